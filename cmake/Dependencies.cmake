@@ -37,6 +37,11 @@ find_library(LIBZIP_LIBRARY zip)
 latentsweep_expect(LIBZIP_INCLUDE_DIR libzip-dev libzip)
 latentsweep_expect(LIBZIP_LIBRARY libzip-dev libzip)
 
+find_package(ZLIB QUIET)
+latentsweep_expect(ZLIB_FOUND zlib1g-dev zlib)
+find_package(EXPAT QUIET)
+latentsweep_expect(EXPAT_FOUND libexpat1-dev expat)
+
 if(LATENTSWEEP_PYTHON)
   find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
   latentsweep_expect(Python_FOUND python3-dev python)

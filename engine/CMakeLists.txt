@@ -3,10 +3,13 @@ add_library(latentsweep_engine STATIC
   generate/mixing.cpp
   generate/mvcl.cpp
   generate/tcl.cpp
+  generate/tcl_density.cpp
   gplvm/bound.cpp
   gplvm/budget.cpp
   gplvm/cluster_scores.cpp
+  gplvm/frozen_model.cpp
   gplvm/missing_cells.cpp
+  gplvm/noise_figures.cpp
   gplvm/noise_findings.cpp
   gplvm/noise_options.cpp
   gplvm/noise_study.cpp
@@ -16,19 +19,19 @@ add_library(latentsweep_engine STATIC
   gplvm/rate_curves.cpp
   gplvm/start.cpp
   gplvm/subset_divergence.cpp
-  generate/tcl_density.cpp
   grid.cpp
+  ica/advice.cpp
   ica/auxiliary.cpp
+  ica/baselines.cpp
   ica/dataset.cpp
   ica/drawn_data.cpp
   ica/kept_model.cpp
   ica/probing.cpp
-  ica/advice.cpp
-  ica/baselines.cpp
   ica/split.cpp
   ica/theory.cpp
   ica/training.cpp
   ica/trial_data.cpp
+  ica/width_figures.cpp
   ica/width_findings.cpp
   ica/width_options.cpp
   ica/width_scores.cpp

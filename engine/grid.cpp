@@ -6,14 +6,13 @@
 #include <set>
 #include <utility>
 
+#include "engine/cells.hpp"
 #include "engine/errors.hpp"
-#include "engine/input_checks.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kMostPoints = 100'000;
-constexpr Index kMostTrials = 1'000'000;
 constexpr Index kPointBytes = 4096;  // mostly its copy of the options
 
 Cell as_cell(const OptionValue& value) {
@@ -24,13 +23,13 @@ Cell as_cell(const OptionValue& value) {
 
 void check_values(const std::string& key, const std::vector<OptionValue>& values) {
   if (values.empty()) {
-    throw InputError(fmt::format("{} is an empty list.", flag(key)), "Give at least one value.");
+    throw InputError(fmt::format("{} is an empty list.", flag_name(key)),
+                     "Give at least one value.");
   }
   std::set<OptionValue> seen;
   for (const OptionValue& value : values) {
     if (seen.insert(value).second) continue;
-    const std::string text = std::visit([](const auto& v) { return fmt::format("{}", v); }, value);
-    throw InputError(fmt::format("{} holds {} twice.", flag(key), text),
+    throw InputError(fmt::format("{} holds {} twice.", flag_name(key), option_text(value)),
                      "Give each value once; --trials sets how often it is run.");
   }
 }
@@ -41,15 +40,16 @@ Index count_points(const Options& options, std::span<const Axis> axes) {
     if (options.has(axis.key)) count *= std::ssize(options.values(axis.key));
     if (count <= kMostPoints) continue;
     throw InputError(fmt::format("The lists up to {} make a grid of {} points; the limit is {}.",
-                                 flag(axis.key), count, kMostPoints),
+                                 flag_name(axis.key), count, kMostPoints),
                      "Give shorter lists, or split the sweep.");
   }
   // The host checks all studies together, but only once their grids are made.
   if (options.has("trials") &&
       options.get<Index>("trials") > kMostTrials / std::max<Index>(count, 1)) {
-    throw InputError(fmt::format("{} trials at {} grid points pass a sweep's limit of 1,000,000.",
-                                 options.get<Index>("trials"), count),
-                     "Lower --trials, or split the grid between sweeps.");
+    throw InputError(
+        fmt::format("{} trials at {} grid points pass a sweep's limit of {}.",
+                    options.get<Index>("trials"), count, fmt::group_digits(kMostTrials)),
+        "Lower --trials, or split the grid between sweeps.");
   }
   return count;
 }
@@ -60,13 +60,15 @@ Index grid_bytes(const Options& options, std::span<const Axis> axes) {
   return kPointBytes * count_points(options, axes);
 }
 
-Grid expand_grid(const Options& options, std::span<const Axis> axes,
-                 const std::function<double(const Options&)>& cost) {
+Grid expand_grid(const Options& options, std::span<const OptionSpec> declared,
+                 std::span<const Axis> axes, const std::function<double(const Options&)>& cost) {
   Grid grid;
   for (const Axis& axis : axes) {
     const std::vector<OptionValue>& values = options.values(axis.key);
     check_values(axis.key, values);
-    if (axis.always_shown || values.size() > 1) grid.axis_names.push_back(axis.column);
+    if (!axis.always_shown && values.size() == 1) continue;
+    const auto option = std::ranges::find(declared, axis.key, &OptionSpec::key);
+    grid.axis_names.push_back(option != declared.end() ? option->column_name() : axis.key);
   }
   const Index count = count_points(options, axes);
   Options settings = options;

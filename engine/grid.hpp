@@ -10,9 +10,11 @@
 
 namespace latentsweep::engine {
 
+// Of a sweep: every trial's scores stay in memory until the end.
+constexpr Index kMostTrials = 1'000'000;
+
 struct Axis {
   std::string key;            // of the option
-  std::string column;         // in the tables
   bool always_shown = false;  // otherwise it is a column only where it has several values
 };
 
@@ -26,8 +28,9 @@ struct Grid {
 // InputError past the limit on points.
 Index grid_bytes(const Options& options, std::span<const Axis> axes);
 
-// `cost` takes a point's settings. Throws InputError where an axis repeats a value.
-Grid expand_grid(const Options& options, std::span<const Axis> axes,
-                 const std::function<double(const Options&)>& cost);
+// `declared` has the axes' options, and `cost` takes a point's settings. Throws InputError where an
+// axis repeats a value.
+Grid expand_grid(const Options& options, std::span<const OptionSpec> declared,
+                 std::span<const Axis> axes, const std::function<double(const Options&)>& cost);
 
 }  // namespace latentsweep::engine

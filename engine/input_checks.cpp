@@ -64,17 +64,8 @@ std::string describe_left_out(const std::vector<std::string>& names, const char*
 
 }  // namespace
 
-std::string flag(std::string key) {
-  std::ranges::replace(key, '_', '-');
-  return "--" + key;
-}
-
 std::string count_of(Index count, const std::string& noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-void set_default(Options& options, const std::string& key, OptionValue value) {
-  if (!options.has(key)) options.set(key, {std::move(value)});
 }
 
 void check_source(const Options& options, const std::optional<Table>& data,
@@ -156,6 +147,14 @@ void check_latents(Index latents, const std::string& source, const Matrix& x, In
       fmt::format("--latents is {}, but {} {}.", latents, source, limit),
       fmt::format("Use --latents {} or fewer{}.", rank,
                   rank < x.columns ? ", or --scale standard if the columns' units differ" : ""));
+}
+
+void check_feature_count(const Table& table, double trained) {
+  const Index features = std::ssize(table.columns);
+  if (trained == static_cast<double>(features)) return;
+  throw InputError(fmt::format("{} has {}, but the model was trained on {}.", table.source,
+                               count_of(features, "feature column"), trained),
+                   "Give rows with the columns of the study's data.");
 }
 
 }  // namespace latentsweep::engine

@@ -11,13 +11,8 @@
 
 namespace latentsweep::engine {
 
-// `train_rows` gives "--train-rows".
-std::string flag(std::string key);
-
 // 1 and "row" give "1 row", and 2 gives "2 rows".
 std::string count_of(Index count, const std::string& noun);
-
-void set_default(Options& options, const std::string& key, OptionValue value);
 
 // There must be a file or `generate`, and not both; `samples` goes with `generate`.
 void check_source(const Options& options, const std::optional<Table>& data,
@@ -35,5 +30,8 @@ CheckedTable check_table(Table table, std::vector<std::string>& remarks);
 
 // `rank` is that of x, or at least `latents`.
 void check_latents(Index latents, const std::string& source, const Matrix& x, Index rank);
+
+// Of new rows. `trained` is as a model keeps it, so it may be any number.
+void check_feature_count(const Table& table, double trained);
 
 }  // namespace latentsweep::engine

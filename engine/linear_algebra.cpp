@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "engine/cancellable.hpp"
 #include "kernels/cancellation.hpp"

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -21,22 +22,6 @@ enum class OptionRole {
   file,     // a second file, with a row for each of the data's
 };
 
-struct OptionSpec {
-  std::string key = {};  // as in a spec: `train_rows` is the flag --train-rows
-  OptionType type = OptionType::text;
-  bool list = false;
-  std::string placeholder = {};  // for the help text: N, LIST, COLUMN
-  std::string help = {};
-  // The default, as it would be typed after the flag. Empty where there is none, or where the study
-  // works it out from the data; `help` then says how.
-  std::string fallback = {};
-  std::vector<std::string> choices = {};                      // of a text; empty allows any
-  double minimum = -std::numeric_limits<double>::infinity();  // of a number, both inclusive
-  double maximum = std::numeric_limits<double>::infinity();
-  OptionRole role = OptionRole::value;
-  bool summary_only = false;  // no trial depends on it, so changing it trains nothing again
-};
-
 using OptionValue = std::variant<bool, std::int64_t, double, std::string>;
 
 // Checked values by key, each of its declared type; an option that is no list holds one. An option
@@ -44,6 +29,9 @@ using OptionValue = std::variant<bool, std::int64_t, double, std::string>;
 class Options {
  public:
   bool has(const std::string& key) const { return values_.contains(key); }
+
+  // Whether a flag is present and on.
+  bool is_set(const std::string& key) const { return has(key) && get<bool>(key); }
 
   template <class T>
   T get(const std::string& key) const {
@@ -63,8 +51,39 @@ class Options {
     values_[key] = std::move(values);
   }
 
+  void set_default(const std::string& key, OptionValue value) {
+    if (!has(key)) set(key, {std::move(value)});
+  }
+
  private:
   std::map<std::string, std::vector<OptionValue>> values_;
 };
+
+struct OptionSpec {
+  std::string key = {};  // as in a spec: `train_rows` is the flag --train-rows
+  OptionType type = OptionType::text;
+  bool list = false;
+  std::string placeholder = {};  // for the help text: N, LIST, COLUMN
+  std::string help = {};
+  // The default, as it would be typed after the flag. Empty where there is none, or where the study
+  // works it out from the data; `help` then says how.
+  std::string fallback = {};
+  std::vector<std::string> choices = {};                      // of a text; empty allows any
+  double minimum = -std::numeric_limits<double>::infinity();  // of a number, both inclusive
+  double maximum = std::numeric_limits<double>::infinity();
+  OptionRole role = OptionRole::value;
+  bool summary_only = false;  // no trial depends on it, so changing it trains nothing again
+  std::string column = {};    // of an axis of the grid in the tables, where that is not its key
+  // Its default for a single model, where that is not a sweep's. It may give none.
+  std::optional<OptionValue> (*single_default)(const Options& given) = nullptr;
+
+  const std::string& column_name() const { return column.empty() ? key : column; }
+};
+
+// `train_rows` is --train-rows.
+inline std::string flag_name(std::string key) {
+  for (char& c : key) c = c == '_' ? '-' : c;
+  return key.insert(0, 2, '-');
+}
 
 }  // namespace latentsweep::engine

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "engine/kept_arrays.hpp"
 #include "engine/linear_algebra.hpp"

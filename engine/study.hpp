@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "engine/arrays.hpp"
+#include "engine/figure.hpp"
 #include "engine/options.hpp"
 #include "engine/table.hpp"
 #include "kernels/backend.hpp"
@@ -81,20 +82,6 @@ class Snapshots {
   virtual std::vector<std::byte> load(Index k) = 0;
 };
 
-// One figure of the report: a score against an axis, with a line for each combination of the
-// others.
-struct Curve {
-  std::string axis;
-  std::string score;
-  std::string title;
-  std::string axis_label;
-  std::string score_label;
-  bool logarithmic_axis = false;
-  // Other scores or summary columns to draw beside it, each with its name for the legend.
-  // NAME_low and NAME_high, listed with NAME, are shaded as its band and get no name of their own.
-  std::vector<std::pair<std::string, std::string>> references = {};
-};
-
 struct CellTable {
   std::vector<std::string> header;
   std::vector<std::vector<Cell>> rows;
@@ -117,6 +104,7 @@ struct Findings {
   std::optional<TrialPlace> recommended = {};  // the fit that `transform` uses by default
   CellTable summary_columns = {};              // more for summary.csv, with a row for each point
   std::map<std::string, CellTable> tables = {};  // more files: "embedding" is embedding.csv
+  std::vector<Figure> figures = {};  // beside the curves; one with nothing to draw is passed over
 };
 
 // Built, with all its input checked, before anything trains. After that it is only read, from any

@@ -1,34 +1,37 @@
+add_subdirectory(text)
+add_subdirectory(input)
+
 # Apart, so that the sanitizers' builds can use the self-test's checks without the engine.
-add_library(latentsweep_kernel_checks STATIC
-  selftest/kernel_checks.cpp text/numbers.cpp text/words.cpp)
+add_library(latentsweep_kernel_checks STATIC selftest/case_text.cpp selftest/kernel_checks.cpp)
 target_compile_options(latentsweep_kernel_checks PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(latentsweep_kernel_checks
-  PUBLIC latentsweep_common PRIVATE FastFloat::fast_float fmt::fmt)
+target_link_libraries(latentsweep_kernel_checks PUBLIC latentsweep_text PRIVATE fmt::fmt)
 
 add_library(latentsweep_host STATIC
   bench/bench.cpp
   bench/record.cpp
   bench/workloads.cpp
   cli/arguments.cpp
+  cli/commands.cpp
+  cli/completion.cpp
   cli/help.cpp
+  cli/inspect.cpp
   cli/progress.cpp
-  input/columns.cpp
-  input/csv.cpp
-  input/dataset.cpp
-  input/file_shape.cpp
-  input/memory_table.cpp
-  input/sheet.cpp
-  input/table_reader.cpp
   options/request.cpp
   options/spec.cpp
+  options/spec_syntax.cpp
   options/table.cpp
   options/values.cpp
   report/axis.cpp
-  report/chart.cpp
+  report/csv_reader.cpp
   report/csv_writer.cpp
+  report/curve_figure.cpp
+  report/figures.cpp
   report/files.cpp
   report/page.cpp
+  report/plot.cpp
+  report/shades.cpp
   report/statistics.cpp
+  report/svg.cpp
   report/tables.cpp
   selftest/selftest.cpp
   slurm/jobs.cpp
@@ -41,8 +44,11 @@ add_library(latentsweep_host STATIC
   store/heartbeat.cpp
   store/model.cpp
   store/plan.cpp
+  store/recipe_json.cpp
   store/segment.cpp
   store/store.cpp
+  store/withdrawals.cpp
+  store/written_studies.cpp
   sweep/estimate.cpp
   sweep/folder.cpp
   sweep/limits.cpp
@@ -50,15 +56,17 @@ add_library(latentsweep_host STATIC
   sweep/prepare.cpp
   sweep/recorder.cpp
   sweep/remainder.cpp
+  sweep/resources.cpp
   sweep/scheduler.cpp
   sweep/shares.cpp
   sweep/single_fit.cpp
   sweep/status.cpp
+  sweep/stored_model.cpp
   sweep/summary.cpp
   sweep/sweep.cpp
   sweep/ticker.cpp
   sweep/transform.cpp
-  text/files.cpp)
+  this_build.cpp)
 target_include_directories(latentsweep_host PUBLIC include)
 target_include_directories(latentsweep_host SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 target_compile_definitions(latentsweep_host PRIVATE LATENTSWEEP_VERSION="${PROJECT_VERSION}")
@@ -68,7 +76,8 @@ set_property(SOURCE bench/record.cpp PROPERTY COMPILE_DEFINITIONS
 # Nothing here is arithmetic, and this compiles much faster than the release level.
 target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_host
-  PUBLIC latentsweep_common latentsweep_engine latentsweep_kernel_checks latentsweep_kernels
+  PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernel_checks
+         latentsweep_kernels
   PRIVATE CLI11::CLI11 FastFloat::fast_float fmt::fmt ${LIBZIP_LIBRARY}
           nlohmann_json::nlohmann_json TBB::tbb tomlplusplus::tomlplusplus)
 
@@ -80,7 +89,6 @@ add_custom_command(OUTPUT this_build.cpp VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=this_build.cpp -DVERSION=${PROJECT_VERSION}
           "-DARCHIVES=${archives}" -P ${CMAKE_CURRENT_SOURCE_DIR}/store/this_build.cmake
   DEPENDS ${computing} store/this_build.cmake)
-target_sources(latentsweep_host PRIVATE this_build.cpp)
 
 add_subdirectory(api)
 if(LATENTSWEEP_PYTHON)

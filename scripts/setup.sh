@@ -10,7 +10,7 @@ readonly product_dependencies=(
   g++:gxx=12 cmake:cmake ninja-build:ninja ccache:ccache libhwy-dev:libhwy libtbb-dev:tbb-devel
   libeigen3-dev:eigen=3 libcli11-dev:cli11 libtomlplusplus-dev:tomlplusplus libfmt-dev:fmt
   libfast-float-dev:fast_float libnanoflann-dev:nanoflann libboost-math-dev:libboost-headers
-  nlohmann-json3-dev:nlohmann_json libzip-dev:libzip
+  nlohmann-json3-dev:nlohmann_json libzip-dev:libzip zlib1g-dev:zlib libexpat1-dev:expat
 )
 # Debian 12's clang-format, since others format differently.
 readonly check_dependencies=(
@@ -143,6 +143,13 @@ provide_clang_tidy() {
   fi
   install_from_conda "$prefix" clang-tools=22 clang-22
   echo "$prefix/bin/clang-tidy"
+}
+
+# For the report's test, which says so where it finds none. conda-forge has no Chromium, and Ubuntu
+# only a snap.
+provide_browser() {
+  if [[ $route != apt ]] || exists chromium || exists chromium-headless-shell; then return 0; fi
+  (provide_with_apt chromium-headless-shell fonts-liberation) || true
 }
 
 # provide_venv FOLDER PIP-SPEC... Callers may test its status, which switches `set -e` off.

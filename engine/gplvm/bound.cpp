@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "engine/errors.hpp"
 #include "engine/gplvm/noise_kind.hpp"
@@ -46,15 +45,16 @@ class CurveBound {
     }
     const auto bound = std::get<BoundCurve>(result);
     const std::vector<MeanRates> resamples = curve_.resample();
-    std::vector<BoundCurve> resampled;
+    std::vector<Resample> resampled;
     for (const MeanRates& means : resamples) {
       const auto one = through(means);
-      if (const auto* valid = std::get_if<BoundCurve>(&one)) resampled.push_back(*valid);
+      if (const auto* valid = std::get_if<BoundCurve>(&one)) resampled.push_back({means, *valid});
     }
     const double valid_share =
         static_cast<double>(resampled.size()) / std::max<std::size_t>(resamples.size(), 1);
 
     std::vector<double> violations;
+    bool by_chance = !resampled.empty();  // whether each of them may be
     for (std::size_t level = 0; level < curve_.points.size(); ++level) {
       const Index point = curve_.points[level];
       columns.at(point, "bound_k") = bound.k;
@@ -68,13 +68,20 @@ class CurveBound {
       if (const std::optional<double>& mean = curve_.means[level]) {
         const bool below = *mean < floor * (1 - kRounding);
         columns.at(point, "below_bound") = Index{below};
-        if (below) violations.push_back(curve_.sigmas[level]);
+        if (!below) continue;
+        violations.push_back(curve_.sigmas[level]);
+        by_chance = by_chance && share_below(resampled, level, *divergence) < 0.975;
       }
     }
-    return sentence(bound, violations, valid_share);
+    return sentence(bound, violations, by_chance, valid_share);
   }
 
  private:
+  struct Resample {
+    MeanRates means;
+    BoundCurve bound;
+  };
+
   void add_nearest_level(double wanted) {
     std::optional<Index> nearest;
     for (Index level = 0; level < std::ssize(curve_.sigmas); ++level) {
@@ -106,24 +113,39 @@ class CurveBound {
     return result;
   }
 
-  static void fill_band(std::span<const BoundCurve> resampled, double divergence, Index point,
+  static void fill_band(std::span<const Resample> resampled, double divergence, Index point,
                         SummaryColumns& columns) {
     if (resampled.empty()) return;
     std::vector<double> rates;
-    for (const BoundCurve& bound : resampled) rates.push_back(bound.rate_at(divergence));
+    for (const Resample& one : resampled) rates.push_back(one.bound.rate_at(divergence));
     columns.at(point, "bound_low") = quantile(rates, 0.025);
     columns.at(point, "bound_high") = quantile(rates, 0.975);
   }
 
+  static double share_below(std::span<const Resample> resampled, std::size_t level,
+                            double divergence) {
+    const auto is_below = [&](const Resample& one) {
+      return one.means[level].value_or(NAN) < one.bound.rate_at(divergence);
+    };
+    return static_cast<double>(std::ranges::count_if(resampled, is_below)) / resampled.size();
+  }
+
   std::string sentence(const BoundCurve& bound, const std::vector<double>& violations,
-                       double valid_share) const {
+                       bool by_chance, double valid_share) const {
     std::string text = fmt::format(
         "{} the paper's lower bound, calibrated at sigma {} and {} (K = {:.4g}, c = {:.3g}), ",
         curve_.name, sigma(0), sigma(1), bound.k, bound.c);
-    text += violations.empty()
-                ? "is not above the mean rate at any level, though it guarantees nothing."
-                : fmt::format("does not hold: the mean rate is below it at sigma {}.",
-                              fmt::join(violations, ", "));
+    const auto bounded = [](const std::optional<double>& one) { return one.has_value(); };
+    text +=
+        std::ranges::count_if(divergences_, bounded) == 2
+            ? "is put to no test, for that takes a third level with noise."
+        : violations.empty()
+            ? "is not above the mean rate at any level, though it guarantees nothing."
+        : by_chance
+            ? fmt::format("is above the mean rate at sigma {}, but by no more than chance allows.",
+                          fmt::join(violations, ", "))
+            : fmt::format("does not hold: the mean rate is below it at sigma {}.",
+                          fmt::join(violations, ", "));
     if (curve_.groups.size() > 1 && valid_share < 0.95) {
       text += fmt::format(" The calibration is invalid in {:.0f}% of the resampled trials.",
                           100 * (1 - valid_share));

@@ -9,6 +9,8 @@
 namespace latentsweep::engine {
 namespace {
 
+constexpr double kTolerableRise = 0.05;  // where the user sets no limit
+constexpr double kPoorRate = 0.2;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Level {
@@ -24,25 +26,33 @@ std::vector<Level> measured(const RateCurve& curve, const MeanRates& means) {
   return levels;
 }
 
+auto first_to_reach(std::span<const Level> levels, double limit) {
+  return std::ranges::find_if(levels, [&](const Level& level) { return level.rate >= limit; });
+}
+
 // Where the lines between the levels first reach `limit`: −∞ if the lowest already has, and +∞ if
 // none does.
 double crossing(std::span<const Level> levels, double limit) {
-  const auto over =
-      std::ranges::find_if(levels, [&](const Level& level) { return level.rate >= limit; });
+  const auto over = first_to_reach(levels, limit);
   if (over == levels.begin()) return -kInfinity;
   if (over == levels.end()) return kInfinity;
   const Level& under = *(over - 1);
   return std::lerp(under.sigma, over->sigma, (limit - under.rate) / (over->rate - under.rate));
 }
 
-// The 95% percentile interval, from order statistics since the crossings may be infinite.
-std::optional<std::pair<double, double>> interval(const RateCurve& curve, double limit) {
+// The 95% percentile interval, from order statistics since the crossings may be infinite. A
+// `relative` limit counts from the lowest level's rate.
+std::optional<std::pair<double, double>> interval(const RateCurve& curve, double limit,
+                                                  bool relative = false) {
   const std::vector<MeanRates> resamples = curve.resample();
   if (resamples.empty()) return std::nullopt;
   std::vector<double> crossings;
   crossings.reserve(resamples.size());
-  for (const MeanRates& means : resamples)
-    crossings.push_back(crossing(measured(curve, means), limit));
+  for (const MeanRates& means : resamples) {
+    const std::vector<Level> levels = measured(curve, means);
+    crossings.push_back(
+        crossing(levels, relative && !levels.empty() ? levels[0].rate + limit : limit));
+  }
   std::ranges::sort(crossings);
   const std::size_t tail = crossings.size() / 40;
   return std::pair(crossings[tail], crossings[crossings.size() - 1 - tail]);
@@ -52,6 +62,32 @@ std::string crossing_text(double sigma, std::span<const Level> levels) {
   if (sigma == -kInfinity) return "none";
   return sigma == kInfinity ? fmt::format("beyond {}", levels.back().sigma)
                             : fmt::format("{:.3g}", sigma);
+}
+
+// Resampling a handful of trials misses most of their spread.
+std::string caveat(const RateCurve& curve) {
+  constexpr std::size_t kFewestTrials = 10;
+  const std::size_t trials = curve.groups.size();
+  return trials < kFewestTrials ? fmt::format("; likely too narrow with only {} trials", trials)
+                                : "";
+}
+
+// The interval covers the trials' spread, and not the error of a straight line across a wide gap.
+std::string jump_warning(std::span<const Level> levels, double limit) {
+  constexpr double kJump = 0.1;
+  const auto over = first_to_reach(levels, limit);
+  if (over == levels.begin() || over == levels.end()) return "";
+  const Level& under = *(over - 1);
+  if (over->rate - under.rate <= kJump) return "";
+  return fmt::format(
+      " It jumps from {:.3f} to {:.3f} between sigma {} and {}, so the answer could lie anywhere "
+      "between them: add --sigmas there.",
+      under.rate, over->rate, under.sigma, over->sigma);
+}
+
+std::string above_the_levels(const RateCurve& curve, std::span<const Level> levels) {
+  return levels.back().sigma == curve.sigmas.back() ? "Try higher --sigmas."
+                                                    : "The higher levels have no result.";
 }
 
 std::string report_budget(const RateCurve& curve, std::span<const Level> levels,
@@ -75,22 +111,50 @@ std::string report_budget(const RateCurve& curve, std::span<const Level> levels,
   } else {
     text += fmt::format("stays under {} up to sigma {:.3g}", limit, budget);
   }
-  const std::string end = budget == kInfinity ? ". Try higher --sigmas." : ".";
+  const std::string end = budget == kInfinity ? ". " + above_the_levels(curve, levels)
+                                              : fmt::format(".{}", jump_warning(levels, limit));
   if (!ends) return text + end + " One trial gives no interval.";
   const auto [low, high] = *ends;
   fill("noise_budget_low", low);
   fill("noise_budget_high", high);
   if (low == high && !std::isfinite(low)) return text + end;
-  return text + fmt::format(" (95% interval for the budget: {} to {}){}",
-                            crossing_text(low, levels), crossing_text(high, levels), end);
+  return text + fmt::format(" (95% interval for the budget: {} to {}{}){}",
+                            crossing_text(low, levels), crossing_text(high, levels), caveat(curve),
+                            end);
 }
 
 std::string report_range(const RateCurve& curve, std::span<const Level> levels,
                          const std::string& rate) {
-  const std::string start = fmt::format("{} the {} is {:.3f} at sigma {}", curve.name, rate,
-                                        levels.front().rate, levels.front().sigma);
-  if (levels.size() == 1) return start + ".";
-  return start + fmt::format(", and {:.3f} at sigma {}.", levels.back().rate, levels.back().sigma);
+  const auto& [lowest, start] = levels.front();
+  if (levels.size() == 1) {
+    return fmt::format("{} the {} is {:.3f} at sigma {}.", curve.name, rate, start, lowest);
+  }
+  const double survived = crossing(levels, start + kTolerableRise);
+  const auto ends = interval(curve, kTolerableRise, true);
+  const std::string sureness =
+      !ends ? "one trial gives no interval"
+      : ends->first == kInfinity
+          ? "the 95% interval lies beyond it" + caveat(curve)
+          : fmt::format("95% interval: {} to {}{}", crossing_text(ends->first, levels),
+                        crossing_text(ends->second, levels), caveat(curve));
+  const bool beyond = survived == kInfinity;
+  const std::string reach =
+      fmt::format("up to sigma {:.3g}{} ({})", beyond ? levels.back().sigma : survived,
+                  beyond ? " at least" : "", sureness);
+  const std::string last =
+      beyond ? above_the_levels(curve, levels)
+             : fmt::format("By sigma {} it is {:.3f}.{}", levels.back().sigma, levels.back().rate,
+                           jump_warning(levels, start + kTolerableRise));
+  if (start > kPoorRate) {
+    return fmt::format(
+        "{} the clustering is poor from the start: the {} is {:.3f} at sigma {}. It stays within "
+        "{} of that {}. {}",
+        curve.name, rate, start, lowest, kTolerableRise, reach, last);
+  }
+  return fmt::format(
+      "{} the clustering survives {}. That far the {} stays within {} of its {:.3f} at sigma {}. "
+      "{}",
+      curve.name, reach, rate, kTolerableRise, start, lowest, last);
 }
 
 }  // namespace
@@ -122,7 +186,8 @@ void add_budget(const Options& options, std::span<const RateCurve> curves, const
     }
   }
   if (!asked)
-    findings.conclusion.emplace_back("--max-error P gives the most noise that keeps it under P.");
+    findings.conclusion.emplace_back(
+        "--max-error P gives the most noise that keeps the rate under P.");
 }
 
 }  // namespace latentsweep::engine

@@ -165,7 +165,7 @@ std::vector<OptionSpec> cluster_options() {
 void resolve_cluster_options(Options& options, const CheckedTable& table,
                              std::vector<std::string>& remarks) {
   const Index classes = table.labels.classes.empty() ? 0 : std::ssize(table.labels.names);
-  if (classes > 0) set_default(options, "clusters", classes);
+  if (classes > 0) options.set_default("clusters", classes);
   if (!options.has("clusters")) {
     remarks.push_back(fmt::format(
         "BIC chooses the number of clusters on the noise-free fit, up to {}; --clusters fixes it.",

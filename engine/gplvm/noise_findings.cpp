@@ -8,6 +8,7 @@
 #include "engine/gplvm/bound.hpp"
 #include "engine/gplvm/budget.hpp"
 #include "engine/gplvm/cluster_scores.hpp"
+#include "engine/gplvm/noise_figures.hpp"
 #include "engine/gplvm/noise_trial.hpp"
 #include "engine/gplvm/subset_divergence.hpp"
 #include "engine/parallel.hpp"
@@ -56,7 +57,7 @@ std::string column(const NoiseInput& input, std::string score) {
 
 // Scores every fit with the clusters of `reference` as the classes, and returns those. Stored fits
 // go a few at a time and then drop their clusters, so that memory does not grow with the trials.
-Labels score_against(const Fit& reference, const NoiseInput& input,
+Labels score_against(const Fit& reference, const Study& study, const NoiseInput& input,
                      std::span<const Options> settings, Results results,
                      const kernels::Backend& backend) {
   TrialResult& best = *reference.result;
@@ -68,7 +69,10 @@ Labels score_against(const Fit& reference, const NoiseInput& input,
   const auto count = clustered ? 0 : static_cast<Index>(best.scores.at("clusters"));
 
   const Index tabulated = tabulated_trials(std::ssize(results));
+  const std::vector<Index> pictured =
+      pictured_points(rate_curves(study.axis_names(), study.grid(), results, ""));
   for (Index point = 0; point < std::ssize(results); ++point) {
+    const bool is_pictured = std::ranges::count(pictured, point) > 0;
     const std::span<TrialResult> trials = results[point];
     const std::vector<TrialResult*> sample = first_fits(trials, tabulated);
     Options chosen = settings[point];
@@ -83,7 +87,8 @@ Labels score_against(const Fit& reference, const NoiseInput& input,
         if (&fit == &best) fit.kept = best_arrays;
         if (!clustered) fit.scores["clusters"] = count;
         score_clusters(input.options, labels, fit);
-        if (fit.stored && &fit != &best) forget_clusters(fit, &fit <= sample.back());
+        const bool drawn = is_pictured && &fit == sample.front();
+        if (fit.stored && &fit != &best && !drawn) forget_clusters(fit, &fit <= sample.back());
       });
     }
   }
@@ -109,8 +114,7 @@ void add_agreement(const Study& study, const NoiseInput& input, const Labels& re
       "There are no labels, so disagreement is the share of rows that leave the recommended fit's "
       "{} clusters{}. The bound, the budget and the PCA baseline use it in place of an error rate, "
       "and every other score and table takes those clusters for the classes. That fit counts in "
-      "its "
-      "own level's mean, with a disagreement of 0.",
+      "its own level's mean, with a disagreement of 0.",
       reference.names.size(), input.options.has("clusters") ? "" : ", a number chosen by BIC")};
 }
 
@@ -126,27 +130,6 @@ CellTable embedding_table(const NoiseInput& input, const Arrays& kept) {
     row.emplace_back(partition.probabilities[i]);
   }
   return table;
-}
-
-void choose_figures(const NoiseInput& input, Findings& findings) {
-  const auto draw = [&](const std::string& score, const char* title, const char* label) {
-    findings.curves.push_back({"sigma", score, title, "Level of the added noise", label});
-  };
-  const std::string rate = column(input, "p_false");
-  const std::string baseline = column(input, "pca_p_false");
-  if (input.labelled()) {
-    draw(rate, "Clustering error", "Share of rows in the wrong cluster");
-  } else {
-    draw(rate, "Disagreement with the noise-free clustering", "Share of rows that change cluster");
-  }
-  findings.curves.back().references = {{"bound", "Calibrated bound"},
-                                       {"bound_low", "Bound, 2.5%"},
-                                       {"bound_high", "Bound, 97.5%"},
-                                       {baseline, "PCA baseline"}};
-  draw("active_dims", "Latent dimensions in use", "Active dimensions");
-  draw("noise_variance", "Noise that the model infers", "Noise variance");
-  draw("elbo", "Evidence lower bound", "ELBO (nats)");
-  findings.headline_scores = {rate, "bound", baseline, "active_dims"};
 }
 
 void add_notes(std::span<const Fit> fits, Findings& findings) {
@@ -173,6 +156,21 @@ void add_sampling_notes(Results results, Findings& findings) {
       "The intervals of the budget and the bound resample {} groups, among which all the trials "
       "are dealt out.",
       kMostTrialGroups));
+}
+
+// Said only where the means show it at every level.
+void compare_with_baseline(const Study& study, const NoiseInput& input, Results results,
+                           std::span<const RateCurve> curves, Findings& findings) {
+  const std::vector<RateCurve> baselines =
+      rate_curves(study.axis_names(), study.grid(), results, column(input, "pca_p_false"));
+  for (std::size_t i = 0; input.labelled() && i < curves.size(); ++i) {
+    const auto no_worse = [](const auto& pca, const auto& own) {
+      return pca && own && *pca <= *own;
+    };
+    if (!std::ranges::equal(baselines[i].means, curves[i].means, no_worse)) continue;
+    findings.conclusion.push_back(
+        curves[i].name + " plain PCA clusters at least as well on average, at every level.");
+  }
 }
 
 void add_subsets(const NoiseInput& input, const Options& settings, TrialId trial,
@@ -202,7 +200,7 @@ Findings noise_findings(const Study& study, const NoiseInput& input,
     if (input.labelled()) {
       add_cluster_findings(study, input.data.table.labels, results, findings);
     } else {
-      const Labels reference = score_against(best, input, settings, results, backend);
+      const Labels reference = score_against(best, study, input, settings, results, backend);
       add_agreement(study, input, reference, fits, results, findings);
     }
     findings.recommended = {best.point, best.result->id.trial};
@@ -210,7 +208,6 @@ Findings noise_findings(const Study& study, const NoiseInput& input,
   }
   if (input.generator && !fits.empty())
     findings.notes.push_back(UserGenerator::embedding_note(best.result->id));
-  choose_figures(input, findings);
   add_notes(fits, findings);
   add_sampling_notes(results, findings);
 
@@ -218,13 +215,20 @@ Findings noise_findings(const Study& study, const NoiseInput& input,
       rate_curves(study.axis_names(), study.grid(), results, column(input, "p_false"));
   add_budget(input.options, curves, input.labelled() ? "misclustering rate" : "disagreement rate",
              findings);
+  compare_with_baseline(study, input, results, curves, findings);
   add_bound(input.options, input.scale, curves, findings);
+  add_noise_figures(study, input, results, curves, column(input, "p_false"),
+                    column(input, "pca_p_false"), findings);
   if (fits.empty()) return findings;
   add_subsets(input, settings[best.point], best.result->id, backend, findings);
   if (best.result->scores.at("active_dims") == 0) {
     findings.conclusion.insert(findings.conclusion.begin(),
                                "Even at the lowest level the fit explains everything as noise, so "
                                "its clusters, and the rates that follow, mean nothing.");
+  }
+  if (best.result->status == TrialStatus::not_converged) {
+    findings.conclusion.emplace_back(
+        "The recommended fit had not converged, so more --iterations may improve it.");
   }
   if (best.sigma > 0) {
     findings.conclusion.push_back(

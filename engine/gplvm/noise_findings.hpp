@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "engine/gplvm/noise_options.hpp"
-#include "engine/grid.hpp"
 
 namespace latentsweep::engine {
 

@@ -99,6 +99,10 @@ void resolve_against_data(NoiseInput& input) {
   check_subset_plan(subset_plan(largest, 0), table.x, table.source);
 }
 
+std::optional<OptionValue> no_noise(const Options& /*given*/) {
+  return 0.0;
+}
+
 }  // namespace
 
 std::vector<OptionSpec> noise_options() {
@@ -128,7 +132,9 @@ std::vector<OptionSpec> noise_options() {
                "parameter), in the data's units after --scale; by default seven levels from 0 to "
                "the data's scale",
        .minimum = 0,
-       .maximum = 1e100},
+       .maximum = 1e100,
+       .column = "sigma",
+       .single_default = no_noise},
       {.key = "latents",
        .type = integer,
        .list = true,
@@ -150,7 +156,8 @@ std::vector<OptionSpec> noise_options() {
        .help = "The most L-BFGS iterations for a fit",
        .fallback = "400",
        .minimum = 1,
-       .maximum = 1e7},
+       .maximum = 1e7,
+       .column = "iteration_limit"},
       {.key = "normalize",
        .placeholder = "KIND",
        .help = "For counts: log(1 + x), or that after scaling each row to a total of 10,000",
@@ -203,7 +210,7 @@ NoiseInput resolve_noise_input(Options options, std::optional<Table> data) {
     input.row_names = data->row_names;
     input.data = preprocess(std::move(*data), input.options, input.remarks);
   } else {
-    set_default(input.options, "samples", kGeneratedRows);
+    input.options.set_default("samples", kGeneratedRows);
     input.data = preprocess_generated(generate_clusters(input.options.get<Index>("samples"), {}),
                                       input.options);
   }
@@ -222,7 +229,7 @@ NoiseInput resolve_drawn_noise_input(Options options,
   }
   NoiseInput input;
   input.options = std::move(options);
-  set_default(input.options, "samples", kGeneratedRows);
+  input.options.set_default("samples", kGeneratedRows);
   input.remarks.push_back(fmt::format("Each trial draws {} of {} from the generator.",
                                       count_of(example.x.rows, "row"),
                                       count_of(example.x.columns, "column")));

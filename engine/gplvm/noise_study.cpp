@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/gplvm/cluster_scores.hpp"
 #include "engine/gplvm/noise_findings.hpp"
 #include "engine/gplvm/noise_trial.hpp"
 #include "engine/gridded_study.hpp"
@@ -15,15 +14,11 @@ namespace {
 constexpr double kFittingShare = 0.9;  // of a batch's time; clustering takes the rest
 
 std::vector<Axis> noise_axes() {
-  return {{"noise", "noise", true},
-          {"sigmas", "sigma", true},
-          {"latents", "latents"},
-          {"inducing", "inducing"},
-          {"iterations", "iteration_limit"}};
+  return {{"noise", true}, {"sigmas", true}, {"latents"}, {"inducing"}, {"iterations"}};
 }
 
 Grid noise_grid(const NoiseInput& input) {
-  return expand_grid(input.options, noise_axes(), [&](const Options& settings) {
+  return expand_grid(input.options, noise_options(), noise_axes(), [&](const Options& settings) {
     return evaluation_seconds(model_shape(input, settings), input.cells.patterns()) *
            settings.get<Index>("iterations") / kFittingShare;
   });

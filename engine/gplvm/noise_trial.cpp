@@ -198,6 +198,22 @@ CellTable training_latents(const Arrays& kept) {
   return table;
 }
 
+Matrix training_plane(const Arrays& kept) {
+  const auto [means, lengthscales] = load_embedding(kept);
+  const std::vector<Index> order = by_relevance(lengthscales);
+  Matrix plane(means.rows, 2);
+  for (Index i = 0; i < plane.rows; ++i) {
+    plane(i, 0) = means(i, order[0]);
+    plane(i, 1) = means.columns > 1 ? means(i, order[1]) : static_cast<double>(i + 1);
+  }
+  return plane;
+}
+
+Labels trial_labels(const NoiseInput& input, const Options& settings, TrialId trial) {
+  if (!settings.has("generate") && !input.generator) return input.data.table.labels;
+  return clean_table(input, settings, trial).table.labels;
+}
+
 // New rows have no added noise, so the mean of the trial's noise is not taken from them.
 CellTable place_table(const Options& options, const Arrays& kept, Table table) {
   const FrozenGplvm model = load_frozen_gplvm(kept);

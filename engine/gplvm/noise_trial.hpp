@@ -33,6 +33,12 @@ void cluster_trials(const NoiseInput& input, const Options& settings,
 // The rows of the fit: `latent_1` …, the most relevant dimension first.
 CellTable training_latents(const Arrays& kept);
 
+// The first two of those. A fit with one dimension has the row's number for the second.
+Matrix training_plane(const Arrays& kept);
+
+// Generated data has other labels in each trial.
+Labels trial_labels(const NoiseInput& input, const Options& settings, TrialId trial);
+
 // New rows: `latent_1` … and `variance_1` …, in the same order. Throws InputError.
 CellTable place_table(const Options& options, const Arrays& kept, Table table);
 

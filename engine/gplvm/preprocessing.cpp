@@ -65,23 +65,6 @@ void normalize(Table& table, const Options& options) {
   }
 }
 
-void warn_of_counts(Table& table, std::vector<std::string>& remarks) {
-  const auto is_count = [](double v) { return std::isnan(v) || (v >= 0 && v == std::floor(v)); };
-  if (table.values.empty() || !std::ranges::all_of(table.values, is_count)) return;
-  if (std::ranges::none_of(table.values, [](double v) { return v >= kLeastLargestCount; })) return;
-  std::vector<double> totals(table.rows);
-  for (Index i = 0; i < table.rows; ++i) totals[i] = observed_total(row_of(table, i));
-  const auto [least, most] = std::ranges::minmax(totals);
-  if (std::ranges::count(table.values, 0.0) < kLeastShareOfZeros * table.values.size() &&
-      most < kLeastRatioOfTotals * least) {
-    return;
-  }
-  remarks.push_back(fmt::format(
-      "Warning: {} looks like raw counts, and its rows add up to between {} and {}. The fit may "
-      "mostly follow this library size; try --normalize library-log.",
-      table.source, least, most));
-}
-
 // The places, ascending, of the `count` columns with the largest variance.
 std::vector<Index> most_variable(const CheckedTable& table, Index count) {
   if (count > table.x.columns) {
@@ -123,25 +106,10 @@ void check_missing(const CheckedTable& table, const Options& options,
                   count_of(empty, "row")));
 }
 
-void warn_of_dominant_column(const Matrix& x, std::span<const Index> places,
-                             std::span<const std::string> names,
-                             std::vector<std::string>& remarks) {
-  constexpr double kDominantShare = 0.9;
-  const std::vector<double> variances = column_variances(with_observed_moments(x));
-  const auto largest = std::ranges::max_element(variances);
-  const double share = *largest / std::accumulate(variances.begin(), variances.end(), 0.0);
-  if (x.columns == 1 || share <= kDominantShare) return;
-  remarks.push_back(
-      fmt::format("Warning: column \"{}\" holds {:.0f}% of the variance, so the fit and the noise "
-                  "levels follow "
-                  "it alone. If the columns' units differ, use --scale standard.",
-                  names[places[largest - variances.begin()]], 100 * share));
-}
-
 // `places` gives each column of the table its place among the `features` that were read.
 Preprocessed scale_and_centre(CheckedTable table, std::span<const Index> places, Index features,
                               const Options& options) {
-  Preprocessed result{std::move(table), 0, {}};
+  Preprocessed result{std::move(table), 0, {}, {places.begin(), places.end()}};
   Matrix& x = result.table.x;
   Matrix complete = with_observed_moments(x);
   result.distinct_rows = count_distinct_rows(complete);
@@ -158,6 +126,48 @@ Preprocessed scale_and_centre(CheckedTable table, std::span<const Index> places,
 }
 
 }  // namespace
+
+void warn_of_counts(const Table& table, std::vector<std::string>& remarks) {
+  double least = HUGE_VAL;  // of the rows' totals
+  double most = 0;
+  double largest = 0;
+  Index zeros = 0;
+  const std::size_t columns = table.columns.size();
+  for (Index i = 0; i < table.rows; ++i) {
+    double total = 0;
+    for (const double value : std::span(table.values).subspan(i * columns, columns)) {
+      if (std::isnan(value)) continue;
+      // Without SSE4, std::floor is several times slower than this.
+      if (value < 0 || value + 0x1p52 - 0x1p52 != value) return;
+      total += value;
+      largest = std::max(largest, value);
+      zeros += value < 1 ? 1 : 0;
+    }
+    least = std::min(least, total);
+    most = std::max(most, total);
+  }
+  if (largest < kLeastLargestCount) return;
+  if (zeros < kLeastShareOfZeros * table.values.size() && most < kLeastRatioOfTotals * least)
+    return;
+  remarks.push_back(fmt::format(
+      "Warning: {} looks like raw counts, and its rows add up to between {} and {}. The fit may "
+      "mostly follow this library size; try --normalize library-log.",
+      table.source, least, most));
+}
+
+void warn_of_dominant_column(std::span<const double> variances, std::span<const std::string> names,
+                             std::vector<std::string>& remarks) {
+  constexpr double kDominantShare = 0.9;
+  if (std::ranges::count_if(variances, [](double variance) { return variance > 0; }) < 2) return;
+  const auto largest = std::ranges::max_element(variances);
+  const double share = *largest / std::accumulate(variances.begin(), variances.end(), 0.0);
+  if (!(share > kDominantShare)) return;
+  const std::string& name = names[largest - variances.begin()];
+  remarks.push_back(fmt::format(
+      "Warning: {} dominates by its scale, with {:.0f}% of the variance, so the fit and the noise "
+      "levels follow it alone. If the columns' units differ, use --scale standard.",
+      name.starts_with("column ") ? name : "column \"" + name + '"', 100 * share));
+}
 
 Preprocessed preprocess(Table table, const Options& options, std::vector<std::string>& remarks) {
   if (!options.has("normalize") && !options.has("top_variable")) warn_of_counts(table, remarks);
@@ -180,7 +190,10 @@ Preprocessed preprocess(Table table, const Options& options, std::vector<std::st
   select(order_by_pattern(checked.x));
   check_missing(checked, options, remarks);
   Preprocessed result = scale_and_centre(std::move(checked), places, features, options);
-  warn_of_dominant_column(result.table.x, places, names, remarks);
+  std::vector<std::string> used;
+  used.reserve(places.size());
+  for (const Index place : places) used.push_back(names[place]);
+  warn_of_dominant_column(column_variances(with_observed_moments(result.table.x)), used, remarks);
   return result;
 }
 
@@ -188,8 +201,8 @@ Preprocessed preprocess_generated(CheckedTable table, const Options& options) {
   for (const char* key : {"normalize", "top_variable"}) {
     if (!options.has(key)) continue;
     throw InputError(
-        fmt::format("{} is for a file of counts, but the data is generated.", flag(key)),
-        fmt::format("Leave {} out.", flag(key)));
+        fmt::format("{} is for a file of counts, but the data is generated.", flag_name(key)),
+        fmt::format("Leave {} out.", flag_name(key)));
   }
   std::vector<Index> places(table.x.columns);
   std::iota(places.begin(), places.end(), 0);
@@ -215,11 +228,7 @@ Matrix replay_preprocessing(Table table, const Options& options, const Arrays& k
   const std::vector<double> count = kept_values<double>(kept, "feature_count", 1);
   require_kept(count.size() == 1, "feature_count");
   const Index features = std::ssize(table.columns);
-  if (count[0] != static_cast<double>(features)) {
-    throw InputError(fmt::format("{} has {}, but the model was trained on {}.", table.source,
-                                 count_of(features, "feature column"), count[0]),
-                     "Give rows with the columns of the study's data.");
-  }
+  check_feature_count(table, count[0]);
   std::vector<Index> places;
   for (const double place : kept_values<double>(kept, "feature_places", 1)) {
     require_kept(place >= 0 && place < count[0], "feature_places");

@@ -2,6 +2,7 @@
 // centring, in that order. It is fitted once, kept with each model, and replayed on new rows.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,14 @@ namespace latentsweep::engine {
 struct Preprocessed {
   CheckedTable table;  // with NaN in the missing cells, and the columns in the order of patterns
   Index distinct_rows = 0;
-  Arrays kept;  // all that `replay_preprocessing` needs beside the options
+  Arrays kept;                     // all that `replay_preprocessing` needs beside the options
+  std::vector<Index> places = {};  // of its columns, among the features that were read
 };
+
+// Each adds a warning to `remarks` where it applies.
+void warn_of_counts(const Table& table, std::vector<std::string>& remarks);
+void warn_of_dominant_column(std::span<const double> variances, std::span<const std::string> names,
+                             std::vector<std::string>& remarks);
 
 // All throw InputError.
 Preprocessed preprocess(Table table, const Options& options, std::vector<std::string>& remarks);

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "engine/errors.hpp"
+#include "engine/gplvm/missing_cells.hpp"
+#include "engine/gplvm/placement.hpp"
 #include "engine/gplvm/start.hpp"
 #include "engine/input_checks.hpp"
 #include "engine/metrics/assignment.hpp"
@@ -86,8 +87,7 @@ OptionSpec subset_simulations_option() {
 
 void check_subset_plan(const SubsetPlan& plan, const Matrix& x, const std::string& source) {
   if (plan.simulations == 0) return;
-  const Index missing =
-      std::ranges::count_if(x.values, [](double cell) { return std::isnan(cell); });
+  const Index missing = count_missing(x.values);
   if (missing > 0) {
     throw InputError(fmt::format("--subset-simulations needs a complete table, but {} has {}.",
                                  source, count_of(missing, "missing cell")),

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/gplvm/placement.hpp"
+#include "engine/gplvm/frozen_model.hpp"
 #include "engine/study.hpp"
 
 namespace latentsweep::engine {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/cells.hpp"
+#include "engine/input_checks.hpp"
 #include "engine/metrics/recovery.hpp"
 #include "engine/statistics.hpp"
 
@@ -166,15 +167,15 @@ Comparison compare(const std::vector<Candidate>& all, const std::string& others)
   return {std::move(candidates), best, chosen};
 }
 
-std::string answer(const Comparison& comparison, const Criterion& criterion) {
+std::string answer(const Comparison& comparison, const Criterion& criterion, bool whole_grid) {
   const auto& [widths, best, chosen] = comparison;
   const std::string use = fmt::format("Use width {}{}{}.", chosen.width,
                                       chosen.others.empty() ? "" : ", with ", chosen.others);
   const double score = criterion.sign * mean(chosen.costs);
   if (widths.size() == 1) {
-    return fmt::format(
-        "{} Its {} is {:.4f}, but there is no other width to compare: give --widths a list.", use,
-        criterion.name, score);
+    return fmt::format("{} Its {} is {:.4f}, but {}.", use, criterion.name, score,
+                       whole_grid ? "there is no other width to compare: give --widths a list"
+                                  : "no other width has enough finished trials to compare");
   }
   const auto excess = paired(chosen.costs, best.costs);
   if (chosen.point == best.point || !excess || !excess->spread) {
@@ -276,10 +277,10 @@ void add_gaps(std::span<const std::vector<TrialResult>> results, Index compared,
   }
   const Index planned = std::ssize(numbers) * std::ssize(results);
   if (failed == 0 && finished == planned) return;
-  sentences.push_back(fmt::format(
-      "Of {} trials, {} failed and {} did not finish, so widths are compared on the trials they "
-      "share.",
-      planned, failed, planned - finished));
+  sentences.push_back(
+      fmt::format("Of each grid point's first {}, {} in all failed and {} did not finish, so "
+                  "widths are compared on the trials they share.",
+                  count_of(std::ssize(numbers), "trial"), failed, planned - finished));
   if (compared < std::ssize(results)) {
     sentences.back() += fmt::format(" {} of the {} grid points had too few to be considered.",
                                     std::ssize(results) - compared, results.size());
@@ -334,13 +335,14 @@ Advice advise_width(std::span<const std::string> axis_names, std::span<const Gri
         advice.width));
     return advice;
   }
-  sentences.push_back(answer(comparison, *criterion));
+  sentences.push_back(answer(comparison, *criterion, candidates.size() == results.size()));
   if (criterion == &kAgreement) {
     sentences.emplace_back(
         "There is no held-out loss, and agreement alone is weak evidence, as networks that learn "
         "little can agree too: use --split blocked.");
   } else if (mean(comparison.best.costs) >= kNearChanceLoss) {
-    sentences.emplace_back(
+    sentences.emplace(
+        sentences.begin(),
         "No width does better than guessing (0.693) on the held-out rows, so the components may "
         "mean nothing.");
   }

@@ -95,14 +95,14 @@ Auxiliary read_auxiliary(Options& options, const Table& table,
   const Columns& columns = table.side.at(key);
   const std::string name = quoted_names(columns);
   const bool assumed = !options.has("aux_type");
-  set_default(
-      options, "aux_type",
+  options.set_default(
+      "aux_type",
       std::string(std::ranges::any_of(columns, has_fractions) ? "continuous" : "categorical"));
 
   Auxiliary u;
   std::string kind = "continuous";
   if (options.get<std::string>("aux_type") == "continuous") {
-    u.values = as_numbers(columns, fmt::format("A continuous u from {}", flag(key)),
+    u.values = as_numbers(columns, fmt::format("A continuous u from {}", flag_name(key)),
                           "Leave that column out, or use --aux-type categorical.");
   } else {
     u.categories = joint_categories(columns, table.rows);

@@ -166,11 +166,7 @@ void resolve_latents(Options& options, Dataset& data, std::vector<std::string>& 
     }
   }
   data.rank = rank;
-  if (!options.has("latents")) {
-    options.set("latents", {std::min(rank, kDefaultLatents)});
-    remarks.push_back(fmt::format("Looking for {}; --latents sets how many.",
-                                  count_of(options.get<Index>("latents"), "component")));
-  }
+  choose_latents(options, rank, 0, remarks);
   check_latents(options.get<Index>("latents"), description, poorest, rank);
   if (rank < poorest.columns) {
     remarks.push_back(fmt::format("The training rows' {} columns vary in only {}{}.",
@@ -214,6 +210,15 @@ std::vector<Recording> find_recordings(const Table& table) {
   return recordings;
 }
 
+void choose_latents(Options& options, Index rank, Index sources,
+                    std::vector<std::string>& remarks) {
+  if (options.has("latents")) return;
+  const Index latents = std::min(rank, sources > 0 ? sources : kDefaultLatents);
+  options.set("latents", {latents});
+  remarks.push_back(
+      fmt::format("Looking for {}; --latents sets how many.", count_of(latents, "component")));
+}
+
 Dataset resolve_dataset(Options& options, Table table, std::vector<std::string>& remarks) {
   Dataset data;
   if (options.has("group") && table.side.at("group").size() != 1) {
@@ -227,8 +232,8 @@ Dataset resolve_dataset(Options& options, Table table, std::vector<std::string>&
                            remarks);
   data.row_names = std::move(table.row_names);
   data.sources = read_sources(options, table);
-  set_default(options, "scale", std::string("robust"));
-  set_default(options, "split", std::string("blocked"));
+  options.set_default("scale", std::string("robust"));
+  options.set_default("split", std::string("blocked"));
   data.split = options.get<std::string>("split");
   if (data.recordings.size() > 1) {
     remarks.push_back(fmt::format("There are {} recordings, each scaled and shuffled on its own.",

@@ -41,6 +41,9 @@ struct Dataset {
   Matrix sources;      // empty where they are unknown
 };
 
+// Fills in `latents` where it is absent. `sources` is how many to look for, or 0 for a default.
+void choose_latents(Options& options, Index rank, Index sources, std::vector<std::string>& remarks);
+
 // Checks the data against the options, and fills in those that depend on it. Throws InputError.
 Dataset resolve_dataset(Options& options, Table table, std::vector<std::string>& remarks);
 

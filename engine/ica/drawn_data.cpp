@@ -14,7 +14,6 @@
 namespace latentsweep::engine {
 namespace {
 
-constexpr Index kDefaultLatents = 5;
 constexpr double kLeastMatch = 0.99;  // of unmixed rows with their sources
 
 std::string aux_place(TrialId trial, const Draw& draw) {
@@ -46,13 +45,9 @@ void check_aux(const Draw& draw, bool categorical, const std::string& place) {
 void resolve_latents(Options& options, const UserGenerator& generator, Index rank,
                      std::vector<std::string>& remarks) {
   const Draw& example = generator.example();
-  if (!options.has("latents")) {
-    const Index known =
-        example.sources.columns > 0 ? example.sources.columns : generator.unmixed_example().columns;
-    options.set("latents", {std::min(rank, known > 0 ? known : kDefaultLatents)});
-    remarks.push_back(fmt::format("Looking for {}; --latents sets how many.",
-                                  count_of(options.get<Index>("latents"), "component")));
-  }
+  const Index sources =
+      example.sources.columns > 0 ? example.sources.columns : generator.unmixed_example().columns;
+  choose_latents(options, rank, sources, remarks);
   check_latents(options.get<Index>("latents"), example.source, example.x, rank);
 }
 
@@ -61,7 +56,7 @@ void resolve_frames(Options& options, DrawnData& data, std::vector<std::string>&
     throw InputError("--aux-type describes your own u, but the generator gives no aux.",
                      "Return aux beside the data, or leave --aux-type out.");
   }
-  set_default(options, "frames", 2 * options.get<Index>("latents") + 1);
+  options.set_default("frames", 2 * options.get<Index>("latents") + 1);
   data.aux_size = options.get<Index>("frames");
   remarks.push_back(fmt::format(
       "The generator gives no aux, so its rows are taken to be in time order, and cut into {} "
@@ -77,8 +72,8 @@ void resolve_aux(Options& options, DrawnData& data, std::vector<std::string>& re
   const bool assumed = !options.has("aux_type");
   const bool whole =
       std::ranges::all_of(example.aux.values, [](double v) { return v == std::floor(v); });
-  set_default(options, "aux_type",
-              std::string(whole || example.aux_has_text ? "categorical" : "continuous"));
+  options.set_default("aux_type",
+                      std::string(whole || example.aux_has_text ? "categorical" : "continuous"));
   data.categorical = options.get<std::string>("aux_type") == "categorical";
   const std::string place = aux_place({}, example);
   check_aux(example, data.categorical, place);
@@ -113,7 +108,7 @@ void resolve_probing(Options& options, DrawnData& data, Index rank,
   const std::string obstacle = obstacle_to_probes(unmixed, rank, options.get<Index>("latents"));
   data.probed = obstacle.empty();
   if (!data.probed) {
-    set_default(options, "probe_points", Index{0});
+    options.set_default("probe_points", Index{0});
     if (const auto points = options.get<Index>("probe_points"); points > 0) {
       throw InputError(fmt::format("--probe-points is {}, but {}.", points, obstacle),
                        "Leave it out, or give an unmixing function, with as many --latents as it "

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/errors.hpp"
+#include "engine/fnv.hpp"
 #include "engine/kept_arrays.hpp"
 #include "engine/linear_algebra.hpp"
 #include "engine/parallel.hpp"
@@ -24,11 +25,9 @@ double activate(kernels::Activation activation, double value) {
   return activation == kernels::Activation::relu ? 0 : kernels::kLeakySlope * value;
 }
 
-// FNV-1a, cut to the bits that a double holds exactly.
+// A hash, cut to the bits that a double holds exactly.
 double fingerprint(std::span<const std::byte> bytes) {
-  std::uint64_t hash = 0xCBF29CE484222325;
-  for (const std::byte byte : bytes) hash = (hash ^ static_cast<unsigned>(byte)) * 0x100000001B3;
-  return static_cast<double>(hash >> 11);
+  return static_cast<double>(fnv(bytes) >> 11);
 }
 
 double rows_fingerprint(const Matrix& x) {
@@ -196,12 +195,7 @@ CellTable latent_table(const Matrix& components) {
 CellTable transform_rows(const Options& options, const Arrays& kept, Table table) {
   const Encoder h = kept_encoder(kept);
   const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
-  if (used.size() != table.columns.size()) {
-    throw InputError(
-        fmt::format("{} has {}, but the model was trained on {}.", table.source,
-                    count_of(std::ssize(table.columns), "feature column"), used.size()),
-        "Give rows with the columns of the study's data.");
-  }
+  check_feature_count(table, used.size());
   std::vector<Index> columns;
   for (Index j = 0; j < std::ssize(used); ++j) {
     if (used[j] == 1) columns.push_back(j);

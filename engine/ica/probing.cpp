@@ -9,10 +9,9 @@
 #include <utility>
 
 #include "engine/errors.hpp"
-#include "engine/input_checks.hpp"
 #include "engine/linear_algebra.hpp"
 #include "engine/parallel.hpp"
-#include "kernels/cpu/corners.hpp"
+#include "kernels/corners.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -241,8 +240,9 @@ std::vector<OptionSpec> probe_options() {
 
 ProbePlan ProbePlan::resolve(Options& options, Index latents, bool known_mixing) {
   const Index pairs = latents * (latents - 1) / 2;
-  set_default(options, "probe_points",
-              pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
+  options.set_default(
+      "probe_points",
+      pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
   ProbePlan plan{options.get<Index>("probe_points"), options.list<double>("probe_steps"),
                  known_mixing ? "" : "between_"};
   if (plan.points > 0 && pairs == 0) {
@@ -353,7 +353,7 @@ ProbeScores probe_against(const ProbePlan& plan, const EncodedRows& h, const Mat
     return values;
   };
   const auto invert = [&](const kernels::ProbeProblem& problem, const kernels::CornerRun& run) {
-    kernels::cpu::find_corners(target.shape, plan.steps.data(), problem, run);
+    kernels::find_corners(target.shape, plan.steps.data(), problem, run);
     evaluate_corners(run, basis.columns, v);
   };
   const kernels::ProbeProblem problem{target.inner, {}, target.points.values};

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "engine/generate/tcl_density.hpp"
+#include "engine/ica/softplus.hpp"
 #include "kernels/cancellation.hpp"
 
 namespace latentsweep::engine {
@@ -24,11 +25,6 @@ double log_sum(std::initializer_list<double> terms) {
   double sum = 0;
   for (const double term : terms) sum += std::exp(term - largest);
   return largest + log(sum);
-}
-
-// log(1 + eˣ)
-double softplus(double x) {
-  return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
 }
 
 // In float64, where the square of no float32 overflows.

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "engine/ica/softplus.hpp"
 #include "engine/pacing.hpp"
 #include "engine/parallel.hpp"
 #include "engine/snapshots.hpp"
@@ -53,9 +54,6 @@ std::unique_ptr<kernels::ContrastiveBatch> start_batch(const kernels::Backend& b
 
 double loss_of_first(const kernels::ContrastiveEvaluation& result, Index rows) {
   if (rows == 0 || rows == std::ssize(result.r_positive)) return result.loss;
-  const auto softplus = [](double r) {
-    return std::max(r, 0.0) + std::log1p(std::exp(-std::abs(r)));
-  };
   double sum = 0;
   for (Index i = 0; i < rows; ++i) {
     sum += softplus(-result.r_positive[i]) + softplus(result.r_negative[i]);

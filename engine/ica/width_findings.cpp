@@ -9,49 +9,14 @@
 #include <utility>
 
 #include "engine/ica/advice.hpp"
-#include "engine/ica/baselines.hpp"
 #include "engine/ica/kept_model.hpp"
+#include "engine/ica/width_figures.hpp"
 #include "engine/trial_sample.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kListedCurves = 10'000;
-
-void choose_figures(Findings& findings, const WidthInput& input,
-                    std::span<const std::vector<TrialResult>> results) {
-  const auto scored = [&](const std::string& score) {
-    return std::ranges::any_of(results, [&](const std::vector<TrialResult>& trials) {
-      return std::ranges::any_of(trials,
-                                 [&](const TrialResult& t) { return t.scores.contains(score); });
-    });
-  };
-  const auto draw = [&](const std::string& score, const char* title, const char* label) {
-    findings.curves.push_back({"width", score, title, "Width of the hidden layers", label, true,
-                               baseline_references(score)});
-  };
-  const auto show = [&](const char* score, const char* title, const char* label) {
-    findings.headline_scores.emplace_back(score);
-    draw(score, title, label);
-  };
-  const char* correlation = "Mean absolute Spearman correlation";
-  if (input.knows_sources()) {
-    show("mi", "Recovery of the sources", "Mutual information (nats)");
-    show("mcc", "Correlation with the sources", correlation);
-  }
-  if (input.has_test_loss) show("test_loss", "Held-out loss", "Logistic loss");
-  if (scored("agreement")) show("agreement", "Agreement between seeds", correlation);
-  if (input.labelled()) {
-    show("knn_error", "Classification by nearest neighbours", "Held-out error rate");
-    show("svm_error", "Classification by a linear SVM", "Held-out error rate");
-  }
-  show("train_loss", "Training loss", "Logistic loss");
-  if (const std::string& prefix = input.probes.prefix; scored(prefix + "leakage")) {
-    draw(prefix + "leakage", "Leakage between components", "Leakage");
-    draw(prefix + "gamma", "Cross-derivatives", "Median squared norm of γ");
-  }
-  if (scored("log_bound")) draw("log_bound", "The finite-sample bound", "Natural logarithm");
-}
 
 // The table outlives the study and the results, so it holds its own way to each trial's curve.
 void add_curves(const Study& study, std::span<const std::vector<TrialResult>> results,
@@ -115,26 +80,26 @@ CellTable embedding_table(const WidthInput& input, const Options& settings,
 }  // namespace
 
 Findings width_findings(const Study& study, const WidthInput& input,
-                        std::span<const std::vector<TrialResult>> results,
-                        const std::function<const Options&(Index point)>& settings) {
+                        std::span<const std::vector<TrialResult>> results) {
   Findings findings;
-  choose_figures(findings, input, results);
   add_curves(study, results, findings);
 
   const std::string split = input.data ? input.data->split : "";
   Advice advice = advise_width(study.axis_names(), study.grid(), results, split == "random");
   findings.conclusion = std::move(advice.sentences);
   findings.recommended = advice.fit;
-  if (!advice.fit) return findings;
-  if (split == "ordered" && input.has_test_loss) {
-    findings.conclusion.emplace_back(
-        "An ordered split tests only the end of the recording: check this with --split blocked.");
+  const TrialResult* fit = nullptr;
+  if (advice.fit) {
+    fit = &*std::ranges::find(results[advice.fit->point], advice.fit->trial,
+                              [](const TrialResult& result) { return result.id.trial; });
+    findings.tables["embedding"] = embedding_table(input, study.settings(advice.fit->point), *fit);
+    if (input.drawn) findings.notes.push_back(UserGenerator::embedding_note(fit->id));
+    if (split == "ordered" && input.has_test_loss) {
+      findings.conclusion.emplace_back(
+          "An ordered split tests only the end of the recording: check this with --split blocked.");
+    }
   }
-  for (const TrialResult& result : results[advice.fit->point]) {
-    if (result.id.trial != advice.fit->trial) continue;
-    findings.tables["embedding"] = embedding_table(input, settings(advice.fit->point), result);
-    if (input.drawn) findings.notes.push_back(UserGenerator::embedding_note(result.id));
-  }
+  add_width_figures(study, input, results, fit, findings);
   return findings;
 }
 

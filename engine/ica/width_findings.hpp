@@ -1,7 +1,6 @@
 // What the width study makes of all its trials: figures, tables and the width to use.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -9,9 +8,8 @@
 
 namespace latentsweep::engine {
 
-// All but the notes. `settings` gives a grid point's.
+// All but the notes.
 Findings width_findings(const Study& study, const WidthInput& input,
-                        std::span<const std::vector<TrialResult>> results,
-                        const std::function<const Options&(Index point)>& settings);
+                        std::span<const std::vector<TrialResult>> results);
 
 }  // namespace latentsweep::engine

@@ -8,12 +8,14 @@
 #include "engine/errors.hpp"
 #include "engine/ica/theory.hpp"
 #include "engine/scaling.hpp"
+#include "kernels/names.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kGeneratedRows = 5000;
 constexpr Index kGeneratedLatents = 2;
+constexpr Index kSingleWidth = 64;
 
 Index identifying_frames(Index latents) {
   return 2 * latents + 1;
@@ -23,7 +25,7 @@ void refuse_file_split(const Options& options) {
   for (const char* key : {"train_rows", "split"}) {
     if (!options.has(key)) continue;
     throw InputError(
-        fmt::format("{} divides a file's rows, but the data is generated.", flag(key)),
+        fmt::format("{} divides a file's rows, but the data is generated.", flag_name(key)),
         fmt::format("Leave it out: --samples sets the training rows, and {} fresh rows are scored.",
                     kGeneratedTestRows));
   }
@@ -49,7 +51,7 @@ void resolve_generated(Options& options) {
   for (const char* key : {"aux", "aux_file", "aux_type", "group", "sources"}) {
     if (!options.has(key)) continue;
     throw InputError(
-        fmt::format("{} describes a file's rows, but the data is generated.", flag(key)),
+        fmt::format("{} describes a file's rows, but the data is generated.", flag_name(key)),
         "Leave it out: generated data has its own u and sources.");
   }
   const bool framed = options.get<std::string>("generate") == "tcl";
@@ -59,18 +61,18 @@ void resolve_generated(Options& options) {
                                  options.get<Index>("frames")),
                      "Leave --frames out, or use --generate tcl.");
   }
-  set_default(options, "samples", kGeneratedRows);
-  set_default(options, "latents", kGeneratedLatents);
-  set_default(options, "scale", std::string("whiten"));
+  options.set_default("samples", kGeneratedRows);
+  options.set_default("latents", kGeneratedLatents);
+  options.set_default("scale", std::string("whiten"));
   const auto latents = options.get<Index>("latents");
-  if (framed) set_default(options, "frames", identifying_frames(latents));
+  if (framed) options.set_default("frames", identifying_frames(latents));
   check_samples(options);
 }
 
 void check_one_auxiliary(const Options& options) {
   std::vector<std::string> given;
   for (const char* key : {"aux", "aux_file", "frames"}) {
-    if (options.has(key)) given.push_back(flag(key));
+    if (options.has(key)) given.push_back(flag_name(key));
   }
   if (given.size() > 1) {
     throw InputError(fmt::format("Both {} and {} say what u is.", given[0], given[1]),
@@ -110,29 +112,32 @@ void warn_of_few_values(WidthInput& input) {
   const Index values = shape.aux;
   const Index latents = shape.latents;
   if (!shape.categorical || values >= identifying_frames(latents)) return;
-  input.remarks.push_back(fmt::format("{} {} cannot identify {}: the theory takes at least {}.",
-                                      values, framed ? "frames" : "values of u",
-                                      count_of(latents, "component"), identifying_frames(latents)));
-}
-
-kernels::Activation activation_named(const std::string& name) {
-  if (name == "relu") return kernels::Activation::relu;
-  return name == "tanh" ? kernels::Activation::tanh : kernels::Activation::leaky_relu;
-}
-
-kernels::Precision precision_named(const std::string& name) {
-  if (name == "fp32") return kernels::Precision::fp32;
-  return name == "tf32" ? kernels::Precision::tf32 : kernels::Precision::bf16;
+  input.remarks.push_back(
+      fmt::format("Warning: {} {} cannot identify {}: the theory takes at least {}.", values,
+                  framed ? "frames" : "values of u", count_of(latents, "component"),
+                  identifying_frames(latents)));
 }
 
 void remark_on_precision(WidthInput& input) {
   const auto name = input.options.get<std::string>("precision");
-  if (precision_named(name) == kernels::Precision::fp32) return;
+  if (kernels::precision_named(name) == kernels::Precision::fp32) return;
   input.remarks.push_back(fmt::format(
       "--precision {} applies to widths above 64, on GPUs of compute capability 8.0 or later. On "
       "older cards, on the CPU and in the fused kernels of narrower networks, the arithmetic stays "
       "float32.",
       name));
+}
+
+std::optional<OptionValue> single_width(const Options& /*given*/) {
+  return kSingleWidth;
+}
+
+// A single model is compared with no other, so it holds out rows only where asked to score them.
+std::optional<OptionValue> single_split(const Options& given) {
+  const bool holds_out =
+      given.has("label") || given.has("labels") || given.has("sources") || given.has("train_rows");
+  if (holds_out || !given.has("data")) return std::nullopt;
+  return std::string("none");
 }
 
 }  // namespace
@@ -151,7 +156,9 @@ std::vector<OptionSpec> width_options() {
        .help = "Units in each hidden layer",
        .fallback = "4,8,16,32,64,128,256,512",
        .minimum = 1,
-       .maximum = 16384},
+       .maximum = 16384,
+       .column = "width",
+       .single_default = single_width},
       {.key = "samples",
        .type = integer,
        .list = true,
@@ -178,7 +185,7 @@ std::vector<OptionSpec> width_options() {
        .placeholder = "LIST",
        .help = "The hidden units' function; only tanh is smooth",
        .fallback = "relu",
-       .choices = {"relu", "leaky_relu", "tanh"}},
+       .choices = {kernels::kActivationNames.begin(), kernels::kActivationNames.end()}},
       {.key = "steps",
        .type = integer,
        .list = true,
@@ -220,7 +227,7 @@ std::vector<OptionSpec> width_options() {
        .placeholder = "KIND",
        .help = "How a GPU's tensor cores may round the products of wide networks",
        .fallback = "fp32",
-       .choices = {"fp32", "tf32", "bf16"}},
+       .choices = {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}},
       {.key = "frames",
        .type = integer,
        .placeholder = "N",
@@ -258,7 +265,8 @@ std::vector<OptionSpec> width_options() {
       {.key = "split",
        .placeholder = "KIND",
        .help = "Which rows of the file are held out; by default blocked, the end of each frame",
-       .choices = {"blocked", "random", "ordered", "group", "none"}},
+       .choices = {"blocked", "random", "ordered", "group", "none"},
+       .single_default = single_split},
       {.key = "scale",
        .placeholder = "KIND",
        .help = "Scaling, fitted on the training rows; by default robust for a file, and whiten for "
@@ -289,10 +297,10 @@ TrainingSetup WidthInput::setup(const Options& settings) const {
   kernels::ContrastiveShape shape = data_shape(*this, settings);
   shape.width = settings.get<Index>("widths");
   shape.depth = settings.get<Index>("depth");
-  shape.activation = activation_named(settings.get<std::string>("activation"));
+  shape.activation = kernels::activation_named(settings.get<std::string>("activation"));
   return {shape,
           {settings.get<Index>("batch"), settings.get<double>("learning_rate"),
-           precision_named(settings.get<std::string>("precision"))},
+           kernels::precision_named(settings.get<std::string>("precision"))},
           settings.get<Index>("steps"),
           settings.get<Index>("restarts"),
           knows_sources() || labelled()};
@@ -341,8 +349,8 @@ WidthInput resolve_drawn_width_input(Options options,
                                      std::shared_ptr<const UserGenerator> generator) {
   WidthInput input{std::move(options), {}, true, {}, {}};
   refuse_file_split(input.options);
-  set_default(input.options, "samples", kGeneratedRows);
-  set_default(input.options, "scale", std::string("whiten"));
+  input.options.set_default("samples", kGeneratedRows);
+  input.options.set_default("scale", std::string("whiten"));
   input.drawn = resolve_drawn_data(input.options, std::move(generator), input.remarks);
   check_samples(input.options);
   warn_of_few_values(input);

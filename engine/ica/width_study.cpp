@@ -32,17 +32,14 @@ Index training_rows(const Dataset& data) {
 }
 
 std::vector<Axis> width_axes() {
-  return {{"widths", "width", true},    {"samples", "samples", true},
-          {"steps", "steps", true},     {"depth", "depth"},
-          {"batch", "batch"},           {"learning_rate", "learning_rate"},
-          {"activation", "activation"}, {"negatives", "negatives"},
-          {"restarts", "restarts"}};
+  return {{"widths", true},  {"samples", true}, {"steps", true}, {"depth"},   {"batch"},
+          {"learning_rate"}, {"activation"},    {"negatives"},   {"restarts"}};
 }
 
 Grid width_grid(const WidthInput& input) {
   Options options = input.options;
   if (input.data) options.set("samples", {training_rows(*input.data)});
-  return expand_grid(options, width_axes(), [&](const Options& settings) {
+  return expand_grid(options, width_options(), width_axes(), [&](const Options& settings) {
     const TrainingSetup setup = input.setup(settings);
     const double rows = total_rows(input, settings);
     // A forward pass is a third of a step, and preparing and scoring a row takes about 2 µs.
@@ -122,8 +119,7 @@ class WidthStudy final : public GriddedStudy {
   Findings summarise(std::span<std::vector<TrialResult>> results,
                      const kernels::Backend& backend) const override {
     scorer_.compare(results, backend);
-    Findings findings = width_findings(
-        *this, input_, results, [this](Index point) -> const Options& { return settings(point); });
+    Findings findings = width_findings(*this, input_, results);
     const std::vector<std::string> notes = scorer_.notes(results);
     findings.notes.insert(findings.notes.begin(), notes.begin(), notes.end());
     return findings;
@@ -143,22 +139,25 @@ std::unique_ptr<Study> width_study(Options options,
 }
 
 StudyKind width_kind() {
-  return {"width",
-          "Sweep the network width of contrastive nonlinear ICA",
-          width_options(),
+  return {
+      .name = "width",
+      .description = "Sweep the network width of contrastive nonlinear ICA",
+      .options = width_options(),
+      .create =
           [](Options options, std::optional<Table> data) {
             return std::make_unique<WidthStudy>(
                 resolve_width_input(std::move(options), std::move(data)));
           },
-          {"--generate tcl --widths 4,16,64 --samples 5000,10000 --out tcl",
-           "eeg.csv --label class --frames 60 --latents 5 --widths 8,32 --out eeg",
-           "monday.csv tuesday.csv --aux stimulus --restarts 3 --out days"},
-          true,
+      .examples = {"--generate tcl --widths 4,16,64 --samples 5000,10000 --out tcl",
+                   "eeg.csv --label class --frames 60 --latents 5 --widths 8,32 --out eeg",
+                   "monday.csv tuesday.csv --aux stimulus --widths 8,32 --restarts 3 --out days"},
+      .several_files = true,
+      .transform =
           [](const Options& options, const Arrays& kept, Table data,
              const kernels::Backend& /*backend*/) {
             return transform_rows(options, kept, std::move(data));
           },
-          false,
+      .creation_bytes =
           [](const Options& options, const Table* data) {
             return grid_bytes(options, width_axes()) + width_input_bytes(options, data);
           }};

@@ -8,6 +8,7 @@
 #include "host/api/generator.hpp"
 #include "host/options/values.hpp"
 #include "host/text/files.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::api {
@@ -63,11 +64,11 @@ void rethrow_in_public() {
   try {
     throw;
   } catch (const engine::InputError& error) {
-    throw InputError(error.what());
+    throw InputError(host::printable(error.what()));
   } catch (const kernels::DeviceError& error) {
     throw DeviceError(error.what());
   } catch (const host::OutputError& error) {
-    throw Error(error.what());
+    throw Error(host::printable(error.what()));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/errors.hpp"
 #include "host/api/boundary.hpp"
+#include "host/api/listening.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/ticker.hpp"
 #include "host/text/numbers.hpp"
@@ -32,18 +33,8 @@ void check_fits(double bytes, Index room, const char* memory) {
 }  // namespace
 
 void run_call(const Monitor& monitor, const std::function<void()>& work) {
-  bool stopped = false;
-  std::exception_ptr monitor_error;
-  // Only the ticker asks, and it has ended before these two are read.
-  const auto stop = [&] {
-    try {
-      stopped = stopped || monitor.cancelled();
-    } catch (...) {
-      monitor_error = std::current_exception();
-      stopped = true;
-    }
-    return stopped;
-  };
+  Listening listening(monitor);
+  const auto stop = [&listening] { return listening.stop(); };
   guarded([&] {
     const int threads = std::min(host::thread_count({}), tbb::this_task_arena::max_concurrency());
     tbb::task_arena(threads).execute([&] {
@@ -51,8 +42,8 @@ void run_call(const Monitor& monitor, const std::function<void()>& work) {
       if (!stop()) host::run_until(stop, work);
     });
   });
-  if (monitor_error) std::rethrow_exception(monitor_error);
-  if (stopped) throw Cancelled();
+  if (listening.error()) std::rethrow_exception(listening.error());
+  if (listening.stopped()) throw Cancelled();
 }
 
 std::shared_ptr<kernels::Backend> open_device(const std::string& device) {

@@ -7,6 +7,7 @@
 #include <latentsweep/study.hpp>
 
 #include "host/sweep/sweep.hpp"
+#include "host/text/printable.hpp"
 
 namespace latentsweep::api {
 
@@ -17,20 +18,18 @@ class Listening {
 
   host::SweepListener listener() {
     return {[this](const std::vector<std::string>& remarks) {
-              if (monitor_.starting) monitor_.starting(remarks);
+              if (monitor_.starting) monitor_.starting(host::printable(remarks));
             },
             [this](const host::Progress& now) {
               if (monitor_.progress) monitor_.progress({now.done, now.finished_trials, now.trials});
             },
             [this] { return stop(); },
             [this](const std::string& warning) {
-              if (monitor_.warn) monitor_.warn(warning);
+              if (monitor_.warn) monitor_.warn(host::printable(warning));
             }};
   }
 
-  std::exception_ptr error() const { return error_; }
-
- private:
+  // Asks the monitor.
   bool stop() {
     try {
       if (!stopped_ && monitor_.cancelled && monitor_.cancelled()) stopped_ = true;
@@ -41,6 +40,10 @@ class Listening {
     return stopped_;
   }
 
+  bool stopped() const { return stopped_; }
+  std::exception_ptr error() const { return error_; }
+
+ private:
   const Monitor& monitor_;
   std::atomic<bool> stopped_ = false;
   std::once_flag failed_;

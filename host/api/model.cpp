@@ -9,6 +9,7 @@
 #include "host/input/memory_table.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/single_fit.hpp"
+#include "host/sweep/stored_model.hpp"
 #include "host/sweep/transform.hpp"
 #include "host/text/files.hpp"
 
@@ -42,15 +43,13 @@ void run_monitored(const engine::Options& options, const Monitor& monitor,
 
 Table place(const host::FittedModel& model, const Options& given, const Monitor& monitor,
             const host::NewRowsReader& read) {
-  const host::OptionTable of_command = host::transform_options();
-  const host::OptionTable of_sweeps = host::sweep_options();
-  const engine::Options options = api::checked_options(
-      given, {*host::find_option(of_command, "missing"), *host::find_option(of_sweeps, "threads")},
-      "transform");
-  const std::string missing = options.has("missing") ? options.get<std::string>("missing") : "";
+  host::OptionTable table = host::new_rows_options();
+  table.push_back(*host::find_option(host::sweep_options(), "threads"));
+  const engine::Options options = api::checked_options(given, table, "transform");
   Table placed;
-  run_monitored(options, monitor, [&](const host::SweepListener& /*listener*/) {
-    placed = host::table_of(host::transform(model, engine::study_kinds(), missing, read));
+  run_monitored(options, monitor, [&](const host::SweepListener& listener) {
+    placed = host::table_of(
+        host::transform(model, engine::study_kinds(), options, read, listener.starting));
   });
   return placed;
 }
@@ -82,7 +81,7 @@ Model Model::from_sweep(const std::filesystem::path& folder, const std::string& 
                         const std::string& study, const std::string& sweep) {
   return api::guarded([&] {
     return Model(
-        Contents{host::stored_model({folder, "", study, trial, "", sweep}, engine::study_kinds())});
+        Contents{host::stored_model({folder, "", study, trial, {}, sweep}, engine::study_kinds())});
   });
 }
 
@@ -118,9 +117,14 @@ Table Model::transform(const Table& rows, const Options& options, const Monitor&
 Table Model::transform(const std::filesystem::path& file, const Options& options,
                        const Monitor& monitor) const {
   return api::guarded([&] {
-    return place(*contents_, options, monitor, [&](const auto&... as_trained) {
-      return host::read_new_rows(host::read_file(file), file.string(), as_trained...);
+    std::vector<std::string> names;
+    Table placed = place(*contents_, options, monitor, [&](const auto&... as_trained) {
+      host::Input input = host::read_new_rows(file.string(), as_trained...);
+      names = input.all_row_names();
+      return input;
     });
+    placed.row_names = std::move(names);
+    return placed;
   });
 }
 

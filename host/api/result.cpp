@@ -6,39 +6,15 @@
 #include <cmath>
 
 #include "host/api/boundary.hpp"
-#include "host/input/csv.hpp"
+#include "host/report/csv_reader.hpp"
+#include "host/report/csv_writer.hpp"
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep {
 namespace {
-
-StudyResult public_study(const host::WrittenStudy& written, const host::PlannedStudy& planned) {
-  StudyResult study{written.name,
-                    planned.recipe.kind,
-                    planned.axis_names,
-                    {"trials", "summary"},
-                    written.recommended,
-                    written.summary,
-                    written.notes,
-                    written.conclusion,
-                    written.failed,
-                    written.not_converged,
-                    {},
-                    written.sweep};
-  study.tables.insert(study.tables.end(), written.tables.begin(), written.tables.end());
-  for (const engine::Curve& curve : written.curves) {
-    study.curves.push_back({curve.axis, curve.score, curve.title, curve.axis_label,
-                            curve.score_label, curve.logarithmic_axis, curve.references});
-  }
-  return study;
-}
-
-// Without the mark that keeps a spreadsheet from running it as a formula.
-std::string_view as_given(std::string_view cell) {
-  return cell.starts_with('\'') && cell.find_first_of("=+-@\t\r") == 1 ? cell.substr(1) : cell;
-}
 
 // These hold text, even where it is empty or looks like a number.
 bool is_text_column(std::string_view name) {
@@ -47,13 +23,12 @@ bool is_text_column(std::string_view name) {
 
 // Twice through the text, since only a column's last cell may show that it is text.
 Table read_written_table(const std::filesystem::path& path) {
-  const std::string text = host::read_file(path);
-  host::CsvReader csv(text, path.string());
+  host::CsvReader csv(host::read_file(path), path.string());
   Table table;
   std::vector<bool> is_text;
   csv.next();
   for (const std::string_view name : csv.fields()) {
-    table.columns.push_back({std::string(as_given(name))});
+    table.columns.push_back({host::as_given(name)});
     is_text.push_back(is_text_column(name));
   }
   while (csv.next()) {
@@ -76,7 +51,7 @@ Table read_written_table(const std::filesystem::path& path) {
     for (std::size_t i = 0; i < is_text.size(); ++i) {
       const std::string_view cell = csv.fields()[i];
       if (is_text[i]) {
-        table.columns[i].texts.emplace_back(as_given(cell));
+        table.columns[i].texts.push_back(host::as_given(cell));
       } else {
         table.columns[i].numbers.push_back(host::to_number(cell).value_or(NAN));
       }
@@ -92,19 +67,41 @@ Status api::public_status(const host::SweepStatus& status) {
           status.failed, status.left,   status.missing, host::status_text(status)};
 }
 
+StudyResult api::public_study(const host::WrittenStudy& written, const std::string& kind,
+                              const std::vector<std::string>& axes) {
+  StudyResult study{written.name,
+                    kind,
+                    axes,
+                    {"trials", "summary"},
+                    written.recommended,
+                    written.summary,
+                    host::printable(written.notes),
+                    host::printable(written.conclusion),
+                    host::printable(written.failed),
+                    host::printable(written.not_converged),
+                    {},
+                    written.sweep};
+  study.tables.insert(study.tables.end(), written.tables.begin(), written.tables.end());
+  for (const engine::Curve& curve : written.curves) {
+    study.curves.push_back({curve.axis, curve.score, curve.title, curve.axis_label,
+                            curve.score_label, curve.logarithmic_axis, curve.references});
+  }
+  return study;
+}
+
 std::vector<StudyResult> api::written_studies(const std::filesystem::path& folder,
-                                              const std::string& sweep, bool others) {
+                                              const std::string& sweep) {
   const std::vector<host::WrittenStudy> records = host::read_written_studies(folder);
   std::vector<std::string> sweeps = {sweep};
   for (const host::WrittenStudy& record : records) {
-    if (others && std::ranges::count(sweeps, record.sweep) == 0) sweeps.push_back(record.sweep);
+    if (std::ranges::count(sweeps, record.sweep) == 0) sweeps.push_back(record.sweep);
   }
   std::vector<StudyResult> studies;
   for (const std::string& id : sweeps) {
     for (const host::PlannedStudy& planned : host::read_plan(folder, id).studies) {
       const auto record = std::ranges::find(records, planned.name, &host::WrittenStudy::name);
       if (record == records.end() || record->sweep != id) continue;
-      studies.push_back(public_study(*record, planned));
+      studies.push_back(public_study(*record, planned.recipe.kind, planned.axis_names));
     }
   }
   return studies;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "host/api/boundary.hpp"
@@ -84,8 +83,11 @@ Result follow(const Monitor& monitor, std::shared_ptr<const void> temporary,
                 outcome.failed_in_share,
                 std::nullopt,
                 std::move(temporary)};
-  if (outcome.report)
-    result.studies = api::written_studies(result.folder, result.status.sweep, false);
+  for (std::size_t i = 0; i < outcome.written.size(); ++i) {
+    const host::StudyResults& study = outcome.results.studies.at(i);
+    result.studies.push_back(
+        api::public_study(outcome.written[i], study.recipe.kind, study.axis_names));
+  }
   if (const auto& estimate = outcome.estimate) {
     result.estimate = {estimate->memory.host_bytes, estimate->memory.device_bytes,
                        estimate->seconds};
@@ -168,7 +170,7 @@ Result load(const fs::path& folder) {
     Result result;
     result.status = read_status(folder);
     result.folder = fs::canonical(folder);
-    result.studies = api::written_studies(folder, result.status.sweep, true);
+    result.studies = api::written_studies(folder, result.status.sweep);
     return result;
   });
 }

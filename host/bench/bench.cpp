@@ -4,16 +4,17 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "engine/errors.hpp"
 #include "host/bench/record.hpp"
 #include "host/bench/workloads.hpp"
+#include "host/selftest/case_text.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
+#include "kernels/names.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -28,9 +29,8 @@ kernels::GplvmShape parse_shape(const std::string& text, const std::string& plac
   Index sizes[std::size(kLargest)] = {};
   for (std::size_t i = 0; i < std::size(sizes); ++i) {
     if (fields.size() == std::size(sizes)) {
-      const char* const end = fields[i].data() + fields[i].size();
-      const bool whole = std::from_chars(fields[i].data(), end, sizes[i]).ptr == end;
-      if (whole && sizes[i] >= 1 && sizes[i] <= kLargest[i]) continue;
+      sizes[i] = to_index(fields[i]).value_or(0);
+      if (sizes[i] >= 1 && sizes[i] <= kLargest[i]) continue;
     }
     throw InputError(
         fmt::format("{}: {} is not a shape.", place, in_quotes(text)),
@@ -42,17 +42,12 @@ kernels::GplvmShape parse_shape(const std::string& text, const std::string& plac
 }
 
 WorkloadSizes sizes_of(const engine::Options& options, bool on_cpu) {
-  using enum kernels::Precision;
   WorkloadSizes sizes{options.list<Index>("widths"), {}, options.get<Index>("batch")};
   for (const std::string& text : options.list<std::string>("shapes")) {
     sizes.shapes.push_back(parse_shape(text, "--shapes"));
   }
-  for (const kernels::Precision precision : {tf32, bf16}) {
-    // A CPU computes in float32 whatever is allowed, and its results should say so.
-    if (!on_cpu && options.get<std::string>("precision") == precision_name(precision)) {
-      sizes.precision = precision;
-    }
-  }
+  // A CPU computes in float32 whatever is allowed, and its results should say so.
+  if (!on_cpu) sizes.precision = kernels::precision_named(options.get<std::string>("precision"));
   return sizes;
 }
 
@@ -171,7 +166,6 @@ BenchResult measure(const PlannedCase& planned, kernels::Timer& timer, double se
 
 OptionTable bench_options() {
   using enum engine::OptionType;
-  using enum kernels::Precision;
   std::string families;
   for (const std::string& name : family_names()) families += (families.empty() ? "" : ",") + name;
   Option threads = *find_option(sweep_options(), "threads");
@@ -221,8 +215,8 @@ OptionTable bench_options() {
         .maximum = 1e6}},
       {{.key = "precision",
         .help = "How far a GPU may round the factors of a step's products",
-        .fallback = precision_name(fp32),
-        .choices = {precision_name(fp32), precision_name(tf32), precision_name(bf16)}}},
+        .fallback = name_of(kernels::Precision::fp32),
+        .choices = {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}}},
       {{.key = "seconds",
         .type = real,
         .placeholder = "S",

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "engine/errors.hpp"
+#include "host/selftest/case_text.hpp"
+#include "kernels/names.hpp"
 #include "kernels/random_problems.hpp"
 
 namespace latentsweep::host {
@@ -54,7 +56,7 @@ Workload step(const Backend& backend, const WorkloadSizes& sizes, Index width) {
       (multiply_adds(shape.encoder()) + 2 * shape.latents * multiply_adds(shape.scorer()));
   return {
       .name = std::to_string(width),
-      .precision = precision_name(plan.precision),
+      .precision = name_of(plan.precision),
       .arithmetic = Arithmetic::float32,
       .operations = operations,
       // The weights and Adam's two moments, in and out.
@@ -98,7 +100,7 @@ Workload step_part(const Backend& backend, const WorkloadSizes& sizes, Index wid
       sizeof(float) * (passes * shape.parameter_count() + sizes.batch * shape.features + 2 * pairs);
   if (part == Part::loss) {
     work.name = std::to_string(sizes.batch);
-    work.precision = precision_name(Precision::fp32);
+    work.precision = name_of(Precision::fp32);
     work.operations = 30 * pairs;
     work.least_bytes = 2 * sizeof(float) * pairs;
   }

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/errors.hpp"
+#include "host/cli/completion.hpp"
 #include "host/cli/help.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
@@ -30,7 +31,7 @@ bool looks_like_flag(const std::string& word) {
 
 // CLI11 only splits the words. The values are checked as a spec's are.
 Arguments parse_flags(const std::string& command, const std::vector<std::string>& words,
-                      const OptionTable& table, const char* hint = "") {
+                      const OptionTable& table, const char* hint) {
   const std::string see_help = fmt::format("See latentsweep {} --help.", command);
   Arguments arguments;
   CLI::App app;
@@ -85,14 +86,7 @@ void check_file_count(const std::string& command, const std::vector<std::string>
                    kHowToList);
 }
 
-Command study_command(const engine::StudyKind& kind, const std::vector<std::string>& words) {
-  OptionTable table = sweep_options();
-  for (const Option& option : study_options(kind)) {
-    if (option.scope != Scope::shared && option.key != "data") table.push_back(option);
-  }
-  Arguments arguments = parse_flags(kind.name, words, table);
-  if (arguments.help) return PrintText{study_help(kind, table)};
-
+Command study_command(const engine::StudyKind& kind, Arguments arguments) {
   if (!kind.several_files) check_file_count(kind.name, arguments.files, 1);
   const std::vector<std::string>& files = arguments.files;
   // A list typed with spaces would otherwise pass for more files.
@@ -117,24 +111,7 @@ StoredSweep folder_given(const std::string& command, const Arguments& arguments)
   return stored_sweep(arguments.files[0], arguments.options);
 }
 
-Command status_command(const std::vector<std::string>& words) {
-  const Arguments arguments = parse_flags("status", words, status_options());
-  if (arguments.help) return PrintText{status_help()};
-  return StatusRequest{folder_given("status", arguments),
-                       arguments.options.has("json") && arguments.options.get<bool>("json")};
-}
-
-Command report_command(const std::vector<std::string>& words) {
-  const Arguments arguments = parse_flags("report", words, report_options());
-  if (arguments.help) return PrintText{report_help()};
-  return ReportRequest{folder_given("report", arguments)};
-}
-
-Command run_command(const std::vector<engine::StudyKind>& kinds,
-                    const std::vector<std::string>& words) {
-  const Arguments arguments = parse_flags("run", words, run_options());
-  if (arguments.help) return PrintText{run_help()};
-
+Command run_command(const std::vector<engine::StudyKind>& kinds, const Arguments& arguments) {
   check_file_count("run", arguments.files, 1);
   if (arguments.files.empty()) {
     throw InputError("run needs a spec.", "Give one, as in latentsweep run sweep.toml.");
@@ -152,34 +129,26 @@ Command run_command(const std::vector<engine::StudyKind>& kinds,
   return request;
 }
 
-Command submit_command(const std::vector<engine::StudyKind>& kinds,
-                       const std::vector<std::string>& words) {
-  const auto dashes = std::ranges::find(words, "--");
-  const Arguments arguments = parse_flags("submit", {words.begin(), dashes}, submit_options(),
-                                          " Options for sbatch go after a --.");
-  if (arguments.help) return PrintText{submit_help()};
-
+Command submit_command(const std::vector<engine::StudyKind>& kinds, const Arguments& arguments,
+                       const std::vector<std::string>& sbatch_words) {
   const char* const example = "Write as in latentsweep submit sweep.toml --shards 4.";
   const engine::Options& flags = arguments.options;
   check_file_count("submit", arguments.files, 1);
   if (arguments.files.empty()) throw InputError("submit needs a spec.", example);
   if (!flags.has("shards")) throw InputError("submit needs --shards.", example);
   SubmitRequest request{read_spec(arguments.files[0], kinds), flags.get<std::int64_t>("shards")};
-  request.wait = flags.has("wait") && flags.get<bool>("wait");
+  request.wait = arguments.options.is_set("wait");
   if (flags.has("gpus_per_shard")) {
     request.gpus_per_shard = flags.get<std::int64_t>("gpus_per_shard");
     // As a flag, it overrides the spec.
     request.sweep.options.set("device", {std::string("cuda")});
   }
   override_with(request.sweep, flags);
-  if (dashes != words.end())
-    request.sbatch_options = parse_sbatch_options({dashes + 1, words.end()});
+  request.sbatch_options = parse_sbatch_options(sbatch_words);
   return request;
 }
 
-Command transform_command(const std::vector<std::string>& words) {
-  const Arguments arguments = parse_flags("transform", words, transform_options());
-  if (arguments.help) return PrintText{transform_help()};
+Command transform_command(const Arguments& arguments) {
   if (arguments.files.size() != 2) {
     throw InputError(fmt::format("transform takes a sweep's folder and a file, and got {}.",
                                  counted(std::ssize(arguments.files), "path")),
@@ -189,30 +158,25 @@ Command transform_command(const std::vector<std::string>& words) {
     return options.has(key) ? options.get<std::string>(key) : "";
   };
   return TransformRequest{arguments.files[0], arguments.files[1], given("study"), given("trial"),
-                          given("missing")};
+                          arguments.options};
 }
 
 engine::Options with_fallbacks(engine::Options options, const OptionTable& table) {
-  for (const Option& option : table) {
-    if (options.has(option.key) || option.fallback.empty()) continue;
-    options.set(option.key, parse_text(option, option.fallback, flag_name(option.key)));
-  }
+  for (const Option& option : table) fall_back(option, options);
   return options;
 }
 
-Command selftest_command(const std::vector<std::string>& words) {
-  const OptionTable table = selftest_options();
-  const Arguments arguments = parse_flags("selftest", words, table);
-  if (arguments.help) return PrintText{selftest_help()};
-  check_file_count("selftest", arguments.files, 0);
-  return SelftestRequest{with_fallbacks(arguments.options, table)};
+Command inspect_command(Arguments arguments, const OptionTable& table) {
+  check_file_count("inspect", arguments.files, 1);
+  if (arguments.files.empty()) {
+    throw InputError("inspect needs a file.", "Give one, as in latentsweep inspect cells.csv.");
+  }
+  arguments.options.set("data", {arguments.files[0]});
+  return InspectRequest{with_fallbacks(arguments.options, table)};
 }
 
-Command bench_command(const std::vector<std::string>& words) {
-  const OptionTable table = bench_options();
-  const Arguments arguments = parse_flags("bench", words, table);
-  if (arguments.help) return PrintText{bench_help()};
-  if (!arguments.options.has("compare") || !arguments.options.get<bool>("compare")) {
+Command bench_command(const Arguments& arguments, const OptionTable& table) {
+  if (!arguments.options.is_set("compare")) {
     check_file_count("bench", arguments.files, 0);
     return BenchRequest{with_fallbacks(arguments.options, table)};
   }
@@ -226,40 +190,70 @@ Command bench_command(const std::vector<std::string>& words) {
   return BenchComparison{arguments.files[0], arguments.files[1]};
 }
 
+Command completion_command(const Arguments& arguments, const CommandSpec& command,
+                           const std::vector<CommandSpec>& commands) {
+  if (arguments.files.size() != 1) {
+    throw InputError("completion takes the name of one shell.",
+                     fmt::format("Choose from {}.", listed(command.operand.choices)));
+  }
+  const engine::OptionValue shell =
+      parse_text(Option{command.operand}, arguments.files[0], command.name)[0];
+  return PrintText{completion_script(std::get<std::string>(shell), commands)};
+}
+
+const CommandSpec& command_called(const std::string& name,
+                                  const std::vector<CommandSpec>& commands) {
+  std::vector<std::string> names = {"--help", "--version"};
+  for (const CommandSpec& command : commands) {
+    if (command.name == name) return command;
+    names.push_back(command.name);
+  }
+  const std::string see_help = "See latentsweep --help.";
+  throw InputError(
+      fmt::format("{} is not a command.", in_quotes(name)),
+      suggestion(name, names,
+                 looks_like_flag(name) ? "Options follow the command. " + see_help : see_help));
+}
+
 }  // namespace
 
-Command parse_arguments(const std::vector<std::string>& arguments,
+Command parse_arguments(const std::vector<std::string>& line,
                         const std::vector<engine::StudyKind>& kinds) {
-  const std::string see_help = "See latentsweep --help.";
-  if (arguments.empty()) throw InputError("no command is given.", see_help);
-  const std::string& command = arguments[0];
-  const std::vector<std::string> words(arguments.begin() + 1, arguments.end());
+  if (line.empty()) throw InputError("no command is given.", "See latentsweep --help.");
+  const std::string& name = line[0];
+  if (name == "--version") return PrintText{"latentsweep " LATENTSWEEP_VERSION "\n"};
+  const std::vector<CommandSpec> commands = command_specs(kinds);
+  if (name == "--help" || name == "-h" || name == "help") {
+    const bool of_one = line.size() > 1 && !looks_like_flag(line[1]);
+    return PrintText{of_one ? command_help(command_called(line[1], commands))
+                            : program_help(commands)};
+  }
 
-  if (command == "--help" || command == "-h") return PrintText{program_help(kinds)};
-  if (command == "--version") return PrintText{"latentsweep " LATENTSWEEP_VERSION "\n"};
-  if (command == "run") return run_command(kinds, words);
-  if (command == "status") return status_command(words);
-  if (command == "report") return report_command(words);
-  if (command == "submit") return submit_command(kinds, words);
-  if (command == "transform") return transform_command(words);
-  if (command == "selftest") return selftest_command(words);
-  if (command == "bench") return bench_command(words);
-  if (command == "devices") {
-    const Arguments parsed = parse_flags(command, words, {});
-    if (parsed.help) return PrintText{program_help(kinds)};
-    check_file_count(command, parsed.files, 0);
-    return ListDevices{};
-  }
-  std::vector<std::string> commands = {"run",     "status",   "report", "submit", "transform",
-                                       "devices", "selftest", "bench",  "--help", "--version"};
+  const CommandSpec& command = command_called(name, commands);
+  const OptionTable table = command.options();
+  const bool submits = name == "submit";
+  const auto dashes = submits ? std::ranges::find(line, "--") : line.end();
+  const Arguments arguments = parse_flags(name, {line.begin() + 1, dashes}, table,
+                                          submits ? " Options for sbatch go after a --." : "");
+  if (arguments.help) return PrintText{command_help(command)};
+
   for (const engine::StudyKind& kind : kinds) {
-    if (command == kind.name) return study_command(kind, words);
-    commands.push_back(kind.name);
+    if (name == kind.name) return study_command(kind, arguments);
   }
-  throw InputError(
-      fmt::format("{} is not a command.", in_quotes(command)),
-      suggestion(command, commands,
-                 looks_like_flag(command) ? "Options follow the command. " + see_help : see_help));
+  if (submits) {
+    return submit_command(kinds, arguments, {dashes + (dashes == line.end() ? 0 : 1), line.end()});
+  }
+  if (name == "run") return run_command(kinds, arguments);
+  if (name == "status")
+    return StatusRequest{folder_given(name, arguments), arguments.options.is_set("json")};
+  if (name == "report") return ReportRequest{folder_given(name, arguments)};
+  if (name == "inspect") return inspect_command(arguments, table);
+  if (name == "transform") return transform_command(arguments);
+  if (name == "bench") return bench_command(arguments, table);
+  if (name == "completion") return completion_command(arguments, command, commands);
+  check_file_count(name, arguments.files, 0);
+  if (name == "selftest") return SelftestRequest{with_fallbacks(arguments.options, table)};
+  return ListDevices{};
 }
 
 }  // namespace latentsweep::host

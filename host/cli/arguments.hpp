@@ -6,15 +6,16 @@
 #include <vector>
 
 #include "host/bench/bench.hpp"
+#include "host/cli/inspect.hpp"
 #include "host/options/request.hpp"
 #include "host/selftest/selftest.hpp"
 #include "host/slurm/submit.hpp"
+#include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"
-#include "host/sweep/transform.hpp"
 
 namespace latentsweep::host {
 
-struct PrintText {  // the help or the version
+struct PrintText {  // the help, the version or a completion script
   std::string text;
 };
 
@@ -29,12 +30,12 @@ struct ReportRequest {
   StoredSweep sweep;
 };
 
-using Command =
-    std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, StatusRequest, ReportRequest,
-                 SubmitRequest, TransformRequest, BenchRequest, BenchComparison, SelftestRequest>;
+using Command = std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, StatusRequest,
+                             ReportRequest, SubmitRequest, InspectRequest, TransformRequest,
+                             BenchRequest, BenchComparison, SelftestRequest>;
 
-// `arguments` follow the program's name. Reads the spec that they name. Throws InputError.
-Command parse_arguments(const std::vector<std::string>& arguments,
+// `line` follows the program's name. Reads the spec that it names. Throws InputError.
+Command parse_arguments(const std::vector<std::string>& line,
                         const std::vector<engine::StudyKind>& kinds);
 
 }  // namespace latentsweep::host

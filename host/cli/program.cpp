@@ -1,5 +1,6 @@
 #include "host/cli/program.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 
@@ -13,23 +14,43 @@
 #include "host/cli/sweep_commands.hpp"
 #include "host/report/tables.hpp"
 #include "host/sweep/machine.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 int print_latents(const TransformRequest& request) {
   Options options;
-  if (!request.missing.empty()) options["missing"] = request.missing;
+  for (const Option& option : new_rows_options()) {
+    if (!request.reading.has(option.key)) continue;
+    std::visit([&](const auto& value) { options[option.key] = value; },
+               request.reading.values(option.key)[0]);
+  }
+  Monitor monitor;
+  monitor.starting = [](const std::vector<std::string>& remarks) {
+    for (const std::string& remark : remarks) print(stderr, remark + '\n');
+  };
   const Table latents = Model::from_sweep(request.folder, request.trial, request.study)
-                            .transform(request.file, options);
+                            .transform(request.file, options, monitor);
   engine::CellTable table;
   table.rows.resize(latents.rows());
+  if (request.reading.is_set("names")) {
+    table.header.emplace_back("name");
+    for (std::size_t row = 0; row < table.rows.size(); ++row) {
+      table.rows[row].emplace_back(latents.row_names[row]);
+    }
+  }
   for (const Column& column : latents.columns) {
     table.header.push_back(column.name);
     for (std::size_t row = 0; row < table.rows.size(); ++row) {
       const double value = column.numbers[row];
       table.rows[row].push_back(std::isnan(value) ? engine::Cell() : value);
     }
+  }
+  const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers,
+                                              [](double value) { return std::isnan(value); });
+  if (dropped > 0) {
+    print(stderr, "Left empty: " + counted(dropped, "row") + " with missing cells (--missing).\n");
   }
   print_result(table_csv(table));
   return kDone;
@@ -45,6 +66,10 @@ int run_command(const Command& command) {
     return report_command(request->sweep);
   }
   if (const auto* request = std::get_if<SubmitRequest>(&command)) return submit_command(*request);
+  if (const auto* request = std::get_if<InspectRequest>(&command)) {
+    print_result(inspect(*request));
+    return kDone;
+  }
   if (const auto* request = std::get_if<SelftestRequest>(&command)) {
     run_selftest(*request, print_result);
     return kDone;

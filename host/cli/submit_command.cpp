@@ -10,7 +10,7 @@ int submit_command(const SubmitRequest& request) {
   // A closed stream must not come between the array and its report job.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const engine::Options& options = request.sweep.options;
-  const bool quiet = options.has("quiet") && options.get<bool>("quiet");
+  const bool quiet = options.is_set("quiet");
   const SubmitListener listener{
       [quiet](const std::string& line) {
         if (!quiet) print(stderr, line + '\n');

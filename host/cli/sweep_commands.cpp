@@ -13,6 +13,7 @@
 #include "host/cli/console.hpp"
 #include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
+#include "host/input/account.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -36,10 +37,6 @@ void catch_signals() {
   }
 }
 
-bool is_set(const engine::Options& options, const char* key) {
-  return options.has(key) && options.get<bool>(key);
-}
-
 // A sweep that ends early still has results to print, before its error.
 struct Ending {
   Result result;
@@ -59,29 +56,32 @@ Ending ending_of(const Runner& run, const Monitor& monitor) {
 // With its remarks and progress on standard error.
 Ending run_aloud(const engine::Options& options, const Runner& run) {
   using Clock = std::chrono::steady_clock;
-  const bool quiet = is_set(options, "quiet");
+  const bool quiet = options.is_set("quiet");
   ProgressDisplay display(::isatty(STDERR_FILENO) != 0);
   Clock::time_point start;
   const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
 
   Monitor monitor;
   monitor.starting = [&](const std::vector<std::string>& remarks) {
-    if (!is_set(options, "dry_run")) catch_signals();
+    if (!options.is_set("dry_run")) catch_signals();
     start = Clock::now();
-    if (quiet) return;
-    for (const std::string& remark : remarks) print(stderr, remark + '\n');
+    for (const std::string& remark : remarks) {
+      if (!quiet || remark.find(kWarning) != std::string::npos) print(stderr, remark + '\n');
+    }
   };
   monitor.progress = [&](const latentsweep::Progress& now) {
     if (!quiet)
-      print(stderr, display.update({now.done, now.finished_trials, now.trials}, seconds()));
+      print_raw(stderr, display.update({now.done, now.finished_trials, now.trials}, seconds()));
   };
   monitor.cancelled = [] { return caught_signal != 0; };
   monitor.warn = [&](const std::string& sentence) {
-    print(stderr, display.finish() + "warning: " + sentence + '\n');
+    print_raw(stderr, display.finish());
+    print(stderr, "warning: " + sentence + '\n');
   };
   Ending ending = ending_of(run, monitor);
   if (const Result& result = ending.result; !quiet && !result.estimate) {
-    print(stderr, fmt::format("{}Ran {} of {} in {}.\n", display.finish(), result.trials_run,
+    print_raw(stderr, display.finish());
+    print(stderr, fmt::format("Ran {} of {} in {}.\n", result.trials_run,
                               counted(result.trials_to_run, "trial"), duration_text(seconds())));
   }
   return ending;
@@ -133,7 +133,7 @@ std::string command_for(const char* command, const Result& result) {
 }
 
 std::string how_to_resume(const engine::Options& options, const Result& result) {
-  const bool redid = is_set(options, "recompute") || is_set(options, "retry_failed");
+  const bool redid = options.is_set("recompute") || options.is_set("retry_failed");
   return fmt::format("The store holds {} of {}. To resume, run {}: {}{}\n",
                      result.status.trials - result.status.left,
                      counted(result.status.trials, "trial"),

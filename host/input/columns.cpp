@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <unordered_map>
+#include <span>
 
 #include "engine/errors.hpp"
-#include "host/options/table.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -16,17 +16,36 @@ namespace {
 
 using engine::InputError;
 
+// Finds columns by their exact name, or else whatever its case and surrounding spaces.
+class NameIndex {
+ public:
+  explicit NameIndex(const std::vector<std::string>& header) : header_(header) {}
+
+  // Ascending.
+  std::span<const std::size_t> find(const std::string& name) const {
+    for (std::size_t i = exact_.empty() ? 0 : header_.size(); i < header_.size(); ++i) {
+      exact_[column_name(header_, i)].push_back(i);
+      folded_[folded_name(column_name(header_, i))].push_back(i);
+    }
+    if (const auto same = exact_.find(name); same != exact_.end()) return same->second;
+    const auto alike = folded_.find(folded_name(name));
+    if (alike == folded_.end()) return {};
+    return alike->second;
+  }
+
+ private:
+  const std::vector<std::string>& header_;
+  mutable std::map<std::string, std::vector<std::size_t>> exact_, folded_;  // made when needed
+};
+
 // Finds a column by its name, or else by its position from 1.
 class ColumnFinder {
  public:
   ColumnFinder(const std::vector<std::string>& header, const std::string& source)
-      : header_(header), source_(source) {
-    for (std::size_t i = 0; i < header.size(); ++i) positions_[header[i]].push_back(i);
-  }
+      : header_(header), source_(source), names_(header) {}
 
   std::size_t find(const std::string& column, std::string_view flag) const {
-    if (const auto named = positions_.find(column); named != positions_.end()) {
-      const std::vector<std::size_t>& positions = named->second;
+    if (const std::span positions = names_.find(column); !positions.empty()) {
       if (positions.size() == 1) return positions[0];
       throw InputError(fmt::format("{}: columns {} and {} are both called {}.", source_,
                                    positions[0] + 1, positions[1] + 1, in_quotes(column)),
@@ -50,7 +69,7 @@ class ColumnFinder {
  private:
   const std::vector<std::string>& header_;
   const std::string& source_;
-  std::unordered_map<std::string_view, std::vector<std::size_t>> positions_;
+  NameIndex names_;
 };
 
 // R and pandas write row names and row numbers under an empty first name.
@@ -66,7 +85,7 @@ std::vector<std::string> set_aside(const std::vector<std::string>& header,
   const ColumnFinder finder(header, source);
   std::vector<std::string> taken_by(header.size());
   for (const std::string& key : keys) {
-    const std::string flag = flag_name(key);
+    const std::string flag = engine::flag_name(key);
     for (const std::string& column : options.list<std::string>(key)) {
       const std::size_t position = finder.find(column, flag);
       if (taken_by[position] == flag) {
@@ -92,12 +111,13 @@ ColumnChoice choose_features_alone(const std::vector<std::string>& header,
                      fmt::format("Give the same columns in the same order, or only the {}.",
                                  counted(std::ssize(features), "feature")));
   }
+  std::vector<std::size_t> sorted(features.size());
+  std::ranges::transform(features, sorted.begin(), &NamedColumn::position);
+  std::ranges::sort(sorted);
   ColumnChoice choice;
   choice.named = true;
   for (const NamedColumn& feature : features) {
-    choice.features.push_back(
-        std::count_if(features.begin(), features.end(),
-                      [&](const NamedColumn& other) { return other.position < feature.position; }));
+    choice.features.push_back(std::ranges::lower_bound(sorted, feature.position) - sorted.begin());
   }
   return choice;
 }
@@ -109,6 +129,25 @@ std::string column_title(const std::vector<std::string>& header, std::size_t pos
   return unnamed ? std::to_string(position + 1) : in_quotes(header[position]);
 }
 
+// In UTF-8, the capitals of Latin-1, Greek and Cyrillic lie 0x20 or 0x50 code points below the
+// small.
+std::string folded_name(std::string_view name) {
+  std::string folded = lower_case(stripped(name));
+  for (std::size_t i = 0; i + 1 < folded.size(); ++i) {
+    if ((folded[i] & 0xE0) != 0xC0) continue;
+    int code = (folded[i] & 0x1F) << 6 | (folded[i + 1] & 0x3F);
+    if ((code >= 0xC0 && code <= 0xDE && code != 0xD7) || (code >= 0x391 && code <= 0x3A9) ||
+        (code >= 0x410 && code <= 0x42F)) {
+      code += 0x20;
+    } else if (code >= 0x400 && code <= 0x40F) {
+      code += 0x50;
+    }
+    folded[i] = static_cast<char>(0xC0 | code >> 6);
+    folded[++i] = static_cast<char>(0x80 | (code & 0x3F));
+  }
+  return folded;
+}
+
 std::string name_by_position(std::size_t position) {
   return fmt::format("column {}", position + 1);
 }
@@ -117,8 +156,25 @@ std::string column_name(const std::vector<std::string>& header, std::size_t posi
   return header[position].empty() ? name_by_position(position) : header[position];
 }
 
-std::string left_out_sentence(const std::vector<std::string>& left_out) {
-  return left_out.empty() ? "" : fmt::format(" Left out: {}.", listed(left_out));
+LeftOut left_out(const std::vector<std::string>& header, std::size_t position, std::string reason) {
+  return {column_name(header, position), column_title(header, position), std::move(reason)};
+}
+
+std::string left_out_sentence(const std::vector<LeftOut>& columns, const std::string& rows) {
+  constexpr std::size_t kMostNamed = 6;
+  std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
+  for (const LeftOut& column : columns) {
+    auto group =
+        std::ranges::find_if(by_reason, [&](const auto& g) { return g.first == column.reason; });
+    if (group == by_reason.end()) group = by_reason.insert(group, {column.reason, {}});
+    group->second.push_back(column.title);
+  }
+  std::string text = rows;
+  for (const auto& [reason, titles] : by_reason) {
+    text += fmt::format("{}column{} {} ({})", text.empty() ? "" : "; ",
+                        titles.size() > 1 ? "s" : "", listed(titles, kMostNamed), reason);
+  }
+  return text.empty() ? "" : fmt::format(" Left out: {}.", text);
 }
 
 ColumnChoice choose_columns(const std::vector<std::string>& header, const engine::Options& options,
@@ -161,9 +217,11 @@ ColumnChoice choose_columns(const std::vector<std::string>& header, const engine
       if (position == 0) choice.row_names = false;
       if (!dropped[position]) choice.features.push_back(position);
     }
-    Index others = std::ssize(header) - std::ssize(choice.features);
-    for (std::size_t i = 0; i < header.size(); ++i) others -= has_role(i) ? 1 : 0;
-    if (others > 0) choice.left_out.push_back(counted(others, "other column"));
+    for (std::size_t position = 0; position < header.size(); ++position) {
+      if (has_role(position) || (taken[position] && !dropped[position])) continue;
+      choice.left_out.push_back(
+          left_out(header, position, dropped[position] ? "--drop" : "not in --columns"));
+    }
     return choice;
   }
 
@@ -171,8 +229,8 @@ ColumnChoice choose_columns(const std::vector<std::string>& header, const engine
     if (has_role(position)) continue;
     const bool row_names = position == 0 && header[0].empty();
     if (dropped[position] || row_names) {
-      choice.left_out.push_back(fmt::format("column {} ({})", column_title(header, position),
-                                            dropped[position] ? "--drop" : "row names"));
+      choice.left_out.push_back(
+          left_out(header, position, dropped[position] ? "--drop" : "row names"));
     } else {
       choice.features.push_back(position);
     }
@@ -196,15 +254,14 @@ ColumnChoice choose_as_trained(const std::vector<std::string>& header, const Col
       header.back() == name_by_position(header.size() - 1)) {
     return choose_features_alone(header, trained, source);
   }
-  std::unordered_map<std::string, std::vector<std::size_t>> by_name;
-  for (std::size_t i = 0; i < header.size(); ++i) by_name[column_name(header, i)].push_back(i);
+  const NameIndex names(header);
   std::vector<bool> taken(header.size());
   std::vector<std::string> absent;
   const auto find_all = [&](const std::vector<NamedColumn>& columns) {
     std::vector<std::size_t> positions;
     for (const NamedColumn& column : columns) {
-      const std::vector<std::size_t>& named = by_name[column.name];
-      if (named.size() > 1 && std::count(named.begin(), named.end(), column.position) == 0) {
+      const std::span named = names.find(column.name);
+      if (named.size() > 1 && !std::ranges::binary_search(named, column.position)) {
         throw InputError(fmt::format("{}: columns {} and {} are both called {}.", source,
                                      named[0] + 1, named[1] + 1, in_quotes(column.name)),
                          "Rename the one that the model was not trained on.");

@@ -10,11 +10,19 @@
 
 namespace latentsweep::host {
 
+struct LeftOut {
+  std::string name;
+  std::string title;  // as `column_title`
+  std::string reason;
+
+  bool operator==(const LeftOut&) const = default;
+};
+
 struct ColumnChoice {
   std::optional<std::size_t> label;   // positions are from 0
   std::vector<std::size_t> features;  // the candidates, in the order of use
   bool named = false;                 // by the user, so none may be left out as text
-  std::vector<std::string> left_out;  // each with its reason
+  std::vector<LeftOut> left_out;
   std::map<std::string, std::vector<std::size_t>> side;  // by the option that sets them aside
   bool row_names = false;                                // whether the first column holds them
   bool side_only = false;                                // the file has no features
@@ -24,14 +32,19 @@ struct ColumnChoice {
 // How messages name a column: `"Gata6"`, or `3` where it has no name.
 std::string column_title(const std::vector<std::string>& header, std::size_t position);
 
+// The same for names that differ only in case and surrounding spaces.
+std::string folded_name(std::string_view name);
+
 // `column 3`, for position 2.
 std::string name_by_position(std::size_t position);
 
 // A column's name, or `column 3` where it has none.
 std::string column_name(const std::vector<std::string>& header, std::size_t position);
 
-// " Left out: a, b.", or nothing.
-std::string left_out_sentence(const std::vector<std::string>& left_out);
+LeftOut left_out(const std::vector<std::string>& header, std::size_t position, std::string reason);
+
+// ` Left out: ROWS; "a", "b" (text); "c" (IDs).`, or nothing.
+std::string left_out_sentence(const std::vector<LeftOut>& columns, const std::string& rows = "");
 
 // Applies the options `label`, `columns` and `drop`, and sets aside the columns that the options
 // `side_keys` name. Throws InputError.

@@ -1,7 +1,6 @@
 // A study's input: its files joined into one table, without the rows that --missing leaves out.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,24 +11,28 @@
 
 namespace latentsweep::host {
 
-struct Input {
-  engine::Table table;
-  ColumnLayout layout;
-  std::vector<bool> kept;   // for each row of the files, whether the table has it
-  std::string description;  // one line: the shape read, and what was left out
+struct Input : FileTable {
+  std::vector<bool> kept;  // for each row of the files, whether the table has it
+  std::vector<std::string> dropped_names = {};  // of the others
+
+  // Of each row of the files, kept or not: its name there, or else its number from 1.
+  std::vector<std::string> all_row_names() const;
 };
 
-using FileReader = std::function<std::string(const std::string& path)>;
+struct InputRules {
+  MemoryTables tables = {};
+  SizeCheck check_size = {};
+  bool keep_missing = false;  // no missing cell is an error, and under --missing error no row goes
+};
 
 // Applies the input options, and those of the kind that have a role, to the files that `data`
 // names. Throws InputError.
 Input read_input(const engine::Options& options, const engine::StudyKind& kind,
-                 const FileReader& read_text, const MemoryTables& tables = {});
+                 const InputRules& rules = {});
 
 // Reads rows for a model that was trained with these options, on this layout. Throws InputError.
-Input read_new_rows(std::string_view text, const std::string& source,
-                    const engine::Options& options, const engine::StudyKind& kind,
-                    const ColumnLayout& trained);
+Input read_new_rows(const std::string& path, const engine::Options& options,
+                    const engine::StudyKind& kind, const ColumnLayout& trained);
 // A table whose columns have no names may hold just the features, in their order.
 Input read_new_rows(const latentsweep::Table& table, const std::string& source,
                     const engine::Options& options, const engine::StudyKind& kind,

@@ -1,9 +1,8 @@
 #include "host/input/memory_table.hpp"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "engine/cells.hpp"
@@ -15,7 +14,7 @@ namespace {
 
 using engine::InputError;
 
-void check_shape(const latentsweep::Table& table, const std::string& source) {
+void check_columns(const latentsweep::Table& table, const std::string& source) {
   const std::size_t rows = table.rows();
   if (rows == 0) {
     throw InputError(
@@ -40,67 +39,55 @@ void check_shape(const latentsweep::Table& table, const std::string& source) {
   }
 }
 
-// Numbers pass as the shortest text that reads back exactly, which is also how a class is named.
-class MemoryCells final : public Cells {
+// Gives a line for each sample, so it does the transposing itself.
+class MemoryRecords final : public Records {
  public:
-  MemoryCells(const latentsweep::Table& table, bool transposed,
-              const std::vector<std::string>& names)
+  MemoryRecords(const latentsweep::Table& table, bool transposed,
+                const std::vector<std::string>& names)
       : table_(table), transposed_(transposed), sample_names_(table.row_names) {
     for (const Column& column : table.columns) header_.push_back(column.name);
     if (std::ranges::all_of(header_, &std::string::empty)) header_.clear();
     if (transposed) std::swap(header_, sample_names_);
-    const std::size_t width = transposed ? table.rows() : table.columns.size();
-    if (header_.empty() && names.size() == width) header_ = names;
-    has_header_ = !header_.empty();
-    header_.resize(width);
-    for (std::size_t i = 0; i < width; ++i) header_[i] = column_name(header_, i);
-    cells_.resize(width);
-    digits_.resize(width);
+    fields_.resize(transposed ? table.rows() : table.columns.size());
+    if (header_.empty() && names.size() == fields_.size()) header_ = names;
+    for (std::size_t i = 0; i < header_.size(); ++i) header_[i] = column_name(header_, i);
+    form_ = {.description = "a table in memory",
+             .header = header_.empty() ? Form::Header::absent : Form::Header::present,
+             .line_word = transposed ? "column" : "row"};
+    line_ = before_first();
   }
 
-  const std::vector<std::string>& header() const override { return header_; }
-  bool has_header() const override { return has_header_; }
-  std::vector<std::string> notes() const override { return {}; }
-  const std::vector<std::string_view>& cells() const override { return cells_; }
-  Index record() const override { return static_cast<Index>(read_); }
   const std::vector<std::string>& sample_names() const { return sample_names_; }
 
   bool next() override {
-    if (read_ == (transposed_ ? table_.columns.size() : table_.rows())) return false;
-    for (std::size_t i = 0; i < cells_.size(); ++i) {
-      const Column& column = table_.columns[transposed_ ? read_ : i];
-      const std::size_t row = transposed_ ? i : read_;
-      if (!column.texts.empty()) {
-        cells_[i] = column.texts[row];
-      } else if (const double number = column.numbers[row]; std::isnan(number)) {
-        cells_[i] = {};
-      } else {
-        char* const first = digits_[i].data();
-        cells_[i] = {first, fmt::format_to(first, FMT_COMPILE("{}"), number)};
+    if (line_ == expected_lines()) return false;
+    ++line_;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      if (line_ == 0) {
+        fields_[i] = {header_[i]};
+        continue;
       }
+      const std::size_t sample = line_ - 1;
+      const Column& column = table_.columns[transposed_ ? sample : i];
+      const std::size_t row = transposed_ ? i : sample;
+      fields_[i] = column.texts.empty() ? Field{{}, column.numbers[row]} : Field{column.texts[row]};
     }
-    ++read_;
     return true;
   }
 
-  std::string place(Index record) const override {
-    return fmt::format("{} {}", transposed_ ? "column" : "row", record);
-  }
-  std::string place(Index record, std::size_t position) const override {
-    return fmt::format(
-        "{}, {} {}", place(record), transposed_ ? "row" : "column",
-        has_header_ ? column_title(header_, position) : fmt::to_string(position + 1));
+  void rewind() override { line_ = before_first(); }
+
+  Index expected_lines() const override {
+    return static_cast<Index>(transposed_ ? table_.columns.size() : table_.rows());
   }
 
  private:
+  Index before_first() const { return header_.empty() ? 0 : -1; }  // the names are line 0
+
   const latentsweep::Table& table_;
   bool transposed_;
   std::vector<std::string> sample_names_;
   std::vector<std::string> header_;
-  bool has_header_ = false;
-  std::size_t read_ = 0;
-  std::vector<std::string_view> cells_;
-  std::vector<std::array<char, 32>> digits_;  // a double takes at most 24
 };
 
 }  // namespace
@@ -108,13 +95,13 @@ class MemoryCells final : public Cells {
 FileTable read_memory_table(const latentsweep::Table& table, const std::string& source,
                             const ColumnChooser& choose, const ReadRules& rules,
                             const std::vector<std::string>& names) {
-  check_shape(table, source);
-  MemoryCells cells(table, rules.transposed, names);
-  FileTable file = read_cells(cells, source, choose, rules);
-  if (!cells.sample_names().empty()) {
-    file.table.row_names = cells.sample_names();
-    file.named_rows = true;
-  }
+  check_columns(table, source);
+  MemoryRecords records(table, rules.transposed, names);
+  ReadRules upright = rules;
+  upright.transposed = false;
+  upright.form = {.decimal = rules.form.decimal};
+  FileTable file = read_records(records, source, choose, upright);
+  if (!records.sample_names().empty()) file.table.row_names = records.sample_names();
   return file;
 }
 

@@ -3,367 +3,344 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
-#include <unordered_set>
+#include <ranges>
 
 #include "engine/errors.hpp"
 #include "host/input/columns.hpp"
+#include "host/input/first_row.hpp"
+#include "host/input/formats/limits.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using engine::InputError;
-using Cells = std::vector<std::string_view>;
 
-bool is_blank(const Cells& fields) {
-  return fields.size() == 1 && fields[0].empty();
-}
-
-std::size_t filled_width(const Cells& fields) {
-  std::size_t width = fields.size();
-  while (width > 0 && fields[width - 1].empty()) --width;
-  return width;
-}
-
-std::optional<double> present_number(std::string_view cell) {
-  const std::optional<double> number = to_number(trimmed(cell));
-  return number && !std::isnan(*number) ? number : std::nullopt;
-}
-
-bool is_whole(double number) {
-  return number == std::floor(number);
-}
-
-bool rises(const std::vector<double>& numbers) {
-  return std::adjacent_find(numbers.begin(), numbers.end(), std::greater_equal()) == numbers.end();
-}
-
-// 0, 1, 2 or 1, 2, 3, as pandas and R name rows and columns.
-bool counts(const std::vector<std::string>& cells) {
-  const std::size_t first = !cells.empty() && cells[0] == "1" ? 1 : 0;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i] != std::to_string(first + i)) return false;
+Grid turned(const Grid& grid) {
+  Grid result(grid[0].size());
+  for (const std::vector<SampleCell>& row : grid) {
+    for (std::size_t i = 0; i < row.size(); ++i) result[i].push_back(row[i]);
   }
-  return true;
+  return result;
 }
 
-std::string without_digits(std::string text) {
-  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
-  return text;
-}
-
-// What is left of `1,5;2,5` or `1,5 2,5` between its commas.
-bool joins_numbers(std::string_view cell) {
-  const std::size_t at = cell.find_first_of(" ;|");
-  if (at == std::string_view::npos) return false;
-  const bool before = present_number(cell.substr(0, at)).has_value();
-  const bool after = present_number(cell.substr(cell.find_last_of(" ;|") + 1)).has_value();
-  return cell[at] == ' ' ? before && after : before || after;
-}
-
-// A cell of the first row, and what stands below it.
-struct Head {
-  std::string cell;
-  std::string text_below = {};  // the first that is no number
-  Index texts = 0;
-  Index numbers = 0;
-  Index whole_numbers = 0;
-  double least = HUGE_VAL;
-  double most = -HUGE_VAL;
-  bool recurs = false;
-
-  void add(std::string_view below) {
-    recurs = recurs || below == cell;
-    if (const std::optional<double> number = present_number(below)) {
-      ++numbers;
-      whole_numbers += is_whole(*number) ? 1 : 0;
-      least = std::min(least, *number);
-      most = std::max(most, *number);
-    } else if (!means_missing(below) && texts++ == 0) {
-      text_below = below;
-    }
-  }
-
-  bool holds_text() const { return !means_missing(cell) && !present_number(cell); }
-};
-
-// Years, doses and wavelengths make a header of numbers. So do the numbers of genes.
-bool stands_apart(const std::vector<double>& first, const std::vector<const Head*>& heads) {
-  constexpr Index kFewestBelow = 5;
-  if (first.size() < 2 || heads[0]->numbers < kFewestBelow) return false;
-  bool outside = true;
-  bool even = first.size() > 3;
-  Index fractions_less_wholes = 0;
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    outside = outside && (first[i] < heads[i]->least || first[i] > heads[i]->most);
-    const double step = first[1] - first[0];
-    even = even && std::abs(first[i] - first[0] - step * i) < 1e-6 * std::abs(step);
-    fractions_less_wholes += heads[i]->numbers - 2 * heads[i]->whole_numbers;
-  }
-  const bool whole = std::all_of(first.begin(), first.end(), is_whole);
-  if (whole && fractions_less_wholes > 0 && (rises(first) || outside)) return true;
-  return even || (outside && rises(first) && (whole || first.size() > 3));
-}
-
-enum class FirstRow { names, counts_columns, sample, unclear };
-
-// A wrong guess would lose a sample or invent one, so it takes evidence that all points one way.
-FirstRow judge(const std::vector<Head>& heads) {
-  std::vector<double> numbers;
-  std::vector<std::string> number_cells;
-  std::vector<const Head*> number_heads;
-  std::size_t names = 0;  // text above numbers
-  bool odd = heads.size() > 1 && heads[0].cell.empty();
-  for (const Head& head : heads) {
-    if (const std::optional<double> number = present_number(head.cell)) {
-      numbers.push_back(*number);
-      number_cells.push_back(head.cell);
-      number_heads.push_back(&head);
-    } else if (head.holds_text() && !head.recurs) {
-      names += head.numbers > head.texts ? 1 : 0;
-      odd = odd || without_digits(head.cell) != without_digits(head.text_below);
-    }
-    odd = odd || joins_numbers(head.cell);
-  }
-  if (numbers.empty()) {
-    const auto recurs = [](const Head& head) { return head.recurs; };
-    const bool all_text = heads.size() == 1 || heads[0].numbers + heads.back().numbers == 0;
-    return all_text && std::all_of(heads.begin(), heads.end(), recurs) ? FirstRow::sample
-                                                                       : FirstRow::names;
-  }
-  if (counts(number_cells) && (numbers.size() >= 3 || heads[0].cell.empty())) {
-    return FirstRow::counts_columns;
-  }
-  if (names > 0) {
-    // A sample with a cell like <LOD has fractions that lie among those below.
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      const Head& head = *number_heads[i];
-      if (!is_whole(numbers[i]) && numbers[i] >= head.least && numbers[i] <= head.most) {
-        return FirstRow::unclear;
-      }
-    }
-    return names >= numbers.size() || rises(numbers) ? FirstRow::names : FirstRow::unclear;
-  }
-  return odd || stands_apart(numbers, number_heads) ? FirstRow::unclear : FirstRow::sample;
+std::string name_in(const Field& field) {
+  return std::string(stripped(field_text(field)));
 }
 
 }  // namespace
 
-bool means_missing(std::string_view cell) {
-  const std::string word = lower_case(cell);
-  return word.empty() || word == "na" || word == "nan" || word == "n/a" || word == "#n/a" ||
-         word == "null" || word == "?";
+Sheet::Sheet(Records& records, std::string source, const FormOptions& options, bool transposed)
+    : records_(records), source_(std::move(source)), transposed_(transposed) {
+  const Index skip = form().header == Form::Header::present ? 0 : options.skip;
+  outline_ = find_outline(take_sample(records_, skip), form(), options, transposed_, source_);
+  if (outline_.width == 0) throw InputError(source_ + " has no columns.", "Give a table.");
+  if (outline_.titles > 0) {
+    notes_.push_back(fmt::format("The table of {} starts at {} {}, below {} of titles or comments.",
+                                 source_, form().line_word, outline_.first_line,
+                                 counted(outline_.titles, form().line_word)));
+  }
+  if (outline_.units_line > 0) {
+    notes_.push_back(
+        fmt::format("In {}, {} {} holds units.", source_, form().line_word, outline_.units_line));
+  }
+  if (outline_.short_header) {
+    notes_.push_back(fmt::format(
+        "The header of {} is one field short, so each later line starts with its name.", source_));
+  }
+  if (transposed_) {
+    outline_.grid = turned(outline_.grid);
+    notes_.push_back(fmt::format("The samples of {} are its columns (--transpose).", source_));
+  }
+  find_header(options);
+  if (transposed_ && has_header_) find_annotations();
+  read_names();
 }
 
-Sheet::Sheet(std::string_view text, const std::string& source, bool transposed)
-    : text_(text), source_(source), csv_(text, source) {
-  measure_lines();
-  if (short_header_) check_row_names();
-  if (transposed) load_transposed();
-  find_header();
+void Sheet::find_header(const FormOptions& options) {
+  const Grid& grid = outline_.grid;
+  const Form::Header known = form().header;
+  const bool names_on_top =
+      known == Form::Header::present || outline_.short_header || outline_.commented_header;
+  if (known == Form::Header::absent) {
+    has_header_ = false;
+  } else if (options.header && (transposed_ || !names_on_top)) {
+    has_header_ = *options.header;
+  } else if (transposed_ || !names_on_top) {
+    const FirstRow verdict = judge_first_row(grid);
+    const std::string first = place(transposed_ ? 1 : outline_.first_line);
+    if (verdict == FirstRow::unclear) {
+      const auto number = std::ranges::find_if(grid[0], &SampleCell::is_number);
+      throw InputError(
+          fmt::format(
+              "{}, {}: this may be a sample, or a header{}.", source_, first,
+              number == grid[0].end() ? "" : " that holds numbers, such as " + number->text),
+          options.text_alone
+              ? "Start the file with a line of names that begin with a letter."
+              : "Use --header yes if these are names, and --header no if it is a sample.");
+    }
+    if (verdict == FirstRow::counts_columns) {
+      notes_.push_back(
+          fmt::format("In {}, {} counts upward, so it is taken for the header.", source_, first));
+    }
+    has_header_ = verdict != FirstRow::sample;
+  }
+  // In a transposed file this is the top line, where samples may be numbered too.
+  names_rows_ = (transposed_ && names_on_top) ||
+                first_column_names_rows(grid, has_header_ ? 1 : 0, transposed_ && has_header_);
+  if (!has_header_ && known == Form::Header::unknown) {
+    notes_.push_back(fmt::format("{} has no {}, so its {}s are named by position.", source_,
+                                 transposed_ ? "column of names" : "header",
+                                 transposed_ ? form().line_word : "column"));
+  }
+  if (transposed_ && !names_rows_ && !grid[0][0].text.empty() && known == Form::Header::unknown) {
+    notes_.push_back(fmt::format(
+        "In {}, {} {} is not taken for the samples' names; if it holds them, use --drop 1.",
+        source_, form().line_word, outline_.first_line));
+  }
+}
+
+// A table of genes often describes each in a few columns before the samples.
+void Sheet::find_annotations() {
+  const std::vector<std::string> known =
+      split("chr chrom chromosome start end strand length entrez entrezid entrez_id", ' ');
+  Grid& grid = outline_.grid;
+  const auto annotates = [&](const std::vector<SampleCell>& column) {
+    if (names_rows_ && std::ranges::count(known, lower_case(column[0].text)) > 0) return true;
+    return column.size() > 2 &&
+           std::ranges::none_of(column | std::views::drop(1), &SampleCell::is_number) &&
+           2 * std::ranges::count_if(column, &SampleCell::is_text) > std::ssize(column) + 1;
+  };
+  const auto samples = std::find_if_not(grid.begin() + 1, grid.end(), annotates);
+  if (samples == grid.begin() + 1 || samples == grid.end()) return;
+  std::vector<std::string> titles;
+  for (auto column = grid.begin() + 1; column != samples; ++column) {
+    titles.push_back(names_rows_ ? in_quotes(column->front().text)
+                                 : std::to_string(titles.size() + 2));
+  }
+  notes_.push_back(
+      fmt::format("In {}, these columns describe the features, and are no samples: {}.", source_,
+                  listed(titles)));
+  annotations_ = std::ssize(titles);
+  grid.erase(grid.begin() + 1, samples);
+}
+
+void Sheet::read_names() {
+  records_.rewind();
+  if (transposed_) {
+    while (next_line()) {
+      if (std::ssize(lines_) > kMostColumns + kMostColumns / 100) {
+        throw InputError(fmt::format("{} has more than the limit of {}.", source_,
+                                     counted(kMostColumns, "feature")),
+                         "Give fewer features, or check whether --transpose is right for it.");
+      }
+      lines_.push_back(records_.line());
+      header_.push_back(name_in(cells_[0]));
+    }
+  } else {
+    next_line();
+    std::vector<std::string> names;
+    for (const Field& field : cells_) names.push_back(name_in(field));
+    header_ = std::move(names);
+  }
+  if (!has_header_) {
+    for (std::size_t i = 0; i < header_.size(); ++i) header_[i] = name_by_position(i);
+  }
+  if (names_rows_ && (transposed_ || !has_header_)) header_[0].clear();
+}
+
+bool Sheet::lacks_numbers(std::size_t position) const {
+  const Grid& grid = outline_.grid;
+  if (position >= grid[0].size()) return false;
+  return std::all_of(grid.begin() + (has_header_ ? 1 : 0), grid.end(), [&](const auto& row) {
+    return row[position].is_text() || row[position].kind == SampleCell::Kind::missing;
+  });
+}
+
+char Sheet::likely_decimal_mark() const {
+  Index lead = 0;  // of the cells that only a comma explains, over those that only a point does
+  for (std::size_t row = has_header_ ? 1 : 0; row < std::min<std::size_t>(outline_.grid.size(), 20);
+       ++row) {
+    for (const SampleCell& cell : outline_.grid[row]) {
+      if (cell.is_number())
+        lead += (numeral(cell.text, ',') ? 1 : 0) - (numeral(cell.text, '.') ? 1 : 0);
+    }
+  }
+  return lead > 0 || (lead == 0 && form().separator == ';') ? ',' : '.';
+}
+
+void Sheet::rewind() {
+  records_.rewind();
+  held_blanks_ = 0;
+  holds_row_ = false;
+  last_blank_ = -1;
+  empty_ = comments_ = repeats_ = footer_ = {};
+  if (has_header_ && !transposed_) next_line();
 }
 
 bool Sheet::next() {
-  return transposed_ ? next_column() : next_line();
+  if (!next_line()) return false;
+  if (transposed_ && has_header_) cells_ = cells_.subspan(1 + annotations_);
+  return true;
+}
+
+bool Sheet::next_line() {
+  while (holds_row_ || records_.next()) {
+    const std::span<const Field> fields = records_.fields();
+    line_ = records_.line();
+    if (line_ < outline_.first_line || line_ == outline_.units_line) continue;
+    if (line_ == outline_.first_line) {
+      take_first_line();
+      return true;
+    }
+    if (!holds_row_ && form().header == Form::Header::unknown && passes_over(fields)) continue;
+    // With a single column, a blank line between rows is a missing cell.
+    holds_row_ = held_blanks_ > 0;
+    if (holds_row_) line_ -= held_blanks_--;
+    if (holds_row_) padded_.assign(1, Field{});
+    fit(holds_row_ ? padded_ : fields);
+    return true;
+  }
+  return false;
+}
+
+void Sheet::take_first_line() {
+  std::vector<Field> fields = records_.fields();
+  if (outline_.short_header) fields.insert(fields.begin(), Field{});
+  if (outline_.commented_header) {
+    std::string_view& name = fields[0].text;
+    const std::string_view bare =
+        stripped(name.substr(std::min(name.find_first_not_of("#/"), name.size())));
+    if (form().separator == ' ' && name.size() == 1) {
+      fields.erase(fields.begin());
+    } else if (!bare.empty() && !bare.starts_with("of ")) {
+      name = bare;
+    }
+  }
+  fields.resize(outline_.width);
+  cells_ = padded_ = std::move(fields);
+}
+
+bool Sheet::passes_over(std::span<const Field> fields) {
+  const std::size_t width = outline_.width;
+  const bool plain = fields.size() == outline_.row_fields && fields.size() >= width &&
+                     !fields[width - 1].empty() && !starts_like_comment(fields);
+  if (!plain || footer_.count > 0) {
+    if (std::ranges::all_of(fields, &Field::empty)) {
+      last_blank_ = line_;
+      if (width == 1) {
+        ++held_blanks_;
+      } else if (fields.size() > 1) {
+        pass(empty_);
+      }
+      return true;
+    }
+    // Most such lines are rows whose last cell is missing, and those are told quickly.
+    const bool may_be_note = footer_.count > 0 || last_blank_ == line_ - 1 ||
+                             fields.size() != outline_.row_fields || width < 2 || fields[1].empty();
+    if (may_be_note || starts_like_comment(fields)) {
+      const SampleLine line = sample_line(fields, line_);
+      if (line.comment ? !outline_.is_row(line) : is_note(line)) {
+        pass(line.comment ? comments_ : footer_);
+        return true;
+      }
+    }
+  }
+  if (footer_.count > 0) {
+    throw InputError(fmt::format("{0}, {1} {2}: this is no row of the table, yet {1} {3} is one.",
+                                 source_, form().line_word, footer_.first, line_),
+                     "Complete it, remove it, or start it with # if it is a note.");
+  }
+  if (!repeats_header(fields)) return false;
+  pass(repeats_);
+  return true;
+}
+
+// A line cut short within its first field must not pass for one.
+bool Sheet::is_note(const SampleLine& line) const {
+  if (!line.starts_with_text || outline_.width == 1) return false;
+  const bool apart = last_blank_ == line_ - 1 || footer_.count > 0;
+  const bool fits =
+      form().omits_empty_cells || (line.fields >= outline_.width && line.width <= outline_.width);
+  const bool sparse = line.filled == 1 || (line.filled == 2 && outline_.usual_filled > 4);
+  if (apart) return fits ? sparse : line.numbers < 2 || 2 * line.numbers < line.filled;
+  if (line.numbers > 0 || (fits && line.filled > 1)) return false;
+  const std::string& text = line.cells[0].text;
+  return (!outline_.text_first && !text.empty()) || text.ends_with(':') ||
+         text.find(": ") != std::string::npos;
+}
+
+// As where files were joined.
+bool Sheet::repeats_header(std::span<const Field> fields) const {
+  if (!has_header_ || transposed_ || header_.size() < 2 || fields.size() < header_.size())
+    return false;
+  if (!std::ranges::equal(header_, fields.first(header_.size()), {}, {}, &Field::text))
+    return false;
+  // Below the names 0, 1, 2, a table of counts may well hold that row.
+  return std::ranges::any_of(outline_.grid, [](const std::vector<SampleCell>& row) {
+    return std::ranges::any_of(row, [](const SampleCell& cell) {
+      return cell.is_text() || (cell.is_number() && cell.number != std::floor(cell.number));
+    });
+  });
+}
+
+void Sheet::fit(std::span<const Field> fields) {
+  const std::size_t width = outline_.width;
+  if (fields.size() < width && form().omits_empty_cells) {
+    padded_.assign(fields.begin(), fields.end());
+    padded_.resize(width);
+    fields = padded_;
+  }
+  if (fields.size() >= width && std::ranges::all_of(fields.subspan(width), &Field::empty)) {
+    cells_ = fields.first(width);
+    return;
+  }
+  const bool against_first = outline_.first_fields == width;
+  throw InputError(
+      fmt::format("{}, {} {}: the row has {}, and {} {}.", source_, form().line_word, line_,
+                  counted(std::ssize(fields), "field"),
+                  against_first ? fmt::format("{} {} has", form().line_word, outline_.first_line)
+                                : "the rows above it have",
+                  width),
+      length_remedy(fields.size(), width, form()));
+}
+
+void Sheet::pass(Passed& passed) const {
+  if (passed.count++ == 0) passed.first = line_;
+}
+
+std::string Sheet::cross_word() const {
+  return form().line_word == "column" ? "row" : "column";
 }
 
 std::string Sheet::place(Index record) const {
-  return fmt::format("{} {}", transposed_ ? "column" : "line", record);
+  return fmt::format("{} {}", transposed_ ? cross_word() : form().line_word, record);
 }
 
 std::string Sheet::place(Index record, std::size_t position) const {
   const std::string title = column_title(header_, position);
-  if (!transposed_) return fmt::format("line {}, column {}", record, title);
-  return fmt::format("line {}{}, column {}", lines_[position],
-                     title.starts_with('"') ? " (" + title + ')' : "", record);
+  if (!transposed_) return fmt::format("{}, {} {}", place(record), cross_word(), title);
+  return fmt::format("{} {}{}, {}", form().line_word, lines_[position],
+                     title.starts_with('"') ? " (" + title + ')' : "", place(record));
 }
 
-// A line with one field more than the first has either a row name or a separator at its end. Only
-// the whole file tells which, since its last cell may be missing.
-void Sheet::measure_lines() {
-  const auto next_filled = [this] {
-    while (csv_.next()) {
-      if (!is_blank(csv_.fields())) return true;
-    }
-    return false;
-  };
-  if (!next_filled()) throw InputError(source_ + " is empty.", "Give a table with a row a sample.");
-  first_line_ = csv_.line();
-  width_ = first_fields_ = csv_.fields().size();
-  const std::size_t named = filled_width(csv_.fields());
-  if (!next_filled()) {
-    width_ = std::max<std::size_t>(named, 1);
-    trailing_separators_ = true;
-    return;
+std::vector<std::string> Sheet::notes() const {
+  std::vector<std::string> notes = form().notes;
+  notes.insert(notes.end(), notes_.begin(), notes_.end());
+  std::vector<std::string> passed;
+  for (const auto& [lines, noun] : {std::pair{empty_, "empty row"},
+                                    {comments_, "comment"},
+                                    {repeats_, "repeated header"},
+                                    {footer_, "closing note"}}) {
+    if (lines.count == 0) continue;
+    passed.push_back(fmt::format("{} ({} {} {})", counted(lines.count, noun),
+                                 lines.count > 1 ? "from" : "at", form().line_word, lines.first));
   }
-  const bool longer = csv_.fields().size() == first_fields_ + 1;
-  if (!longer && named == first_fields_) return;
-
-  trailing_separators_ = named < first_fields_ || csv_.fields().back().empty();
-  std::size_t filled = filled_width(csv_.fields());
-  while (trailing_separators_ && csv_.next())
-    filled = std::max(filled, filled_width(csv_.fields()));
-  short_header_ = longer && filled > named;
-  width_ = short_header_ ? named + 1
-                         : std::max({named, std::min(filled, first_fields_), std::size_t{1}});
-  trailing_separators_ = named < first_fields_ || (trailing_separators_ && !short_header_);
-}
-
-// A header may also be short because it lost a name, or because of decimal commas.
-void Sheet::check_row_names() {
-  std::vector<std::string> names;
-  rewind();
-  next();
-  Index line = 0;
-  bool numbers = true;
-  while (next()) {
-    if (names.empty()) line = record_;
-    names.emplace_back(cells_[0]);
-    numbers = numbers && (means_missing(cells_[0]) || present_number(cells_[0]));
-  }
-  const bool distinct = std::unordered_set(names.begin(), names.end()).size() == names.size();
-  if (!distinct || (numbers && (names.size() < 3 || !counts(names)))) {
-    refuse_line(line, first_fields_ + 1,
-                "Start the file with a name for every column, and write numbers with points. If "
-                "the first column holds row names, start the header with an empty name, \"\".");
-  }
-  notes_.push_back(fmt::format(
-      "The header of {} is one field short, so each later line starts with its name.", source_));
-}
-
-void Sheet::load_transposed() {
-  const std::less<> before;
-  for (rewind(); next();) {
-    lines_.push_back(record_);
-    for (const std::string_view cell : cells_) {
-      const bool in_text =
-          !before(cell.data(), text_.data()) && before(cell.data(), text_.data() + text_.size());
-      grid_.push_back(in_text || cell.empty() ? cell : unescaped_.emplace_back(cell));
-    }
-  }
-  transposed_ = true;
-  notes_.push_back(fmt::format("The samples of {} are its columns (--transpose).", source_));
-}
-
-void Sheet::find_header() {
-  has_header_ = first_row_is_header();
-  const bool row_names = (transposed_ || !has_header_) && first_column_names_rows();
-  rewind();
-  next();
-  header_.assign(cells_.begin(), cells_.end());
-  if (!has_header_) {
-    for (std::size_t i = 0; i < header_.size(); ++i) header_[i] = name_by_position(i);
-    notes_.push_back(fmt::format("{} has no {}, so its {} are named by position.", source_,
-                                 transposed_ ? "column of names" : "header",
-                                 transposed_ ? "lines" : "columns"));
-    rewind();
-  }
-  if (row_names) header_[0].clear();
-  if (transposed_ && !row_names) {
-    notes_.push_back(fmt::format(
-        "Line {} of {} is not taken for the samples' names; if it holds them, use --drop 1.",
-        lines_[0], source_));
-  }
-}
-
-bool Sheet::first_row_is_header() {
-  rewind();
-  next();
-  if (short_header_ && !transposed_) return true;
-  if (cells_.size() > 1 && std::all_of(cells_.begin(), cells_.end(), means_missing)) return false;
-  const Index record = record_;
-  std::vector<Head> heads;
-  heads.reserve(cells_.size());
-  for (const std::string_view cell : cells_) heads.push_back({std::string(cell)});
-  const auto is_number = [](std::string_view cell) { return present_number(cell).has_value(); };
-  const auto number = std::find_if(cells_.begin(), cells_.end(), is_number);
-  const std::string example(number == cells_.end() ? "" : *number);
-  // Names above several numbers settle it, and most files need no second pass.
-  const bool may_be_plain = example.empty() && heads.size() > 1;
-  while (next()) {
-    if (may_be_plain && std::any_of(cells_.begin(), cells_.end(), is_number)) return true;
-    for (std::size_t i = 0; i < heads.size(); ++i) heads[i].add(cells_[i]);
-  }
-
-  const FirstRow verdict = judge(heads);
-  if (verdict == FirstRow::unclear) {
-    throw InputError(
-        fmt::format("{}, {}: this may be a sample, or a header that holds numbers, such as {}.",
-                    source_, place(record), example),
-        fmt::format("If it is a sample, add a first {} of names, and write numbers with points. If "
-                    "these are names, start them with a letter.",
-                    transposed_ ? "column" : "line"));
-  }
-  if (verdict == FirstRow::counts_columns) {
-    notes_.push_back(fmt::format("In {}, {} counts upward, so it is taken for the header.", source_,
-                                 place(record)));
-  }
-  return verdict != FirstRow::sample;
-}
-
-// Distinct text. In a transposed file this is the top line, where samples may be numbered too.
-bool Sheet::first_column_names_rows() {
-  rewind();
-  if (has_header_) next();
-  std::unordered_set<std::string> names;
-  std::vector<double> numbers;
-  while (next()) {
-    if (cells_.size() == 1 || !names.emplace(cells_[0]).second) return false;
-    if (const std::optional<double> number = present_number(cells_[0])) {
-      if (!has_header_) return false;
-      numbers.push_back(*number);
-    } else if (means_missing(cells_[0])) {
-      return false;
-    }
-  }
-  return numbers.empty() ||
-         (numbers.size() == names.size() && numbers.size() >= 3 && rises(numbers) &&
-          std::all_of(numbers.begin(), numbers.end(), is_whole));
-}
-
-void Sheet::rewind() {
-  record_ = 0;
-  csv_.rewind();
-}
-
-bool Sheet::next_line() {
-  // With a single column, a blank line is a missing cell.
-  do {
-    if (!csv_.next()) return false;
-  } while (is_blank(csv_.fields()) && (width_ > 1 || csv_.line() < first_line_));
-  record_ = csv_.line();
-  cells_ = csv_.fields();
-  if (short_header_ && record_ == first_line_) cells_.insert(cells_.begin(), "");
-  if (trailing_separators_ && cells_.size() > width_ && filled_width(cells_) <= width_) {
-    cells_.resize(width_);
-  }
-  if (cells_.size() == width_) return true;
-  refuse_line(record_, csv_.fields().size(),
-              cells_.size() < width_
-                  ? "Complete the row or remove it. If it is the last, the file may be cut short."
-                  : "Start the file with a name for every column, and put quotes around text that "
-                    "holds the separator.");
-}
-
-bool Sheet::next_column() {
-  if (record_ == static_cast<Index>(width_)) return false;
-  cells_.resize(lines_.size());
-  for (std::size_t i = 0; i < cells_.size(); ++i) cells_[i] = grid_[i * width_ + record_];
-  ++record_;
-  return true;
-}
-
-void Sheet::refuse_line(Index line, std::size_t fields, const std::string& remedy) const {
-  const bool against_rows = short_header_ && fields != first_fields_ + 1;
-  throw InputError(
-      fmt::format("{}, line {}: the row has {}, and {}.", source_, line,
-                  counted(static_cast<Index>(fields), "field"),
-                  against_rows ? fmt::format("the rows above it have {}", first_fields_ + 1)
-                               : fmt::format("line {} has {}", first_line_, first_fields_)),
-      remedy);
+  if (!passed.empty())
+    notes.push_back(fmt::format("Passed over in {}: {}.", source_, listed(passed)));
+  return notes;
 }
 
 }  // namespace latentsweep::host

@@ -3,303 +3,224 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <map>
-#include <unordered_map>
 
 #include "engine/errors.hpp"
-#include "host/input/sheet.hpp"
+#include "host/input/decimal_mark.hpp"
+#include "host/input/formats/limits.hpp"
+#include "host/input/formats/open.hpp"
+#include "host/input/scan.hpp"
+#include "host/input/table_checks.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
-#include "kernels/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using engine::InputError;
 
-constexpr double kMissingNumber = std::numeric_limits<double>::quiet_NaN();
-
-// As in 1,5 or 1,234.5, which must not vanish from the analysis as text.
-bool is_number_with_commas(std::string cell) {
-  const bool commas = std::erase(cell, ',') > 0;
-  std::erase_if(cell, [](char c) { return c == '.' || c == ' '; });
-  return commas && to_number(cell);
+// As "<0.1" or "5.0 mg" do, and the negatives of accounts: "(2.5)" and "2.5-".
+bool holds_a_quantity(std::string_view cell) {
+  if (cell.starts_with('(') && cell.ends_with(')'))
+    return is_numeral(cell.substr(1, cell.size() - 2));
+  if (cell.ends_with('-')) return is_numeral(cell.substr(0, cell.size() - 1));
+  if (cell.starts_with('<') || cell.starts_with('>')) return is_numeral(cell.substr(1));
+  const std::size_t space = cell.find(' ');
+  return space != std::string_view::npos && cell.find_first_of(".,") < space &&
+         is_numeral(cell.substr(0, space));
 }
 
-// Fewer spellings than for numbers, since "null" may well name a class.
-bool label_is_missing(std::string_view cell) {
-  return cell.empty() || cell == "NA";
-}
-
-bool names_a_summary(std::string_view cell) {
-  const std::string word = lower_case(cell.substr(0, cell.find_last_not_of(": ") + 1));
-  return word == "total" || word == "totals" || word == "grand total" || word == "sum" ||
-         word == "mean" || word == "average";
-}
-
-// The cells of one kind in one column.
-struct Sightings {
-  Index count = 0;
-  Index first_record = 0;  // as `Cells::record`
-  std::string first_cell;
-
-  void add(Index record, std::string_view cell) {
-    if (count++ > 0) return;
-    first_record = record;
-    first_cell = cell;
-  }
-};
-
-struct Column {
-  std::size_t position = 0;
-  Index numbers = 0;  // infinite ones too
-  Sightings missing = {};
-  Sightings unusable = {};  // text and infinities
-
-  // A few numbers among text, as in a column of names, are text. Any more mark a column of
-  // measurements with bad cells, which must not vanish from the analysis.
-  bool is_text() const {
-    return numbers * 9 < unusable.count && !is_number_with_commas(unusable.first_cell);
-  }
-};
-
-// A column that is read as text: the labels, or one set aside.
-class TextColumn {
- public:
-  void add(Index record, std::string_view cell) {
-    const auto [entry, is_new] = known_.try_emplace(std::string(cell), std::ssize(known_));
-    if (is_new) {
-      cells_.names.push_back(entry->first);
-      first_records_.push_back(record);
-    }
-    cells_.classes.push_back(entry->second);
-  }
-
-  // Among numbers, every spelling of a missing number counts.
-  engine::SideColumn as_side(std::string name, Sightings& missing) const {
-    std::vector<double> distinct;
-    for (const std::string& cell : cells_.names) {
-      const double number = to_number(trimmed(cell)).value_or(kMissingNumber);
-      if (!std::isfinite(number) && !means_missing(cell)) {
-        return {std::move(name), classes(label_is_missing, missing), {}};
-      }
-      distinct.push_back(number);
-    }
-    engine::SideColumn column{std::move(name), classes(means_missing, missing), {}};
-    for (const std::int32_t cell : cells_.classes) column.numbers.push_back(distinct[cell]);
-    return column;
-  }
-
-  engine::Labels classes(bool (*is_missing)(std::string_view), Sightings& missing) const {
-    engine::Labels labels;
-    std::vector<std::int32_t> renumbered;
-    for (const std::string& name : cells_.names) {
-      renumbered.push_back(is_missing(name) ? kMissingClass : std::ssize(labels.names));
-      if (renumbered.back() != kMissingClass) labels.names.push_back(name);
-    }
-    for (const std::int32_t cell : cells_.classes) {
-      labels.classes.push_back(renumbered[cell]);
-      if (renumbered[cell] == kMissingClass) missing.add(first_records_[cell], cells_.names[cell]);
-    }
-    return labels;
-  }
-
- private:
-  std::unordered_map<std::string, std::int32_t> known_;
-  engine::Labels cells_;
-  std::vector<Index> first_records_;  // of each distinct cell
-};
-
-// Reads the text once, with NaN for every cell that is no finite number, and only then decides
-// which columns stay.
+// Reads the cells with NaN for all that is no finite number, and only then decides which columns
+// stay. The first rows suggest the decimal mark, and which columns need no room. Where the whole
+// file says otherwise, it is read again.
 class TableReader {
  public:
-  TableReader(Cells& cells, const std::string& source, const ColumnChooser& choose,
+  TableReader(Records& records, const std::string& source, const ColumnChooser& choose,
               const ReadRules& rules)
-      : sheet_(cells), header_(sheet_.header()), source_(source), rules_(rules) {
-    choice_ = choose(header_);
-    for (const std::size_t position : choice_.features) columns_.push_back({position});
-    if (choice_.label) texts_[*choice_.label] = {};
-    for (const auto& [key, positions] : choice_.side) {
-      for (const std::size_t position : positions) texts_[position] = {};
+      : sheet_(records, source, rules.form, rules.transposed),
+        header_(sheet_.header()),
+        source_(source),
+        rules_(rules),
+        choice_(choose(header_)),
+        mark_(rules.form.decimal.value_or(sheet_.likely_decimal_mark())) {
+    if (choice_.side_only && !choice_.row_names && header_.size() > 1 &&
+        (sheet_.names_rows() || is_id_name(header_[0]))) {
+      std::erase(choice_.side.begin()->second, 0);
+      choice_.row_names = true;
     }
   }
 
   FileTable read() {
-    read_rows();
-    const std::vector<std::size_t> used = feature_columns();
-    if (!used.empty()) check_no_summary_feature(columns_[used.back()].position);
-    check_no_summary_row();
-    check_cells(used);
-    gather_features(used);
-    gather_texts();
-    if (!rules_.allow_missing) check_none_missing();
-    file_.left_out = std::move(choice_.left_out);
+    scan([&](std::size_t position) { return choice_.named || !sheet_.lacks_numbers(position); });
+    const bool other_mark = !rules_.form.decimal && shows_other_mark(number_columns());
+    std::vector<bool> numeric(header_.size());
+    bool lacks_room = false;
+    for (const Tally& tally : features()) {
+      numeric[tally.position] = holds_numbers(tally);
+      lacks_room = lacks_room || (numeric[tally.position] && tally.slot < 0);
+    }
+    if (other_mark) mark_ = host::other_mark(mark_);
+    if (other_mark || lacks_room) scan([&](std::size_t position) { return numeric[position]; });
+
+    choose_features();
+    ScannedTable scanned{sheet_, source_, rules_, choice_, scan_, {}};
+    for (const Tally* tally : used_) scanned.features.push_back({tally, view(*tally)});
+    check_stray_lines(scanned);
+    check_cells(scanned);
+    warn_of_unnamed_summary(scanned, file_.warnings);
     file_.notes = sheet_.notes();
-    file_.named_rows = choice_.row_names;
+    std::ranges::move(check_decimal_mark(number_columns(), mark_, rules_.form.decimal.has_value(),
+                                         sheet_, source_),
+                      std::back_inserter(file_.notes));
+    settle_undetected(scanned, file_.notes);
+    gather_features();
+    gather_texts();
+    file_.missing_cells = count_missing(scanned, missing_texts_);
+    file_.form = sheet_.form().description;
+    file_.line_word = sheet_.form().line_word;
+    file_.lines = std::move(scan_.records);
+    file_.left_out = std::move(choice_.left_out);
     if (!sheet_.has_header()) file_.layout.unnamed_columns = header_.size();
     return std::move(file_);
   }
 
  private:
-  void read_rows() {
-    while (sheet_.next()) {
-      kernels::stop_if_cancelled_every(256, rows_);
-      const std::vector<std::string_view>& fields = sheet_.cells();
-      for (Column& column : columns_) values_.push_back(read_cell(fields[column.position], column));
-      for (auto& [position, column] : texts_) column.add(sheet_.record(), fields[position]);
-      file_.table.row_names.push_back(choice_.row_names ? std::string(fields[0])
-                                                        : std::to_string(rows_ + 1));
-      if (choice_.side_only) file_.lines.push_back(sheet_.record());
-      note_summary(fields[0]);
-      if (choice_.label.value_or(0) > 0) note_summary(fields[*choice_.label]);
-      last_record_ = sheet_.record();
-      ++rows_;
+  void scan(const std::function<bool(std::size_t position)>& needs_room) {
+    scan_ = {};
+    scan_.tallies.reserve(choice_.features.size());
+    for (const std::size_t position : choice_.features) {
+      scan_.tallies.push_back({position, needs_room(position) ? scan_.slots++ : -1});
     }
-    if (rows_ == 0) {
-      throw InputError(source_ + " has a header and no rows.",
-                       rules_.transposed
-                           ? "Put a column a sample beside the names, or leave out --transpose."
-                           : "Put a row a sample below it.");
-    }
-  }
-
-  double read_cell(std::string_view field, Column& column) const {
-    const std::string_view cell = trimmed(field);
-    const std::optional<double> number = to_number(cell);
-    if (number && !std::isnan(*number)) ++column.numbers;
-    if (number && std::isfinite(*number)) return *number;
-    (means_missing(cell) ? column.missing : column.unusable).add(sheet_.record(), cell);
-    return kMissingNumber;
-  }
-
-  void note_summary(std::string_view cell) {
-    if (names_a_summary(cell)) summaries_[std::string(cell)].add(sheet_.record(), cell);
-  }
-
-  // A spreadsheet's totals would pass for a sample, and a far outlying one. A word that recurs, or
-  // stands higher up, names a class.
-  void check_no_summary_row() const {
-    constexpr Index kFooterLines = 4;
-    for (const auto& [word, seen] : summaries_) {
-      if (seen.count > 1 || seen.first_record <= last_record_ - kFooterLines) continue;
-      throw InputError(
-          fmt::format("{}, {}: the {} {} looks like a summary of the others, not a sample.",
-                      source_, sheet_.place(seen.first_record),
-                      rules_.transposed ? "column" : "row", in_quotes(word)),
-          "Remove it, or rename it if it is a sample.");
-    }
-  }
-
-  // Below a transposed table, the totals would pass for a feature.
-  void check_no_summary_feature(std::size_t last) const {
-    if (!rules_.transposed || choice_.named || !names_a_summary(header_[last])) return;
-    throw InputError(
-        fmt::format("{}: the row {} looks like a summary of the others, not a feature.", source_,
-                    title(last)),
-        fmt::format("Use --drop {}, or rename it if it is a feature.", shell_word(header_[last])));
-  }
-
-  // Indices into `columns_`.
-  std::vector<std::size_t> feature_columns() {
-    std::vector<std::size_t> used;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const Column& column = columns_[i];
-      if (choice_.named || (column.numbers + column.unusable.count > 0 && !column.is_text())) {
-        used.push_back(i);
-      } else {
-        choice_.left_out.push_back(fmt::format("column {} ({})", title(column.position),
-                                               column.is_text() ? "text" : "empty"));
+    for (const auto& [key, positions] : choice_.side) {
+      for (const std::size_t position : positions) {
+        // Their numbers also show the decimal mark, but labels stay text whatever they look like.
+        if (scan_.texts.try_emplace(position).second && key != "labels")
+          scan_.tallies.push_back({position});
       }
     }
-    if (used.empty() && !choice_.side_only) {
-      throw InputError(fmt::format("{} has no column of numbers to use.{}", source_,
-                                   left_out_sentence(choice_.left_out)),
-                       "Give a table with commas, tabs or spaces between the fields, points in the "
-                       "numbers, and no title above it.");
-    }
-    return used;
+    if (choice_.label) scan_.texts.try_emplace(*choice_.label);
+    scan_.keeps_row_names = choice_.row_names || (sheet_.names_rows() && !scan_.texts.contains(0));
+    scan_.keeps_records = choice_.side_only;
+    const auto check_size = [this](Index rows, Index columns) {
+      check_shape(source_ + " has at least", rows, columns);
+      if (rules_.check_size) rules_.check_size(source_, rows, columns);
+    };
+    scan_sheet(sheet_, CellReader(mark_, rules_.undetected), check_size, scan_);
+    if (std::ranges::all_of(scan_.row_names, &std::string::empty)) scan_.row_names = {};
+    if (scan_.rows > 0) return;
+    throw InputError(source_ + " has a header and no rows.",
+                     rules_.transposed
+                         ? "Put a column a sample beside the names, or leave out --transpose."
+                         : "Put a row a sample below it.");
   }
 
-  void check_cells(const std::vector<std::size_t>& used) const {
-    const Column* first = nullptr;
-    for (const std::size_t i : used) {
-      const Column& column = columns_[i];
-      if (column.unusable.count == 0) continue;
-      if (first == nullptr || column.unusable.first_record < first->unusable.first_record) {
-        first = &column;
+  std::span<const Tally> features() const {
+    return std::span(scan_.tallies).first(choice_.features.size());
+  }
+
+  bool holds_numbers(const Tally& tally) const {
+    return choice_.named || (tally.odd().missing.count < scan_.rows && !tally.is_text(scan_.rows));
+  }
+
+  ColumnView view(const Tally& tally) const {
+    if (tally.slot < 0) return {};
+    return {scan_.values.data() + tally.slot, scan_.slots, scan_.rows};
+  }
+
+  std::vector<NumberColumn> number_columns() const {
+    std::vector<NumberColumn> columns;
+    for (const Tally& tally : scan_.tallies) {
+      const bool side = scan_.texts.contains(tally.position);
+      if (side ? tally.odd().unusable.count == 0 : holds_numbers(tally)) {
+        columns.push_back({&tally, view(tally)});
       }
     }
-    if (first == nullptr) return;
-    const std::string& cell = first->unusable.first_cell;
-    const std::string& name = header_[first->position];
-    const std::string way_out = ", or use --drop " + (name.empty() || !sheet_.has_header() ||
-                                                              name.find(',') != std::string::npos
-                                                          ? std::to_string(first->position + 1)
-                                                          : shell_word(name));
-    throw InputError(
-        fmt::format("{}, {}: {} is not a {}number.", source_,
-                    sheet_.place(first->unusable.first_record, first->position), in_quotes(cell),
-                    to_number(cell) ? "finite " : ""),
-        fmt::format("{}{}.",
-                    is_number_with_commas(cell)
-                        ? "Write numbers with a decimal point and no commas"
-                        : "Correct it, leave the cell empty or write NA if it is missing",
-                    choice_.new_rows ? "" : way_out));
+    return columns;
   }
 
-  void check_none_missing() const {
-    Index count = 0;
-    std::pair<Index, std::size_t> first{std::numeric_limits<Index>::max(), 0};  // record, position
-    for (const auto& [position, missing] : missing_) {
-      count += missing.count;
-      if (missing.count > 0) first = std::min(first, {missing.first_record, position});
+  // Null for a feature.
+  const char* reason_to_leave_out(const Tally& tally) const {
+    if (choice_.named) return nullptr;
+    const std::string& name = header_[tally.position];
+    const Sightings& text = tally.odd().unusable;
+    if (tally.odd().missing.count == scan_.rows) return "empty";
+    const bool ids = is_id_name(name) || (tally.position == 0 && sheet_.names_rows());
+    if (tally.is_text(scan_.rows))
+      return looks_like_date(text.first_cell) ? "dates" : ids ? "IDs" : "text";
+    // An array has no names to go by, and its maker chose its columns.
+    if (sheet_.form().header == Form::Header::absent || choice_.features.size() == 1)
+      return nullptr;
+    return role_of_numbers(name, view(tally), tally.position == 0);
+  }
+
+  void choose_features() {
+    for (const Tally& tally : features()) {
+      const char* const reason = reason_to_leave_out(tally);
+      if (reason == nullptr) {
+        used_.push_back(&tally);
+        continue;
+      }
+      choice_.left_out.push_back(left_out(header_, tally.position, reason));
+      if (reason == std::string_view("text")) warn_of_numbers_in_text(tally);
+      if (reason == std::string_view("IDs") && tally.position == 0) name_rows_by_number(tally);
     }
-    if (count == 0) return;
-    throw InputError(
-        fmt::format("{} has {}; the first is at {}.", source_, counted(count, "missing cell"),
-                    sheet_.place(first.first, first.second)),
-        missing_remedy());
+    if (!used_.empty() || choice_.side_only) return;
+    throw InputError(fmt::format("{} has no column of numbers to use.{}", source_,
+                                 left_out_sentence(choice_.left_out)),
+                     sheet_.form().separator == 0
+                         ? "Give a table with a row a sample, or name the features with --columns."
+                         : "Name the features with --columns. If the table was cut up wrongly, use "
+                           "--delimiter, or --skip for titles.");
   }
 
-  std::string missing_remedy() const {
-    if (choice_.side_only) return "Fill them in, or use --missing drop to leave out their rows.";
-    const bool model = rules_.can_model_missing;
-    if (choice_.new_rows) {
-      return fmt::format(
-          "Fill them in, or use {}--missing drop to leave their rows empty.",
-          model ? "--missing model to place their rows by the other cells, or " : "");
+  void warn_of_numbers_in_text(const Tally& tally) {
+    const Sightings& text = tally.odd().unusable;
+    if (tally.numbers(scan_.rows) == 0 && !holds_a_quantity(text.first_cell)) return;
+    file_.warnings.push_back(
+        fmt::format("column {} is left out as text, but it seems to hold numbers. If it is a "
+                    "measurement, correct cells like {}.",
+                    title(tally.position), in_quotes(text.first_cell)));
+  }
+
+  // Numbers that only count the rows are their names already.
+  void name_rows_by_number(const Tally& tally) {
+    const ColumnView ids = view(tally);
+    Index row = 0;
+    while (row < ids.rows && ids[row] == static_cast<double>(row + 1)) ++row;
+    file_.numbers_rows = row == ids.rows;
+    if (file_.numbers_rows || !scan_.row_names.empty() || tally.numbers(scan_.rows) < scan_.rows)
+      return;
+    for (row = 0; row < ids.rows; ++row) {
+      if (std::abs(ids[row]) > 0x1p53) return;  // its last digits are lost
     }
-    return fmt::format(
-        "Use {}--missing drop to leave out their rows, or --drop to leave out columns.",
-        model ? "--missing model to fit the cells that are there, " : "");
+    for (row = 0; row < ids.rows; ++row) scan_.row_names.push_back(fmt::to_string(ids[row]));
   }
 
-  // Packs the used columns toward the front of `values_`.
-  void gather_features(const std::vector<std::size_t>& used) {
+  // Packs the used columns toward the front of the values.
+  void gather_features() {
     engine::Table& table = file_.table;
     table.source = source_;
-    table.rows = rows_;
-    for (const std::size_t i : used) {
-      const std::size_t position = columns_[i].position;
-      table.columns.push_back(column_name(header_, position));
-      file_.layout.features.push_back({table.columns.back(), position});
-      missing_[position] = columns_[i].missing;
+    table.rows = scan_.rows;
+    table.row_names = std::move(scan_.row_names);
+    for (const Tally* tally : used_) {
+      table.columns.push_back(column_name(header_, tally->position));
+      file_.layout.features.push_back({table.columns.back(), tally->position});
     }
+    std::vector<double>& values = table.values = std::move(scan_.values);
+    if (std::ssize(used_) == scan_.slots) return;
     std::size_t packed = 0;
-    for (Index row = 0; row < rows_; ++row) {
-      for (const std::size_t i : used) values_[packed++] = values_[row * columns_.size() + i];
+    for (Index row = 0; row < table.rows; ++row) {
+      for (const Tally* tally : used_) values[packed++] = values[row * scan_.slots + tally->slot];
     }
-    values_.resize(packed);
-    table.values = std::move(values_);
+    values.resize(packed);
   }
 
   void gather_texts() {
     if (choice_.label) {
       const std::size_t position = *choice_.label;
-      file_.table.labels = texts_.at(position).classes(label_is_missing, missing_[position]);
+      file_.table.labels = scan_.texts.at(position).as_labels(missing_texts_[position]);
+      file_.label = column_name(header_, position);
       file_.label_place = "column " + title(position);
     }
     for (const auto& [key, positions] : choice_.side) {
@@ -309,11 +230,12 @@ class TableReader {
       bool blank = false;
       for (const std::size_t position : positions) {
         names.push_back({column_name(header_, position), position});
-        columns.push_back(texts_.at(position).as_side(names.back().name, missing[position]));
-        blank = blank || missing[position].count == rows_;
+        columns.push_back(
+            scan_.texts.at(position).as_side(names.back().name, mark_, missing[position]));
+        blank = blank || missing[position].count == scan_.rows;
       }
       if (blank && choice_.new_rows) continue;  // as good as absent
-      for (const auto& [position, seen] : missing) missing_[position] = seen;
+      for (const auto& [position, seen] : missing) missing_texts_[position] = seen;
       file_.table.side[key] = std::move(columns);
       file_.layout.side[key] = std::move(names);
     }
@@ -321,33 +243,41 @@ class TableReader {
 
   std::string title(std::size_t position) const { return column_title(header_, position); }
 
-  Cells& sheet_;
+  Sheet sheet_;
   const std::vector<std::string>& header_;
   const std::string& source_;
-  ReadRules rules_;
+  const ReadRules& rules_;
   ColumnChoice choice_;
-  FileTable file_;
+  char mark_;
 
-  Index rows_ = 0;
-  std::vector<Column> columns_;
-  std::vector<double> values_;                  // rows_ × columns_
-  std::map<std::size_t, TextColumn> texts_;     // by position
-  std::map<std::size_t, Sightings> missing_;    // by position, in the columns that stay
-  std::map<std::string, Sightings> summaries_;  // by the word, in the first column or the labels
-  Index last_record_ = 0;
+  Scan scan_;  // its tallies start with those of the candidate features
+  std::vector<const Tally*> used_;
+  std::map<std::size_t, Sightings> missing_texts_;  // by position
+  FileTable file_;
 };
 
 }  // namespace
 
-FileTable read_table(std::string_view text, const std::string& source, const ColumnChooser& choose,
-                     const ReadRules& rules) {
-  Sheet sheet(text, source, rules.transposed);
-  return read_cells(sheet, source, choose, rules);
+FileTable read_table(const std::string& path, const ColumnChooser& choose, const ReadRules& rules) {
+  return read_records(*open_records(path, rules.form), source_name(path), choose, rules);
 }
 
-FileTable read_cells(Cells& cells, const std::string& source, const ColumnChooser& choose,
-                     const ReadRules& rules) {
-  return TableReader(cells, source, choose, rules).read();
+FileTable read_records(Records& records, const std::string& source, const ColumnChooser& choose,
+                       const ReadRules& rules) {
+  return TableReader(records, source, choose, rules).read();
+}
+
+void check_shape(const std::string& subject, Index rows, Index columns) {
+  if (rows > kMostRows) {
+    throw InputError(fmt::format("{} {}, and the limit is {}.", subject, counted(rows, "row"),
+                                 counted(kMostRows, "row")),
+                     "Give a sample of its rows.");
+  }
+  if (columns > kMostColumns) {
+    throw InputError(fmt::format("{} {}, and the limit is {}.", subject, counted(columns, "column"),
+                                 counted(kMostColumns, "column")),
+                     "Give fewer columns, or check whether --transpose is right for it.");
+  }
 }
 
 }  // namespace latentsweep::host

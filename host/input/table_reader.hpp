@@ -2,39 +2,53 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "engine/table.hpp"
-#include "host/input/cells.hpp"
 #include "host/input/columns.hpp"
+#include "host/input/formats/records.hpp"
+#include "host/input/text_column.hpp"
 
 namespace latentsweep::host {
-
-constexpr std::int32_t kMissingClass = -1;
 
 struct FileTable {
   engine::Table table;  // a missing cell is NaN, or `kMissingClass`
   ColumnLayout layout;
-  std::string label_place;            // a column or a file; empty without labels
-  std::vector<std::string> left_out;  // columns, each with its reason
+  std::string form;                   // as `Form::description`
+  std::string label;                  // the name of its column or file; empty without labels
+  std::string label_place;            // the same, for a sentence
+  std::vector<LeftOut> left_out;      // columns
   std::vector<std::string> notes;     // sentences on what was assumed
-  std::vector<Index> lines;           // of each row, in a file without features
-  bool named_rows = false;
+  std::vector<std::string> warnings;  // sentences
+  std::string line_word;
+  std::vector<Index> lines;   // of each row, in a file without features
+  bool numbers_rows = false;  // its first column counts them from 1, so no names are kept
+  Index missing_cells = 0;    // among the features, the labels and the columns set aside
 };
 
 using ColumnChooser = std::function<ColumnChoice(const std::vector<std::string>& header)>;
+
+// Told of a table's shape, or of a low estimate of it, before memory is taken for it. It throws to
+// refuse the table.
+using SizeCheck = std::function<void(const std::string& source, Index rows, Index columns)>;
 
 struct ReadRules {
   bool allow_missing = false;
   bool can_model_missing = false;  // whether a refusal may offer --missing model
   bool transposed = false;
+  std::optional<double> undetected = {};  // what stands for such a cell; NaN makes it missing
+  FormOptions form = {};
+  SizeCheck check_size = {};  // beside the stated limits
 };
 
-// Reads a table's text, which messages call `source`. Throws InputError.
-FileTable read_table(std::string_view text, const std::string& source, const ColumnChooser& choose,
-                     const ReadRules& rules);
-FileTable read_cells(Cells& cells, const std::string& source, const ColumnChooser& choose,
-                     const ReadRules& rules);
+// Both throw InputError. `source` is what messages call the table.
+FileTable read_table(const std::string& path, const ColumnChooser& choose, const ReadRules& rules);
+FileTable read_records(Records& records, const std::string& source, const ColumnChooser& choose,
+                       const ReadRules& rules);
+
+// Throws InputError past the stated limits. `subject` is as in "a.csv has".
+void check_shape(const std::string& subject, Index rows, Index columns);
 
 }  // namespace latentsweep::host

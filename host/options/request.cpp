@@ -13,9 +13,26 @@ namespace {
 
 using engine::InputError;
 
-void fall_back(const Option& option, engine::Options& options) {
-  if (options.has(option.key) || option.fallback.empty()) return;
-  options.set(option.key, parse_text(option, option.fallback, flag_name(option.key)));
+std::string place_of(const StudyRequest& study, const Option& option) {
+  if (!study.place.empty()) return fmt::format("{}, key \"{}\"", study.place, option.key);
+  return option.key == "data" ? "the data" : flag_name(option.key);
+}
+
+void check_standard_input_is_read_once(const SweepRequest& request) {
+  std::vector<std::string> readers;
+  for (const StudyRequest& study : request.studies) {
+    for (const Option& option : study_options(study.kind)) {
+      if (!study.options.has(option.key)) continue;
+      for (const engine::OptionValue& value : study.options.values(option.key)) {
+        if (is_standard_input(option, value)) readers.push_back(place_of(study, option));
+      }
+    }
+  }
+  if (readers.size() < 2) return;
+  throw InputError(
+      fmt::format("standard input can be read only once, and - is given for {} and again for {}.",
+                  readers[0], readers[1]),
+      "Save the table in a file, and give its path.");
 }
 
 void complete_study(StudyRequest& study, const engine::Options& sweep) {
@@ -26,10 +43,7 @@ void complete_study(StudyRequest& study, const engine::Options& sweep) {
     } else if (option.scope != Scope::input || options.has("data")) {
       fall_back(option, options);
     } else if (options.has(option.key)) {
-      const std::string place = study.place.empty()
-                                    ? flag_name(option.key)
-                                    : fmt::format("{}, key \"{}\"", study.place, option.key);
-      throw InputError(place + ": it applies to a data file, and none is given.",
+      throw InputError(place_of(study, option) + ": it applies to a data file, and none is given.",
                        "Give a file, or leave the option out.");
     }
   }
@@ -48,6 +62,11 @@ void override_with(SweepRequest& request, const engine::Options& flags) {
   }
 }
 
+void fall_back(const Option& option, engine::Options& options) {
+  if (options.has(option.key) || option.fallback.empty()) return;
+  options.set(option.key, parse_text(option, option.fallback, flag_name(option.key)));
+}
+
 void complete(SweepRequest& request) {
   for (const Option& option : sweep_options()) fall_back(option, request.options);
   std::set<std::string> folders;  // some file systems ignore case
@@ -60,6 +79,7 @@ void complete(SweepRequest& request) {
                        "Give each study its own name, as in name = \"second\".");
     }
   }
+  check_standard_input_is_read_once(request);
 }
 
 }  // namespace latentsweep::host

@@ -6,6 +6,7 @@
 
 #include "engine/study.hpp"
 #include "host/input/memory_table.hpp"
+#include "host/options/table.hpp"
 
 namespace latentsweep::host {
 
@@ -25,7 +26,11 @@ struct SweepRequest {
 void override_with(SweepRequest& request, const engine::Options& flags);
 
 // Fills in what was not given: a study's shared options from the sweep's, and the rest from the
-// table. Throws InputError where options do not go together, or two studies share a name.
+// table. Throws InputError where options do not go together, two studies share a name, or standard
+// input would be read twice.
 void complete(SweepRequest& request);
+
+// Gives the option its default, unless it has a value.
+void fall_back(const Option& option, engine::Options& options);
 
 }  // namespace latentsweep::host

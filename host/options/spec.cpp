@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <map>
-#include <sstream>
 
+#include "engine/cells.hpp"
 #include "engine/errors.hpp"
 #include "engine/user_generator.hpp"
+#include "host/options/spec_syntax.hpp"
 #include "host/options/values.hpp"
-#include "host/text/files.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -24,10 +24,17 @@ using engine::OptionValue;
 // Rises when a spec written now would mean something else to an older program.
 constexpr std::int64_t kFormat = 1;
 
+constexpr std::string_view kFromStandardInput =
+    "# This table came from standard input. latentsweep run DIR resumes without it.\n";
+
 std::vector<std::string> keys_of(const OptionTable& table) {
   std::vector<std::string> keys;
   for (const Option& option : table) keys.push_back(option.key);
   return keys;
+}
+
+bool is_in_memory(const Option& option, const std::string& path) {
+  return path == '<' + option.key + '>';
 }
 
 // A value as it would be typed after a flag.
@@ -46,18 +53,19 @@ std::vector<OptionValue> parse_node(const Option& option, const toml::node& node
   if (array == nullptr) return parse_text(option, item_text(node, place), place);
   std::vector<std::string> items;
   for (const toml::node& item : *array) items.push_back(item_text(item, place));
+  check_commas(option, as_typed(*array, items), place);
   return parse_items(option, items, place);
 }
 
 class SpecReader {
  public:
   SpecReader(const fs::path& path, const std::vector<engine::StudyKind>& kinds)
-      : path_(path), kinds_(kinds) {
+      : path_(path), document_(path), kinds_(kinds) {
     for (const engine::StudyKind& kind : kinds) kind_names_.push_back(kind.name);
   }
 
   SweepRequest read() const {
-    const toml::table document = parse();
+    const toml::table& document = document_.top();
     check_format(document);
 
     SweepRequest request;
@@ -74,24 +82,12 @@ class SpecReader {
         refuse_at_top(key, node);
       }
     }
-    if (studies.empty()) throw InputError(path_.string() + " holds no study.", how_to_start());
+    if (studies.empty()) throw InputError(document_.source() + " holds no study.", how_to_start());
     for (auto& [position, study] : studies) request.studies.push_back(std::move(study));
     return request;
   }
 
  private:
-  toml::table parse() const {
-    const std::string text = read_file(path_);
-    try {
-      return toml::parse(text);
-    } catch (const toml::parse_error& error) {
-      throw InputError(
-          fmt::format("{}, line {}: {}.", path_.string(), error.source().begin.line,
-                      error.description()),
-          "A spec is TOML: lines of key = value, with texts in quotes and lists in brackets.");
-    }
-  }
-
   // First of all, since a newer format explains any unknown key.
   void check_format(const toml::table& document) const {
     const toml::node* const node = document.get("format");
@@ -142,18 +138,32 @@ class SpecReader {
   }
 
   void read_option(const Option& option, const toml::node& node, engine::Options& options) const {
-    std::vector<OptionValue> values = parse_node(option, node, place(node, option.key));
+    const std::string where = place(node, option.key);
+    std::vector<OptionValue> values = parse_node(option, node, where);
     if (option.path) {
+      document_.check_backslashes(node, where);
       for (OptionValue& value : values) {
-        if (std::get<std::string>(value) == '<' + option.key + '>') {
-          throw InputError(
-              place(node, option.key) + ": this table came from memory, not from a file.",
-              "Its sweep's store has it: give latentsweep run the folder, or name a file here.");
+        if (!is_standard_input(option, value)) {
+          value = resolved(option, std::get<std::string>(value), where);
+        } else if (path_ == "-") {
+          throw InputError(where + ": standard input can be read only once, and it held the spec.",
+                           "Save the spec or the table in a file, and give its path.");
         }
-        value = (path_.parent_path() / std::get<std::string>(value)).string();
       }
     }
     options.set(option.key, std::move(values));
+  }
+
+  std::string resolved(const Option& option, const std::string& typed,
+                       const std::string& where) const {
+    if (is_in_memory(option, typed)) {
+      throw InputError(
+          where + ": this table came from memory, not from a file.",
+          "Its sweep's store has it: give latentsweep run the folder, or name a file here.");
+    }
+    const fs::path path = path_.parent_path() / typed;
+    check_path(typed, path, where);
+    return path.string();
   }
 
   [[noreturn]] void refuse_at_top(const std::string& key, const toml::node& node) const {
@@ -182,26 +192,29 @@ class SpecReader {
     return fmt::format("Start each study with a line [[{}]].", fmt::join(kind_names_, "]] or [["));
   }
 
-  std::string place(const toml::node& node) const {
-    return fmt::format("{}, line {}", path_.string(), node.source().begin.line);
-  }
+  std::string place(const toml::node& node) const { return document_.place(node); }
 
   std::string place(const toml::node& node, const std::string& key) const {
     return fmt::format("{}, key \"{}\"", place(node), key);
   }
 
   const fs::path& path_;
+  SpecDocument document_;
   const std::vector<engine::StudyKind>& kinds_;
   std::vector<std::string> kind_names_;
   OptionTable sweep_options_ = sweep_options();
 };
 
+// Control characters go by number, since a path with \n or \t in it is taken for Windows's.
 std::string string_literal(const std::string& text) {
-  std::ostringstream literal;
-  literal << toml::toml_formatter(toml::value<std::string>(text),
-                                  toml::format_flags::allow_unicode_strings);
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += c == '\t' || c == '\n' ? fmt::format("\\u{:04x}", +c) : std::string(1, c);
+  }
+  literal = printable(literal) + '"';
   try {
-    if (toml::parse("text = " + literal.str())["text"] == text) return literal.str();
+    if (toml::parse("text = " + literal)["text"] == text) return literal;
   } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): the same fault, below
   }
   throw InputError(fmt::format("{} is not UTF-8, so no spec can record it.", in_quotes(text)),
@@ -210,9 +223,10 @@ std::string string_literal(const std::string& text) {
 
 std::string literal(const Option& option, const OptionValue& value) {
   const auto* const text = std::get_if<std::string>(&value);
-  if (text == nullptr) return std::visit([](const auto& v) { return fmt::format("{}", v); }, value);
-  const bool in_memory = text->starts_with('<') && text->ends_with('>');
-  if (!option.path || in_memory) return string_literal(*text);
+  if (text == nullptr) return engine::option_text(value);
+  if (!option.path || is_in_memory(option, *text) || is_standard_input(option, value)) {
+    return string_literal(*text);
+  }
   std::error_code unresolved;  // as for a pipe
   const fs::path canonical = fs::canonical(*text, unresolved);
   return string_literal(unresolved ? fs::absolute(*text) : canonical);
@@ -225,6 +239,8 @@ std::string assignments(const OptionTable& table, const engine::Options& options
     std::vector<std::string> items;
     for (const OptionValue& value : options.values(option.key)) {
       items.push_back(literal(option, value));
+      if (!is_standard_input(option, value)) continue;
+      lines += kFromStandardInput;
     }
     const bool as_list = option.path ? items.size() > 1 : option.list;
     lines += as_list ? fmt::format("{} = [{}]\n", option.key, fmt::join(items, ", "))
@@ -247,6 +263,17 @@ std::string spec_text(const SweepRequest& request) {
                         assignments(study_options(study.kind), study.options));
   }
   return text;
+}
+
+DataOrigin data_origin(const std::string& spec) {
+  for (const std::string& line : split(spec, '\n')) {
+    const std::string key = line.substr(0, line.find(' '));
+    if (key == engine::kGeneratorKey || line == fmt::format("{0} = \"<{0}>\"", key)) {
+      return DataOrigin::caller;
+    }
+  }
+  const bool piped = spec.find(kFromStandardInput) != std::string::npos;
+  return piped ? DataOrigin::standard_input : DataOrigin::files;
 }
 
 }  // namespace latentsweep::host

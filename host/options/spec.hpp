@@ -9,11 +9,15 @@
 
 namespace latentsweep::host {
 
-// Paths in the result are relative to the working directory. Throws InputError.
+// Paths in the result are relative to the working directory, and `-` stays. Throws InputError.
 SweepRequest read_spec(const std::filesystem::path& path,
                        const std::vector<engine::StudyKind>& kinds);
 
 // A spec of every option that the request holds. Paths are absolute, so it runs from anywhere.
 std::string spec_text(const SweepRequest& request);
+
+// Where the data of a sweep came from, as its spec.toml tells.
+enum class DataOrigin { files, standard_input, caller };  // a caller's tables or generator
+DataOrigin data_origin(const std::string& spec);
 
 }  // namespace latentsweep::host

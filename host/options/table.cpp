@@ -6,7 +6,9 @@
 #include <charconv>
 
 #include "engine/errors.hpp"
+#include "host/input/formats/separator.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -58,13 +60,73 @@ OptionTable shared_options() {
   };
 }
 
+void check_undetected(const std::string& text, const std::string& place) {
+  if (text == "missing" || std::isfinite(to_number(text).value_or(NAN))) return;
+  throw InputError(fmt::format("{}: {} is neither a number nor missing.", place, in_quotes(text)),
+                   "Give the number that stands for an undetected cell, such as 40, or missing.");
+}
+
+void check_delimiter(const std::string& text, const std::string& place) {
+  if (separator_called(text)) return;
+  throw InputError(fmt::format("{}: {} is not a delimiter.", place, in_quotes(text)),
+                   "Give comma, semicolon, tab, space or bar, or one character such as :.");
+}
+
+void check_decimal(const std::string& text, const std::string& place) {
+  if (mark_called(text)) return;
+  throw InputError(fmt::format("{}: {} is not a decimal mark.", place, in_quotes(text)),
+                   "Give point or comma, or the character itself.");
+}
+
+// How one file is written, which new rows need not share with a model's own.
+OptionTable form_options() {
+  return {
+      {{.key = "undetected",
+        .placeholder = "VALUE|missing",
+        .help = "What a qPCR instrument's Undetermined stands for"},
+       Scope::input,
+       false,
+       check_undetected},
+      {{.key = "delimiter",
+        .placeholder = "CHARACTER",
+        .help = "What separates the fields: a character, or comma, semicolon, tab, space or bar; "
+                "by default as the first lines show"},
+       Scope::input,
+       false,
+       check_delimiter},
+      {{.key = "decimal",
+        .placeholder = "MARK",
+        .help =
+            "The decimal mark: point or comma, or the character; by default as the numbers show"},
+       Scope::input,
+       false,
+       check_decimal},
+      {{.key = "header",
+        .help = "Whether the table starts with the features' names; by default as its cells show",
+        .choices = {"yes", "no"}},
+       Scope::input},
+      {{.key = "skip",
+        .type = OptionType::integer,
+        .placeholder = "N",
+        .help = "Lines to pass over at the top, where titles are not recognised as such",
+        .minimum = 0},
+       Scope::input},
+      {{.key = "sheet",
+        .placeholder = "NAME",
+        .help =
+            "The sheet of a workbook or the array of an .npz: a name, or else a position from 1"},
+       Scope::input},
+  };
+}
+
 OptionTable input_options(const engine::StudyKind& kind) {
   const bool models = kind.models_missing_cells;
-  return {
+  OptionTable table = {
       {{.key = "data",
         .list = kind.several_files,
         .placeholder = "FILE",
-        .help = "A table with a row a sample, and commas, tabs or spaces between the fields"},
+        .help =
+            "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input"},
        Scope::input,
        true},
       {{.key = "label",
@@ -95,6 +157,8 @@ OptionTable input_options(const engine::StudyKind& kind) {
         .choices = models ? Choices{"error", "drop", "model"} : Choices{"error", "drop"}},
        Scope::input},
   };
+  std::ranges::move(form_options(), std::back_inserter(table));
+  return table;
 }
 
 Option stored_sweep_option() {
@@ -201,19 +265,52 @@ OptionTable study_options(const engine::StudyKind& kind) {
   return table;
 }
 
+OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds) {
+  OptionTable table = input_options(
+      {.name = {}, .description = {}, .options = {}, .create = {}, .models_missing_cells = true});
+  table.erase(table.begin());  // the file is no flag
+  // The noise study has all three.
+  for (const engine::StudyKind& kind : kinds) {
+    if (std::ranges::count(kind.options, "normalize", &engine::OptionSpec::key) == 0) continue;
+    for (engine::OptionSpec spec : kind.options) {
+      if (spec.key != "normalize" && spec.key != "top_variable" && spec.key != "scale") continue;
+      spec.fallback.clear();
+      table.push_back({spec, Scope::input});
+    }
+  }
+  table.push_back(*find_option(sweep_options(), "memory"));
+  table.back().help = "The most memory for the table; by default 80% of what is free";
+  table.push_back(
+      {{.key = "json", .type = OptionType::flag, .help = "Print it all as JSON"}, Scope::sweep});
+  return table;
+}
+
+OptionTable new_rows_options() {
+  OptionTable table = form_options();
+  table.insert(
+      table.begin(),
+      {{.key = "missing",
+        .help = "Whether missing cells are an error, give empty rows, or are left out in placing "
+                "their rows; by default as in the sweep",
+        .choices = {"error", "drop", "model"}},
+       Scope::input});
+  return table;
+}
+
 OptionTable transform_options() {
-  return {
+  OptionTable table = {
       {{.key = "trial",
         .placeholder = "ID",
         .help = "The fit to use, by its id in trials.csv; by default the recommended one"}},
       {{.key = "study",
         .placeholder = "NAME",
         .help = "The study whose recommended fit to use, where the sweep has several"}},
-      {{.key = "missing",
-        .help = "Whether missing cells are an error, give empty rows, or are left out in placing "
-                "their rows; by default as in the sweep",
-        .choices = {"error", "drop", "model"}}},
+      {{.key = "names",
+        .type = OptionType::flag,
+        .help = "Start each row with its name in FILE, or else its number, as embedding.csv does"}},
   };
+  std::ranges::move(new_rows_options(), std::back_inserter(table));
+  return table;
 }
 
 const Option* find_option(const OptionTable& table, const std::string& key) {
@@ -223,20 +320,10 @@ const Option* find_option(const OptionTable& table, const std::string& key) {
   return nullptr;
 }
 
-std::string flag_name(std::string key) {
-  std::replace(key.begin(), key.end(), '_', '-');
-  return "--" + key;
-}
-
 Shard parse_shard(const std::string& text, const std::string& place) {
-  const auto whole = [](const std::string& digits) {
-    Index number = -1;
-    const char* const end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, number).ptr == end ? number : -1;
-  };
   const std::vector<std::string> parts = split(text, '/');
   if (parts.size() == 2) {
-    const Shard shard{whole(parts[0]), whole(parts[1])};
+    const Shard shard{to_index(parts[0]).value_or(-1), to_index(parts[1]).value_or(-1)};
     if (shard.index >= 0 && shard.index < shard.count) return shard;
   }
   throw InputError(fmt::format("{}: {} is not a shard.", place, in_quotes(text)),

@@ -37,14 +37,16 @@ OptionTable report_options();
 // What a spec's table for this kind of study takes.
 OptionTable study_options(const engine::StudyKind& kind);
 
-// What `transform` takes.
+OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds);
+
+// What `transform` takes, and the part of that which overrides how the sweep read its own file.
 OptionTable transform_options();
+OptionTable new_rows_options();
 
 // Null where there is none.
 const Option* find_option(const OptionTable& table, const std::string& key);
 
-// `train_rows` is --train-rows.
-std::string flag_name(std::string key);
+using engine::flag_name;
 
 struct DeviceChoice {
   enum class Type { automatic, cpu, cuda };

@@ -76,7 +76,9 @@ class ValueParser {
   void check_length(Index length) const {
     if (length == 0) throw InputError(place_ + ": the list is empty.", wanted());
     if (length > 1 && !option_.list) {
-      throw InputError(place_ + ": it takes one value, not a list.", wanted());
+      throw InputError(
+          place_ + ": it takes one value, not a list.",
+          is_numeric(option_) ? wanted() + " Commas only separate a list's items." : wanted());
     }
     if (length > kLongestList && is_numeric(option_)) {
       throw InputError(fmt::format("{}: {} are too many.", place_, counted(length, "value")),
@@ -116,6 +118,10 @@ class ValueParser {
 
   std::string text(const std::string& item) const {
     const std::vector<std::string>& choices = option_.choices;
+    // TOML and Python have their own words for these.
+    if (choices == std::vector<std::string>{"yes", "no"} && (item == "true" || item == "false")) {
+      return item == "true" ? "yes" : "no";
+    }
     if (!choices.empty() && std::count(choices.begin(), choices.end(), item) == 0) {
       refuse(item, "is not one of " + listed(choices), suggestion(item, choices, "Choose one."));
     }
@@ -125,7 +131,8 @@ class ValueParser {
 
   double finite_number(const std::string& item) const {
     const std::optional<double> number = to_number(item);
-    if (!number) refuse(item, "is not a number", wanted());
+    const bool has_comma = item.find(',') != std::string::npos;
+    if (!number) refuse(item, "is not a number", has_comma ? kHowToWriteNumbers : wanted());
     if (!std::isfinite(*number)) refuse(item, "is not a finite number", wanted());
     return *number;
   }
@@ -166,8 +173,38 @@ std::vector<OptionValue> parse_items(const Option& option, const std::vector<std
   return values;
 }
 
+bool is_standard_input(const Option& option, const OptionValue& value) {
+  return option.path && option.scope == Scope::input && std::get<std::string>(value) == "-";
+}
+
+void check_commas(const Option& option, const std::string& typed, const std::string& place) {
+  if (!is_numeric(option)) return;
+  const auto is_digits = [](const std::string& text) {
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
+  };
+  const bool is_real = option.type == OptionType::real;
+  bool leading_zero = false;
+  bool all_pairs = is_real && typed.find(", ") != std::string::npos;
+  bool any_pair = false;
+  for (const std::string& word : split(typed, ' ')) {
+    std::vector<std::string> parts = split(word, ',');
+    std::erase(parts, "");
+    all_pairs = all_pairs && parts.size() <= 2 && std::ranges::all_of(parts, is_digits);
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+      any_pair = true;
+      const bool may_be_part = is_real ? parts[i].size() > 1 : parts[i].size() == 3;
+      leading_zero = leading_zero || (may_be_part && is_digits(parts[i]) && parts[i][0] == '0');
+    }
+  }
+  if (!leading_zero && !(all_pairs && any_pair)) return;
+  throw InputError(
+      fmt::format("{}: {} seems to have a comma within a number.", place, in_quotes(typed)),
+      std::string(kHowToWriteNumbers) + " Space a list's items alike.");
+}
+
 std::vector<OptionValue> parse_text(const Option& option, const std::string& text,
                                     const std::string& place) {
+  check_commas(option, text, place);
   // A single text or a path may hold commas.
   const bool has_items = (option.list && !option.path) || is_numeric(option);
   return parse_items(option, has_items ? split(text, ',') : std::vector{text}, place);

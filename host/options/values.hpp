@@ -10,6 +10,16 @@
 
 namespace latentsweep::host {
 
+constexpr const char* kHowToWriteNumbers =
+    "Write a number with a decimal point and no grouping, as in 0.5 or 10000.";
+
+// Whether the value is the file `-`.
+bool is_standard_input(const Option& option, const engine::OptionValue& value);
+
+// Throws InputError where a list of numbers was more likely meant as fewer of them with decimal
+// commas: 0,05 or 0,1, 2,5.
+void check_commas(const Option& option, const std::string& typed, const std::string& place);
+
 // From the items of a list. An item of a list of numbers may be a range, FIRST:LAST:STEP.
 std::vector<engine::OptionValue> parse_items(const Option& option,
                                              const std::vector<std::string>& items,

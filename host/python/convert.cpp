@@ -45,14 +45,6 @@ Value to_value(nb::handle value) {
   return Value(items);
 }
 
-nb::object from_numbers(std::vector<double> numbers) {
-  using Numbers = std::vector<double>;
-  auto kept = std::make_unique<Numbers>(std::move(numbers));
-  const nb::capsule owner(kept.get(), [](void* p) noexcept { delete static_cast<Numbers*>(p); });
-  Numbers& owned = *kept.release();
-  return nb::cast(nb::ndarray<nb::numpy, double, nb::ndim<1>>(owned.data(), {owned.size()}, owner));
-}
-
 void set_error(PyObject* type, const Error& error) {
   PyErr_SetObject(type, decoded(error.what(), "backslashreplace").ptr());
 }
@@ -102,6 +94,12 @@ Table to_table(nb::handle table) {
   return result;
 }
 
+std::map<std::string, Table> to_tables(nb::handle tables) {
+  std::map<std::string, Table> result;
+  for (const auto [key, table] : nb::cast<nb::dict>(tables)) result[to_text(key)] = to_table(table);
+  return result;
+}
+
 nb::object from_table(Table table) {
   nb::list names;
   nb::list columns;
@@ -110,7 +108,8 @@ nb::object from_table(Table table) {
     if (column.numbers.empty()) {
       columns.append(from_texts(column.texts));
     } else {
-      columns.append(from_numbers(std::move(column.numbers)));
+      const std::size_t rows = column.numbers.size();
+      columns.append(from_numbers(std::move(column.numbers), {&rows, 1}));
     }
   }
   return nb::module_::import_("latentsweep._tables")

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <atomic>
 #include <condition_variable>
@@ -10,8 +11,10 @@
 #include <functional>
 #include <future>
 #include <latentsweep/study.hpp>
+#include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -25,12 +28,23 @@ std::string to_text(nb::handle text);
 nb::str from_text(const std::string& text);
 nb::list from_texts(const std::vector<std::string>& texts);
 
+// A NumPy array that owns the values.
+template <class Number>
+nb::object from_numbers(std::vector<Number> values, std::span<const std::size_t> shape) {
+  using Values = std::vector<Number>;
+  auto kept = std::make_unique<Values>(std::move(values));
+  const nb::capsule owner(kept.get(), [](void* p) noexcept { delete static_cast<Values*>(p); });
+  Values& owned = *kept.release();
+  return nb::cast(nb::ndarray<nb::numpy, Number>(owned.data(), shape.size(), shape.data(), owner));
+}
+
 // From what `_options.to_options` returns.
 Options to_options(nb::handle options);
 
 // From and to a `_tables.Table`.
 Table to_table(nb::handle table);
 nb::object from_table(Table table);
+std::map<std::string, Table> to_tables(nb::handle tables);  // from a dict of them
 
 // UnknownOption becomes TypeError, InputError ValueError, and any other Error RuntimeError.
 void translate_errors();

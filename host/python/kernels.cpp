@@ -53,12 +53,7 @@ void plan_network(Copies<float>& copies, const nb::list& from, std::vector<Layer
 template <class Number>
 nb::object from_array(Array<Number>& array) {
   if (array.shape.empty()) return nb::float_(array.values[0]);
-  using Values = std::vector<Number>;
-  auto kept = std::make_unique<Values>(std::move(array.values));
-  const nb::capsule owner(kept.get(), [](void* p) noexcept { delete static_cast<Values*>(p); });
-  Values& owned = *kept.release();
-  return nb::cast(
-      nb::ndarray<nb::numpy, Number>(owned.data(), array.shape.size(), array.shape.data(), owner));
+  return from_numbers(std::move(array.values), array.shape);
 }
 
 nb::list from_network(std::vector<Layer>& layers) {

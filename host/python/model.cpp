@@ -12,7 +12,7 @@ namespace {
 
 Model fit(nb::handle kind, nb::handle options, const nb::dict& tables, nb::handle listener) {
   Study study{to_text(kind), to_options(options)};
-  for (const auto [key, table] : tables) study.tables[to_text(key)] = to_table(table);
+  study.tables = to_tables(tables);
   return interruptible([&](const Monitor& monitor) { return Model::fit(study, monitor); },
                        listener);
 }

@@ -36,9 +36,7 @@ Sweep to_sweep(nb::handle given, Call& call) {
   Study& study = sweep.studies.emplace_back();
   study.kind = to_text(given.attr("kind"));
   study.options = to_options(given.attr("options"));
-  for (const auto [key, table] : nb::cast<nb::dict>(given.attr("tables"))) {
-    study.tables[to_text(key)] = to_table(table);
-  }
+  study.tables = to_tables(given.attr("tables"));
   study.generator = to_generator(given.attr("generator"), call);
   return sweep;
 }

@@ -28,4 +28,7 @@ class CsvWriter {
   std::string row_;  // with a comma after each cell
 };
 
+// A written cell's text, without the apostrophes that keep it from running as a formula.
+std::string as_given(std::string_view cell);
+
 }  // namespace latentsweep::host

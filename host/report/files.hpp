@@ -1,4 +1,4 @@
-// Writes what people and their programs read: each study's tables, and the report.
+// Writes what people and their programs read: each study's tables and figures, and the report.
 #pragma once
 
 #include <filesystem>

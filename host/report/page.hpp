@@ -1,13 +1,16 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
-#include "host/report/results.hpp"
+#include "host/report/figures.hpp"
 
 namespace latentsweep::host {
 
-// One page that needs no network and no other file. It gives the command that runs `spec`.
-std::string report_html(const SweepResults& results, const std::filesystem::path& spec);
+// One page that works offline, in under 5 MB: what does not fit is linked. `drawn` has each of the
+// studies, and `spec` is the file that repeats the sweep.
+std::string report_html(const SweepResults& results, std::span<const DrawnStudy> drawn,
+                        const std::filesystem::path& spec);
 
 }  // namespace latentsweep::host

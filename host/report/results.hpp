@@ -1,34 +1,17 @@
 // What a sweep found: all that the tables and the report are written from.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "engine/study.hpp"
-#include "host/input/layout.hpp"
+#include "host/store/trial.hpp"
 
 namespace latentsweep::host {
-
-struct Trial {
-  engine::TrialId id;
-  engine::TrialResult result;
-  std::string device;
-  double seconds = 0;  // its share of its batch's time on the clock
-
-  bool failed() const { return result.status == engine::TrialStatus::failed; }
-};
 
 struct PointResults {
   std::vector<engine::Cell> axes;
   std::vector<Trial> trials;  // the finished ones, in order
-};
-
-// What it takes to use a study's models again.
-struct Recipe {
-  std::string kind;
-  std::map<std::string, std::vector<engine::OptionValue>> options;  // resolved
-  ColumnLayout layout;
 };
 
 struct StudyResults {

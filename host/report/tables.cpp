@@ -14,13 +14,6 @@ namespace {
 using engine::Cell;
 using engine::TrialStatus;
 
-template <class Source, class Writer>
-std::string whole(const Source& source, Writer write) {
-  std::string csv;
-  write(source, [&csv](std::string_view piece) { csv += piece; });
-  return csv;
-}
-
 // Empty where there is no such column.
 Cell summary_cell(const StudyResults& study, std::size_t point, const std::string& name) {
   const auto& [header, rows, more_rows] = study.findings.summary_columns;
@@ -63,17 +56,6 @@ std::size_t characters(const std::string& text) {
 }
 
 }  // namespace
-
-std::string status_name(TrialStatus status) {
-  if (status == TrialStatus::ok) return "ok";
-  return status == TrialStatus::failed ? "failed" : "not_converged";
-}
-
-std::string trial_id(const std::string& study, const std::vector<Cell>& axes, Index trial) {
-  std::string id = study;
-  for (const Cell& axis : axes) id += '_' + cell_text(axis);
-  return fmt::format("{}_t{}", id, trial);
-}
 
 std::string trial_id(const StudyResults& study, const PointResults& point, Index trial) {
   return trial_id(study.name, point.axes, trial);
@@ -162,15 +144,9 @@ void write_summary(const Summary& summary, const ByteSink& sink) {
 }
 
 std::string table_csv(const engine::CellTable& table) {
-  return whole(table, write_table);
-}
-
-std::string trials_csv(const StudyResults& study) {
-  return whole(study, write_trials);
-}
-
-std::string summary_csv(const StudyResults& study) {
-  return whole(study, write_summary);
+  std::string csv;
+  write_table(table, [&csv](std::string_view piece) { csv += piece; });
+  return csv;
 }
 
 TextRows readable_summary(const Summary& summary, const std::vector<std::string>& scores) {
@@ -215,7 +191,8 @@ std::vector<std::string> trials_with(TrialStatus status, const StudyResults& stu
   Index count = 0;
   for (const PointResults& point : study.points) {
     for (const Trial& trial : point.trials) {
-      if (trial.result.status != status || ++count > most) continue;
+      const bool plain = status == TrialStatus::ok && trial.result.message.empty();
+      if (trial.result.status != status || plain || ++count > most) continue;
       lines.push_back(
           fmt::format("{}: {}", trial_id(study, point, trial.id.trial), trial.result.message));
     }

@@ -15,10 +15,6 @@ using TextRows = std::vector<std::vector<std::string>>;  // the first is the hea
 
 using engine::cell_text;
 
-std::string status_name(engine::TrialStatus status);
-
-// Made of the trial's own coordinates, so that it stays the same when the grid grows.
-std::string trial_id(const std::string& study, const std::vector<engine::Cell>& axes, Index trial);
 std::string trial_id(const StudyResults& study, const PointResults& point, Index trial);
 
 // Empty where the study recommends no trial.
@@ -36,10 +32,7 @@ void write_table(const engine::CellTable& table, const ByteSink& sink);
 void write_trials(const StudyResults& study, const ByteSink& sink);
 void write_summary(const Summary& summary, const ByteSink& sink);
 
-// The same, whole.
 std::string table_csv(const engine::CellTable& table);
-std::string trials_csv(const StudyResults& study);
-std::string summary_csv(const StudyResults& study);
 
 // A row for each grid point: its axes, its counts, and "mean ± half the 95% interval" of each of
 // `scores` that any trial has. A summary column may stand among them.
@@ -48,7 +41,8 @@ TextRows readable_summary(const Summary& summary, const std::vector<std::string>
 // In columns, for a terminal.
 std::string aligned(const TextRows& rows);
 
-// "ID: why" for each trial of that status; past `most`, one line counts the rest.
+// "ID: why" for each trial of that status, but one that is ok without a message;
+// past `most`, one line counts the rest.
 std::vector<std::string> trials_with(engine::TrialStatus status, const StudyResults& study,
                                      Index most);
 

@@ -45,13 +45,6 @@ struct MixtureCase {
   Index trials = 1;
 };
 
-std::string precision_name(kernels::Precision precision);
-std::string shape_text(const kernels::GplvmShape& shape);  // "437x48x10x50"
-std::string case_text(const NetworkCase& which);
-std::string case_text(const GplvmCase& which);
-std::string case_text(const ProbeCase& which);
-std::string case_text(const MixtureCase& which);
-
 // A large batch repeats a few problems, so the trusted back end's cost does not grow with `trials`.
 // Each check returns its largest error as a share of the tolerance, or throws Mismatch.
 double check_forward(const BackendPair& backends, const NetworkCase& which);

@@ -7,6 +7,7 @@
 #include "host/options/request.hpp"
 #include "host/options/values.hpp"
 #include "host/report/tables.hpp"
+#include "host/selftest/case_text.hpp"
 #include "host/selftest/cases.hpp"
 #include "host/selftest/comparison.hpp"
 #include "host/sweep/machine.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/cells.hpp"
 #include "engine/errors.hpp"
 #include "host/slurm/jobs.hpp"
 #include "host/sweep/status.hpp"
@@ -21,10 +22,6 @@ using engine::OptionType;
 
 constexpr int kFailedTrials = 3;  // as `latentsweep report` ends
 constexpr int kSignalled = 128;
-
-bool is_on(const engine::Options& options, const char* key) {
-  return options.has(key) && options.get<bool>(key);
-}
 
 // Settles the device, so that no task holds a GPU that it does not use, or uses one that it does
 // not hold. Returns a sentence that says which it is.
@@ -66,8 +63,7 @@ std::vector<std::string> run_flags(const engine::Options& options) {
   for (const char* key : {"device", "threads", "memory", "checkpoint_seconds"}) {
     if (!options.has(key)) continue;
     flags.push_back(flag_name(key));
-    flags.push_back(std::visit([](const auto& value) { return fmt::to_string(value); },
-                               options.values(key).front()));
+    flags.push_back(engine::option_text(options.values(key).front()));
   }
   return flags;
 }
@@ -226,7 +222,7 @@ bool submit(SubmitRequest request, const fs::path& program, const SubmitListener
     throw InputError("the spec names a shard, and submit runs them all.",
                      "Remove its key \"shard\".");
   }
-  const bool dry_run = is_on(options, "dry_run");
+  const bool dry_run = options.is_set("dry_run");
   const std::optional<fs::path> sbatch = find_program("sbatch", own_environment());
   if (!sbatch && !dry_run) {
     throw std::runtime_error(
@@ -234,27 +230,32 @@ bool submit(SubmitRequest request, const fs::path& program, const SubmitListener
         "or start each share yourself with latentsweep run --shard I/N.");
   }
 
-  const PlannedSweep plan = plan_sweep(request.sweep);
-  for (const std::string& remark : plan.remarks) listener.remark(remark);
+  const auto tell = [&](const std::vector<std::string>& remarks) {
+    for (const std::string& remark : remarks) listener.remark(remark);
+  };
+  const SweepOutcome plan =
+      record_sweep(request.sweep, {.starting = tell, .progress = {}, .warn = listener.warning});
+  const Index trials = plan.status.trials;
+  const Index left = plan.trials_to_run;
   const Jobs jobs{.program = program,
                   .sweep_folder = plan.folder,
-                  .sweep = plan.id,
+                  .sweep = plan.status.sweep,
                   .folder = job_folder(plan.folder, !dry_run),
-                  .shards = std::min(request.shards, plan.trials),
+                  .shards = std::min(request.shards, trials),
                   .gpus_per_shard = request.gpus_per_shard,
                   .run_flags = run_flags(options),
                   .options = request.sbatch_options};
   if (jobs.shards < request.shards) {
-    listener.remark(fmt::format("The sweep has {}, and so {}.", counted(plan.trials, "trial"),
+    listener.remark(fmt::format("The sweep has {}, and so {}.", counted(trials, "trial"),
                                 counted(jobs.shards, "shard")));
   }
   // With no trial left the tables may still be missing, or be another sweep's.
-  const bool needs_array = plan.left > 0;
+  const bool needs_array = left > 0;
   listener.remark(needs_array ? device_remark : "No trial is left, so there is only a report job.");
   if (dry_run) {
     std::optional<JobId> array;
-    listener.result(fmt::format("{} of {} left to run. Nothing is submitted.\n", plan.left,
-                                counted(plan.trials, "trial")));
+    listener.result(fmt::format("{} of {} left to run. Nothing is submitted.\n", left,
+                                counted(trials, "trial")));
     if (needs_array) {
       listener.result(command_line("sbatch", array_arguments(jobs)) + '\n');
       array = {"ARRAY", ""};
@@ -267,8 +268,8 @@ bool submit(SubmitRequest request, const fs::path& program, const SubmitListener
   std::optional<JobId> array;
   if (needs_array) {
     array = send_array(sbatch.value(), jobs, listener);
-    listener.result(fmt::format("Job array {}: {} in {}.\n", array->number,
-                                counted(plan.left, "trial"), counted(jobs.shards, "shard")));
+    listener.result(fmt::format("Job array {}: {} in {}.\n", array->number, counted(left, "trial"),
+                                counted(jobs.shards, "shard")));
   }
   listener.remark("Logs: " + jobs.folder.string());
   listener.remark("Progress: " + status_command(jobs));

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <chrono>
 #include <fstream>
 
+#include "host/store/bytes_of.hpp"
 #include "host/text/files.hpp"
+#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -20,14 +21,10 @@ constexpr const char* kMagic = "latentsweep-checkpoint-1";
 // On a slow disk saves grow rarer, so that they take at most a fifth of the time.
 constexpr int kWorkPerSave = 4;
 
-std::string_view text_of(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 std::string state_checksum(Index stage, std::span<const std::byte> state) {
   Checksum sum;
   sum.add(fmt::to_string(stage));
-  sum.add(text_of(state));
+  sum.add(bytes_of(state));
   return sum.text();
 }
 
@@ -95,7 +92,7 @@ class Checkpoints::Batch final : public engine::Snapshots {
     states_.clear();  // the batch is past them
     write_file(all_.folder_ / name, [&](const ByteSink& sink) {
       sink(fmt::format("{} {} {}\n", kMagic, stage, state_checksum(stage, state)));
-      sink(text_of(state));
+      sink(bytes_of(state));
     });
     last_save_ = Clock::now();
     saving_ += last_save_ - start;
@@ -126,9 +123,7 @@ Checkpoints::Checkpoints(const fs::path& folder, std::string owner, double secon
   for (const std::string& name : names_in(folder_)) {
     const std::vector<std::string> parts = split(name, '-');
     if (parts.size() != 4) continue;
-    Index trial = -1;
-    std::from_chars(parts[1].data(), parts[1].data() + parts[1].size(), trial);
-    files_[{parts[0], trial}].insert(name);
+    files_[{parts[0], to_index(parts[1]).value_or(-1)}].insert(name);
   }
 }
 

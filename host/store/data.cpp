@@ -1,5 +1,6 @@
 #include "host/store/data.hpp"
 
+#include "host/store/bytes_of.hpp"
 #include "host/store/json.hpp"
 
 namespace latentsweep::host {
@@ -11,11 +12,6 @@ constexpr const char* kOtherwise = "remove it and run the sweep's command again"
 
 fs::path data_path(const fs::path& folder, const std::string& name, const char* extension) {
   return folder / "store" / "data" / (name + extension);
-}
-
-template <class T>
-std::string_view bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
 // Each piece follows its length, so that no two tables run together into the same bytes.

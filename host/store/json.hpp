@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "engine/study.hpp"
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
+#include "kernels/portable.hpp"
 
 namespace latentsweep::host {
 
@@ -92,6 +92,25 @@ inline std::vector<std::string> json_texts(const Json& json) {
   std::vector<std::string> texts;
   for (const Json& text : json) texts.push_back(json_text(text));
   return texts;
+}
+
+// These names become paths, some of which a rerun removes.
+inline std::string json_file_name(const Json& json) {
+  auto name = json.get<std::string>();
+  if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) {
+    throw Malformed("it names a file outside the sweep's folder");
+  }
+  return name;
+}
+
+// The names of a folder's JSON files, without their ending.
+inline std::vector<std::string> json_stems(const std::filesystem::path& folder) {
+  std::vector<std::string> stems;
+  for (const std::string& name : names_in(folder)) {
+    if (name.ends_with(".json") && name[0] != '.')
+      stems.push_back(std::filesystem::path(name).stem());
+  }
+  return stems;
 }
 
 }  // namespace latentsweep::host

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "host/store/bytes_of.hpp"
 #include "host/store/recipe_json.hpp"
 
 namespace latentsweep::host {
@@ -77,9 +78,7 @@ std::string model_bytes(const FittedModel& model) {
     const bool wide = std::holds_alternative<std::vector<double>>(array.values);
     json["arrays"].push_back(
         {{"name", name}, {"type", wide ? "<f8" : "<f4"}, {"shape", array.shape}});
-    const auto append = [&numbers](const auto& values) {
-      numbers.append(reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes());
-    };
+    const auto append = [&numbers](const auto& values) { numbers += bytes_of(values); };
     std::visit(append, array.values);
   }
   const std::string rest = json.dump() + '\n' + numbers;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "host/report/results.hpp"
+#include "host/store/trial.hpp"
 
 namespace latentsweep::host {
 

@@ -1,10 +1,7 @@
 #include "host/store/segment.hpp"
 
-#include <bit>
-#include <cstring>
-
-#include "host/report/tables.hpp"
 #include "host/store/archive.hpp"
+#include "host/store/bytes_of.hpp"
 #include "host/store/json.hpp"
 
 namespace latentsweep::host {
@@ -12,9 +9,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using engine::TrialStatus;
-
-static_assert(std::endian::native == std::endian::little,
-              "numbers are stored as they lie in memory");
 
 // A segment is built in memory, and closes on passing either of these.
 constexpr std::size_t kSegmentBytes = std::size_t{1} << 20U;
@@ -26,11 +20,6 @@ constexpr const char* kIndexEntry = "index.json";
 constexpr const char* kScoresEntry = "scores.bin";
 
 constexpr const char* kOtherwise = "remove it: the sweep's command then computes its trials again";
-
-template <class T>
-std::string_view bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
 
 // Searches from the end, since neighbours are mostly alike.
 template <class T>

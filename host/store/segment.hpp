@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "host/report/results.hpp"
+#include "host/store/trial.hpp"
 
 namespace latentsweep::host {
 

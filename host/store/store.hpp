@@ -10,6 +10,7 @@
 
 #include "host/store/plan.hpp"
 #include "host/store/segment.hpp"
+#include "host/store/withdrawals.hpp"
 
 namespace latentsweep::host {
 

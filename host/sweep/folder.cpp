@@ -69,7 +69,9 @@ void remove_old_drafts(const fs::path& folder, const Plan& plan) {
   for (const std::string& name : names_in(folder / "store")) {
     places.push_back(folder / "store" / name);
   }
-  for (const PlannedStudy& study : plan.studies) places.push_back(folder / study.name);
+  for (const PlannedStudy& study : plan.studies) {
+    places.insert(places.end(), {folder / study.name, folder / study.name / "figures"});
+  }
 
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::error_code error;  // one left behind only takes room

@@ -3,43 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "engine/errors.hpp"
-#include "host/input/file_shape.hpp"
-#include "host/options/table.hpp"
+#include "host/input/table_reader.hpp"
 #include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using engine::InputError;
 
-constexpr Index kMostTrialsAtAPoint = 1'000'000;
-constexpr Index kMostRows = 100'000'000;
-constexpr Index kMostColumns = 1'000'000;
 // Estimates are no finer than this, and the program itself takes about as much.
 constexpr double kNegligibleBytes = 16 << 20;
 
-// What reading takes for each of these, beside the text. Vectors count twice, as they move to grow.
-constexpr double kNumberBytes = 16;
-constexpr double kTransposedCellBytes = 32;
+// What a table takes for each of these, beside its numbers.
 constexpr double kRowBytes = 64;
-constexpr double kColumnBytes = 600;
-
-void check_shape(const std::string& subject, Index rows, Index columns) {
-  if (rows > kMostRows) {
-    throw InputError(fmt::format("{} {}, and the limit is {}.", subject, counted(rows, "row"),
-                                 counted(kMostRows, "row")),
-                     "Give a sample of its rows.");
-  }
-  if (columns > kMostColumns) {
-    throw InputError(fmt::format("{} {}, and the limit is {}.", subject, counted(columns, "column"),
-                                 counted(kMostColumns, "column")),
-                     "Give fewer columns, or check whether --transpose is right for it.");
-  }
-}
+constexpr double kColumnBytes = 200;
 
 void check_memory(const std::string& task, double bytes, Index memory, const char* remedy) {
   if (bytes <= std::max<double>(memory, kNegligibleBytes)) return;
@@ -49,48 +28,9 @@ void check_memory(const std::string& task, double bytes, Index memory, const cha
       fmt::format("Raise --memory if the machine has more, or {}.", remedy));
 }
 
-void check_trials(const engine::Options& options) {
-  const auto trials = options.get<Index>("trials");
-  if (trials <= kMostTrialsAtAPoint) return;
-  throw InputError(fmt::format("--trials is {}, and a sweep's limit is {}.", trials,
-                               counted(kMostTrialsAtAPoint, "trial")),
-                   "Lower --trials, or run several sweeps with different --seed.");
-}
-
 Index creation_bytes(const StudyRequest& study, const engine::Table* data) {
   return study.kind.creation_bytes ? study.kind.creation_bytes(study.options, data) : 0;
 }
-
-// Files are read one at a time, so the texts do not add up, though the numbers do.
-class ReadingCost {
- public:
-  void add(const std::string& path, bool transposed, Index most_columns) {
-    const std::optional<FileShape> shape = glance_at(path);
-    if (!shape) return;
-    Index rows = shape->lines;
-    Index columns = shape->fields;
-    if (transposed) std::swap(rows, columns);
-    // The counts are rough and take in the names, so a near miss waits for the exact ones.
-    if (rows > kMostRows + kMostRows / 10 || columns > kMostColumns + kMostColumns / 10) {
-      check_shape(path + " has about", rows, columns);
-    }
-    const double cells = std::min<double>(static_cast<double>(rows) * columns, shape->bytes);
-    const double numbers = std::min(cells, static_cast<double>(rows) * most_columns);
-    table_ += kNumberBytes * numbers + kRowBytes * rows + kColumnBytes * columns;
-    text_ = std::max(text_, shape->bytes + (transposed ? kTransposedCellBytes * cells : 0));
-    paths_.push_back(path);
-  }
-
-  void check(Index memory) const {
-    check_memory("Reading " + listed(paths_, 3), text_ + table_, memory,
-                 "give fewer rows or columns");
-  }
-
- private:
-  std::vector<std::string> paths_;
-  double text_ = 0;
-  double table_ = 0;
-};
 
 // `qualifier` goes before the number of rows.
 void check_study_of(const StudyRequest& study, const engine::Table& data, const char* qualifier,
@@ -104,51 +44,30 @@ void check_study_of(const StudyRequest& study, const engine::Table& data, const 
       "give fewer rows or columns, or ask for a smaller model or grid");
 }
 
-// No larger than the table that the files will give, and without values. Reading a large file is
-// slow, so a study that even this is too much for is refused first.
-engine::Table least_table(const StudyRequest& study, bool transposed) {
-  const engine::Options& options = study.options;
-  const std::vector<std::string> paths = options.list<std::string>("data");
-  engine::Table table{listed(paths, 3), 0, {}, {}, {}};
-  if (options.get<std::string>("missing") == "drop") return table;
-  Index columns = kMostColumns;
-  for (const std::string& path : paths) {
-    const FileShape shape = glance_at(path).value_or(FileShape{});
-    const Index lines = shape.lines * 4 / 5;  // their count is an estimate
-    table.rows += transposed ? shape.numbers : lines;
-    columns = std::min(columns, transposed ? lines : shape.numbers);
-  }
-  --columns;  // row names may be numbers
-  for (const Option& option : study_options(study.kind)) {
-    const bool takes_columns =
-        option.key == "label" || option.key == "drop" || option.role == engine::OptionRole::columns;
-    if (takes_columns && options.has(option.key)) columns -= std::ssize(options.values(option.key));
-  }
-  if (options.has("columns")) columns = std::ssize(options.values("columns"));
-  table.columns.resize(std::max<Index>(columns, 0));
-  return table;
-}
-
 }  // namespace
 
-void check_before_reading(const StudyRequest& study, Index memory) {
-  const engine::Options& options = study.options;
-  check_trials(options);
-  if (!options.has("data")) return;
+SizeCheck reading_check(Index memory) {
+  return [memory](const std::string& source, Index rows, Index columns) {
+    check_memory(fmt::format("Reading at least {} of {} from {}", counted(rows, "row"),
+                             counted(columns, "number"), source),
+                 8.0 * rows * columns + kColumnBytes * columns, memory,
+                 "give fewer rows or columns");
+  };
+}
 
-  const bool transposed = options.has("transpose") && options.get<bool>("transpose");
-  const Index chosen =
-      options.has("columns") ? std::ssize(options.values("columns")) : kMostColumns;
-  ReadingCost cost;
-  for (const Option& option : study_options(study.kind)) {
-    if (!option.path || !options.has(option.key)) continue;
-    const bool features = option.key == "data";
-    for (const std::string& path : options.list<std::string>(option.key)) {
-      cost.add(path, features && transposed, features ? chosen : kMostColumns);
-    }
-  }
-  cost.check(memory);
-  check_study_of(study, least_table(study, transposed), "at least", memory);
+// Reading a large file is slow, so a study that cannot fit is refused as soon as that shows.
+SizeCheck reading_check(const StudyRequest& study, Index memory) {
+  return [&study, memory](const std::string& source, Index rows, Index columns) {
+    reading_check(memory)(source, rows, columns);
+    if (study.options.get<std::string>("missing") == "drop") return;  // any number may go
+    const engine::Table shape{source, rows, std::vector<std::string>(columns), {}, {}};
+    check_study_of(study, shape, "at least", memory);
+  };
+}
+
+void check_before_reading(const StudyRequest& study) {
+  const engine::Table none;
+  if (study.options.has("data")) creation_bytes(study, &none);  // which checks the grid
 }
 
 Index result_bytes(const std::vector<Job>& jobs) {

@@ -1,13 +1,16 @@
 // Refuses a study that is past a stated limit or the memory at hand, before it allocates.
 #pragma once
 
+#include "host/input/table_reader.hpp"
 #include "host/options/request.hpp"
 #include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
 
-// Both take a completed request and the memory budget, and throw InputError.
-void check_before_reading(const StudyRequest& study, Index memory);
+// These take a completed request and the memory budget, and throw InputError.
+void check_before_reading(const StudyRequest& study);
+SizeCheck reading_check(Index memory);
+SizeCheck reading_check(const StudyRequest& study, Index memory);
 // `data` is null where it is generated.
 void check_before_creating(const StudyRequest& study, const engine::Table* data, Index memory);
 

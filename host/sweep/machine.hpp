@@ -1,8 +1,6 @@
 // What this machine offers a sweep: devices, threads and memory.
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
 
 #include "engine/options.hpp"
@@ -24,18 +22,6 @@ std::string device_list();
 
 // From `threads`, and never above the cores in the process's affinity mask or its CPU quota.
 int thread_count(const engine::Options& options);
-
-// The next two go by the process's control group and those above it, in version 2 or 1, and are
-// absent where none has a limit. `membership` is the text of /proc/self/cgroup, and `mount` is
-// /sys/fs/cgroup.
-
-// How much more the process may take: the least that any limit leaves beside what is in use.
-std::optional<Index> cgroup_memory_limit(const std::string& membership,
-                                         const std::filesystem::path& mount);
-
-// The tightest quota of CPU time, in cores, rounded up.
-std::optional<Index> cgroup_cores(const std::string& membership,
-                                  const std::filesystem::path& mount);
 
 // From `memory`, or else from what is free now.
 Index memory_budget(const engine::Options& options);

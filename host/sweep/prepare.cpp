@@ -4,9 +4,10 @@
 
 #include <algorithm>
 
+#include "engine/cells.hpp"
 #include "engine/errors.hpp"
 #include "engine/user_generator.hpp"
-#include "host/input/dataset.hpp"
+#include "host/input/account.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
 #include "host/sweep/limits.hpp"
@@ -22,7 +23,7 @@ using engine::InputError;
 std::string values_text(const std::vector<engine::OptionValue>& values) {
   std::string text;
   for (const engine::OptionValue& value : values) {
-    const std::string item = std::visit([](const auto& v) { return fmt::format("{}", v); }, value);
+    const std::string item = engine::option_text(value);
     text += fmt::format(" {}:{}", item.size(), item);
   }
   return text;
@@ -58,28 +59,23 @@ std::string plan_id(const Plan& plan, const std::vector<StudyRequest>& requests)
   return sum.text().substr(0, 12);
 }
 
-// Also puts the defaults that the study worked out into the request. Returns its files' checksums.
-std::vector<std::string> add_study(StudyRequest& request, Index memory, PreparedSweep& sweep) {
+// Also puts the defaults that the study worked out into the request.
+void add_study(StudyRequest& request, Index memory, PreparedSweep& sweep) {
   engine::Options& options = request.options;
   PlannedStudy& planned = sweep.plan.studies.emplace_back();
   planned.name = options.get<std::string>("name");
   planned.seed = static_cast<std::uint64_t>(options.get<Index>("seed"));
   planned.trials = options.get<Index>("trials");
 
-  std::vector<std::string> checksums;
   std::optional<engine::Table> table;
-  check_before_reading(request, memory);
+  check_before_reading(request);
   if (options.has("data")) {
-    Input input = read_input(
-        options, request.kind,
-        [&checksums](const std::string& path) {
-          std::string text = read_file(path);
-          checksums.push_back(checksum(text));
-          return text;
-        },
-        request.tables);
+    Input input =
+        read_input(options, request.kind, {request.tables, reading_check(request, memory)});
+    const Account account = account_of(input, options);
+    planned.remarks = account.warnings;
+    planned.remarks.insert(planned.remarks.begin(), account.description);
     table = std::move(input.table);
-    planned.remarks.push_back(input.description);
     planned.recipe.layout = std::move(input.layout);
   }
   check_before_creating(request, table ? &*table : nullptr, memory);
@@ -105,7 +101,6 @@ std::vector<std::string> add_study(StudyRequest& request, Index memory, Prepared
   }
   sweep.jobs.push_back({planned.name, study, planned.seed, planned.trials});
   sweep.descriptions.push_back(request.kind.description);
-  return checksums;
 }
 
 bool has_generator(const engine::StudyKind& kind) {
@@ -145,14 +140,14 @@ PreparedSweep prepare(const SweepRequest& request) {
   std::vector<StudyRequest> studies = request.studies;
   for (StudyRequest& study : studies) {
     try {
-      const std::vector<std::string> sums = add_study(study, memory_budget(request.options), sweep);
+      add_study(study, memory_budget(request.options), sweep);
       if (!study.tables.empty()) {
         heading += fmt::format("# The data of {} came from memory, so only the store has it.\n",
                                plan.studies.back().name);
       }
-      if (sums.empty()) continue;
+      if (plan.studies.back().data.empty()) continue;
       heading += fmt::format("# The data of {} had checksum {}.\n", plan.studies.back().name,
-                             listed(sums, sums.size()));
+                             plan.studies.back().data_hash);
     } catch (const InputError& error) {
       if (study.place.empty()) throw;
       throw in_place(error, study);

@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 
-#include "host/sweep/shares.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -32,14 +31,15 @@ struct Strangers {
 
 }  // namespace
 
-Remainder remainder_of(const Plan& plan, const Shard& shard, const Store& store,
-                       const Checkpoints* checkpoints, const std::vector<std::string>& devices) {
+Remainder remainder_of(const Plan& plan, const Shard& shard, const std::vector<Work>& share,
+                       const Store& store, const Checkpoints* checkpoints,
+                       const std::vector<std::string>& devices) {
   const std::string build = this_build();
   Remainder remainder;
   Strangers by_build;
   Strangers by_device;
   Index saved = 0;
-  for (const Work& item : share_of(plan, shard)) {
+  for (const Work& item : share) {
     const std::string& key = plan.studies[item.job].points[item.point].key;
     std::map<std::optional<Index>, std::vector<Index>, std::greater<>> by_stage;
     for (const Index trial : item.trials) {
@@ -77,10 +77,10 @@ Remainder remainder_of(const Plan& plan, const Shard& shard, const Store& store,
   return remainder;
 }
 
-Withdrawal withdrawal_of(const Plan& plan, const Shard& shard, const Store& store,
+Withdrawal withdrawal_of(const Plan& plan, const std::vector<Work>& share, const Store& store,
                          bool only_failed) {
   Withdrawal withdrawal{store.newest_attempt() + 1, {}};
-  for (const Work& item : share_of(plan, shard)) {
+  for (const Work& item : share) {
     const std::string& key = plan.studies[item.job].points[item.point].key;
     for (const Index trial : item.trials) {
       const StoredTrial* const stored = store.find(key, trial);

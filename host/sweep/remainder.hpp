@@ -22,11 +22,12 @@ struct Remainder {
 
 // `devices` names those that will run it; it is empty where they are not known. `checkpoints` is
 // null where none is to be used.
-Remainder remainder_of(const Plan& plan, const Shard& shard, const Store& store,
-                       const Checkpoints* checkpoints, const std::vector<std::string>& devices);
+Remainder remainder_of(const Plan& plan, const Shard& shard, const std::vector<Work>& share,
+                       const Store& store, const Checkpoints* checkpoints,
+                       const std::vector<std::string>& devices);
 
 // The share's stored trials, or only its failed ones.
-Withdrawal withdrawal_of(const Plan& plan, const Shard& shard, const Store& store,
+Withdrawal withdrawal_of(const Plan& plan, const std::vector<Work>& share, const Store& store,
                          bool only_failed);
 
 // Says that an earlier sweep's trials stay, where `plan` has no place for some; else empty.

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "engine/errors.hpp"
+#include "engine/grid.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
@@ -21,8 +22,7 @@
 namespace latentsweep::host {
 namespace {
 
-// Every trial's scores stay in memory until the end.
-constexpr Index kMostTrials = 1'000'000;
+using engine::kMostTrials;
 
 // Of a card's free memory; its libraries allocate too.
 constexpr double kUsableDeviceMemory = 0.9;

@@ -5,38 +5,38 @@
 #include <algorithm>
 
 #include "engine/errors.hpp"
-#include "engine/input_checks.hpp"
 #include "host/options/table.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/sweep/transform.hpp"
+#include "host/sweep/stored_model.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-constexpr Index kWidth = 64;
-
-// A sweep's defaults are lists to compare, and rows held out to compare them on.
 void set_defaults(StudyRequest& study) {
-  engine::Options& options = study.options;
-  options.set("trials", {Index{1}});
-  if (study.kind.name == "noise") engine::set_default(options, "sigmas", 0.0);
-  if (study.kind.name != "width") return;
-  engine::set_default(options, "widths", kWidth);
-  const bool holds_out = options.has("label") || options.has("labels") || options.has("sources") ||
-                         options.has("train_rows");
-  if (options.has("data") && !holds_out) engine::set_default(options, "split", std::string("none"));
+  study.options.set("trials", {Index{1}});
+  for (const engine::OptionSpec& option : study.kind.options) {
+    if (option.single_default == nullptr) continue;
+    if (const auto value = option.single_default(study.options)) {
+      study.options.set_default(option.key, *value);
+    }
+  }
 }
 
-// A noise study adds levels of its own to the grid, to compare with.
+// A study may add points of its own to the grid, to compare with.
+bool is_requested(const engine::Options& settings, const StudyRequest& request) {
+  return std::ranges::all_of(request.kind.options, [&](const engine::OptionSpec& option) {
+    if (!option.list || !request.options.has(option.key)) return true;
+    return std::ranges::all_of(settings.values(option.key), [&](const engine::OptionValue& value) {
+      return std::ranges::count(request.options.values(option.key), value) > 0;
+    });
+  });
+}
+
 Index only_point(const engine::Study& study, const StudyRequest& request) {
   std::vector<Index> points;
   for (Index point = 0; point < std::ssize(study.grid()); ++point) {
-    const engine::Options& settings = study.settings(point);
-    if (!settings.has("sigmas") ||
-        std::ranges::count(request.options.values("sigmas"), settings.values("sigmas")[0]) > 0) {
-      points.push_back(point);
-    }
+    if (is_requested(study.settings(point), request)) points.push_back(point);
   }
   const engine::Options& first = study.settings(points.at(0));
   const engine::Options& last = study.settings(points.back());
@@ -74,8 +74,8 @@ FittedModel fit_model(SweepRequest request, const SweepListener& listener) {
   for (const std::string& mishap : outcome.mishaps) listener.warn(mishap);
   Trial& trial = outcome.points[0][point].trials.at(0);
   if (trial.failed()) throw FitFailed(trial.result.message);
-  return {recipe_at(planned, point), trial.device, trial.result.message, trial.result.scores,
-          std::move(trial.result.kept)};
+  return {recipe_at(planned, request.studies[0].kind, point), trial.device, trial.result.message,
+          trial.result.scores, std::move(trial.result.kept)};
 }
 
 }  // namespace latentsweep::host

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/report/figures.hpp"
 #include "host/report/files.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
@@ -107,6 +108,8 @@ WrittenStudy written(const Plan& plan, Index attempt, const StudyResults& study)
                       trials_with(engine::TrialStatus::not_converged, study, kMostListedTrials),
                       study.findings.curves};
   for (const auto& [name, table] : study.findings.tables) record.tables.push_back(name);
+  for (const engine::Curve& curve : study.findings.curves) record.figures.push_back(curve.score);
+  for (const engine::Figure& figure : study.findings.figures) record.figures.push_back(figure.name);
   return record;
 }
 
@@ -123,8 +126,8 @@ SweepResults summarise(const PreparedSweep& sweep, const Store& store,
   return results;
 }
 
-std::optional<fs::path> publish(const fs::path& folder, const Plan& plan, Index attempt,
-                                const SweepResults& results) {
+std::vector<WrittenStudy> publish(const fs::path& folder, const Plan& plan, Index attempt,
+                                  const SweepResults& results) {
   const std::vector<WrittenStudy> earlier = read_written_studies(folder);
   std::vector<WrittenStudy> records;
   std::vector<fs::path> outdated;
@@ -139,18 +142,22 @@ std::optional<fs::path> publish(const fs::path& folder, const Plan& plan, Index 
       if (std::ranges::count(now.tables, table) > 0) continue;
       outdated.push_back(folder / study.name / (table + ".csv"));
     }
+    // All of them, since one that has nothing to draw now is not written again.
+    for (const std::string& figure : known ? old->figures : std::vector<std::string>()) {
+      outdated.push_back(folder / figure_path(study.name, figure));
+    }
   }
   const bool compared = std::ranges::all_of(records, &WrittenStudy::compared);
-  if (results.finished_trials == 0 || (!compared && !adds_trials)) return std::nullopt;
+  if (results.finished_trials == 0 || (!compared && !adds_trials)) return {};
 
-  for (const fs::path& table : outdated) {
+  for (const fs::path& file : outdated) {
     std::error_code error;
-    if (fs::remove(table, error); error) throw OutputError(table, error);
+    if (fs::remove(file, error); error) throw OutputError(file, error);
   }
   write_file(folder / "spec.toml", plan.spec);
-  fs::path report = write_results(folder, results);
+  write_results(folder, results);
   for (const WrittenStudy& record : records) write_written_study(folder, record);
-  return report;
+  return records;
 }
 
 }  // namespace latentsweep::host

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <vector>
 
 #include "host/store/store.hpp"
+#include "host/store/written_studies.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/sweep/ticker.hpp"
 
@@ -14,9 +15,9 @@ namespace latentsweep::host {
 SweepResults summarise(const PreparedSweep& sweep, const Store& store,
                        const kernels::Backend& backend, const StopRequest& stop);
 
-// Returns the report's path. Writes nothing where there are no trials, or where tables without
-// findings would replace the same ones with them. Throws OutputError.
-std::optional<std::filesystem::path> publish(const std::filesystem::path& folder, const Plan& plan,
-                                             Index attempt, const SweepResults& results);
+// Returns each study's record. Writes and returns nothing where there are no trials, or where
+// tables without findings would replace the same ones with them. Throws OutputError.
+std::vector<WrittenStudy> publish(const std::filesystem::path& folder, const Plan& plan,
+                                  Index attempt, const SweepResults& results);
 
 }  // namespace latentsweep::host

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "engine/errors.hpp"
+#include "host/options/spec.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"
@@ -54,6 +55,7 @@ class FolderSweep {
         sweep_(std::move(sweep)),
         options_(options),
         shard_(parse_shard(options.has("shard") ? options.get<std::string>("shard") : "0/1", "")),
+        share_(share_of(sweep_.plan, shard_)),
         earlier_(is_new && has_store(folder_) ? std::optional(read_plan(folder_)) : std::nullopt),
         // A shard need not read all that the others wrote.
         store_(folder_, shard_.count > 1 ? Segment::Check::index : Segment::Check::every_byte),
@@ -61,14 +63,14 @@ class FolderSweep {
         is_new_(is_new) {
     read_written_studies(folder_);
     for (const PackedTable& table : sweep_.tables) table.check_copy_in(folder_);
-    if (!is_set("recompute") && !is_set("retry_failed")) return;
-    withdrawal_ = withdrawal_of(sweep_.plan, shard_, store_, !is_set("recompute"));
+    if (!options_.is_set("recompute") && !options_.is_set("retry_failed")) return;
+    withdrawal_ = withdrawal_of(sweep_.plan, share_, store_, !options_.is_set("recompute"));
     if (!withdrawal_.trials.empty()) store_.add(withdrawal_);
   }
 
   SweepOutcome plan(const SweepListener& listener) {
     const Remainder left = remainder({});
-    if (!is_set("dry_run")) record();
+    if (!options_.is_set("dry_run")) record();
     listener.starting(remarks(left));
     for (const std::string& warning : warnings(left)) listener.warn(warning);
     SweepOutcome outcome;
@@ -88,7 +90,7 @@ class FolderSweep {
     const Scheduler scheduler(sweep_.jobs, devices.devices, memory, left.work);
 
     std::optional<Recorder> recorder;
-    if (!is_set("dry_run")) {
+    if (!options_.is_set("dry_run")) {
       record();
       recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_,
                        std::min(kCommitSeconds, checkpoint_seconds()));
@@ -127,7 +129,6 @@ class FolderSweep {
   }
 
  private:
-  bool is_set(const char* key) const { return options_.has(key) && options_.get<bool>(key); }
   double checkpoint_seconds() const { return options_.get<double>("checkpoint_seconds"); }
 
   const std::string& key_of(std::size_t study, Index point) const {
@@ -140,8 +141,8 @@ class FolderSweep {
   }
 
   Remainder remainder(const std::vector<std::string>& devices) const {
-    return remainder_of(sweep_.plan, shard_, store_,
-                        is_set("recompute") ? nullptr : checkpoints_.get(), devices);
+    return remainder_of(sweep_.plan, shard_, share_, store_,
+                        options_.is_set("recompute") ? nullptr : checkpoints_.get(), devices);
   }
 
   std::vector<std::string> remarks(const Remainder& left) const {
@@ -174,8 +175,7 @@ class FolderSweep {
     }
     remove_old_drafts(folder_, sweep_.plan);
     std::set<std::pair<std::string, Index>> afresh;
-    for (const Work& item :
-         is_set("recompute") ? share_of(sweep_.plan, shard_) : std::vector<Work>()) {
+    for (const Work& item : options_.is_set("recompute") ? std::span(share_) : std::span<Work>()) {
       for (const Index trial : item.trials) afresh.emplace(key_of(item.job, item.point), trial);
     }
     checkpoints_->remove_if([&](const std::string& key, Index trial) {
@@ -215,7 +215,7 @@ class FolderSweep {
     outcome.stopped = stop();
     store_.refresh();
     outcome.status = status_of(plan, store_);
-    for (const Work& item : share_of(plan, shard_)) {
+    for (const Work& item : share_) {
       const std::string& key = key_of(item.job, item.point);
       outcome.failed_in_share += std::ranges::count_if(item.trials, [&](Index trial) {
         const StoredTrial* const stored = store_.find(key, trial);
@@ -251,13 +251,14 @@ class FolderSweep {
         return finish(backend, hardware, stop, outcome);
       }
     }
-    outcome.report = publish(outcome.folder, plan, store_.newest_attempt(), outcome.results);
+    outcome.written = publish(outcome.folder, plan, store_.newest_attempt(), outcome.results);
   }
 
   fs::path folder_;
   PreparedSweep sweep_;
   const engine::Options& options_;
   Shard shard_;
+  std::vector<Work> share_;
   std::optional<Plan> earlier_;  // the folder's latest
   Store store_;
   std::unique_ptr<Checkpoints> checkpoints_;
@@ -304,17 +305,29 @@ SweepOutcome use_stored(const StoredSweep& stored, const std::vector<engine::Stu
   return open_and_use(request.options, stop, open, use);
 }
 
+std::string how_to_change(const fs::path& folder, const std::string& sweep, std::string_view key) {
+  const DataOrigin origin = data_origin(read_plan(folder, sweep).spec);
+  if (origin == DataOrigin::caller) {
+    return "Its data came from Python or C++, so change it there, in the call that started it.";
+  }
+  return fmt::format("To change it, {}give the option to latentsweep run {}{}",
+                     origin == DataOrigin::standard_input ? "pipe its data in again, and " : "",
+                     shell_word((folder / "spec.toml").string()),
+                     key == "out" ? "" : " --out " + shell_word(folder.string()));
+}
+
 }  // namespace
 
 StoredSweep stored_sweep(const fs::path& folder, const engine::Options& options) {
+  const std::string sweep = options.has("sweep") ? options.get<std::string>("sweep") : "";
   for (const char* key : {"out", "trials", "seed"}) {
     if (!options.has(key)) continue;
     throw engine::InputError(
         fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.",
                     flag_name(key), folder.string()),
-        "To change it, give its spec.toml in place of the folder, and the folder as --out.");
+        how_to_change(folder, sweep, key));
   }
-  return {folder, options.has("sweep") ? options.get<std::string>("sweep") : "", options};
+  return {folder, sweep, options};
 }
 
 SweepOutcome run_sweep(SweepRequest request, const SweepListener& listener) {
@@ -325,15 +338,6 @@ SweepOutcome run_sweep(SweepRequest request, const SweepListener& listener) {
 SweepOutcome record_sweep(SweepRequest request, const SweepListener& listener) {
   return use_request(request, listener.stop,
                      [&](FolderSweep& sweep) { return sweep.plan(listener); });
-}
-
-PlannedSweep plan_sweep(SweepRequest request) {
-  std::vector<std::string> said;
-  SweepListener listener;
-  listener.starting = [&](const std::vector<std::string>& remarks) { said = remarks; };
-  listener.warn = [&](const std::string& warning) { said.push_back(warning); };
-  const SweepOutcome outcome = record_sweep(std::move(request), listener);
-  return {outcome.folder, outcome.status.sweep, outcome.status.trials, outcome.trials_to_run, said};
 }
 
 SweepOutcome resume_sweep(const StoredSweep& stored, const std::vector<engine::StudyKind>& kinds,

@@ -10,6 +10,7 @@
 
 #include "host/options/request.hpp"
 #include "host/report/results.hpp"
+#include "host/store/written_studies.hpp"
 #include "host/sweep/estimate.hpp"
 #include "host/sweep/scheduler.hpp"
 #include "host/sweep/status.hpp"
@@ -43,7 +44,7 @@ struct SweepOutcome {
   SweepStatus status;    // of the whole sweep
   // An unfinished sweep's shard and a dry run have no results, and may write no report.
   SweepResults results;
-  std::optional<std::filesystem::path> report;
+  std::vector<WrittenStudy> written;      // for each of its studies, where the report was written
   std::optional<SweepEstimate> estimate;  // of a dry run
   Index failed_in_share = 0;
   std::exception_ptr error;          // what ended it early
@@ -61,17 +62,8 @@ SweepOutcome report_sweep(
     const StoredSweep& stored, const std::vector<engine::StudyKind>& kinds,
     const StopRequest& stop = [] { return false; });
 
-struct PlannedSweep {
-  std::filesystem::path folder;  // absolute
-  std::string id;
-  Index trials = 0;
-  Index left = 0;
-  std::vector<std::string> remarks;
-};
-
 // Checks all input and records the sweep for `resume_sweep`, with its `recompute` and
 // `retry_failed`. It opens no device, and under `dry_run` writes nothing.
 SweepOutcome record_sweep(SweepRequest request, const SweepListener& listener);
-PlannedSweep plan_sweep(SweepRequest request);  // the same, with all that it says in `remarks`
 
 }  // namespace latentsweep::host

@@ -107,9 +107,7 @@ std::vector<std::string> names_in(const fs::path& folder) {
 }
 
 void Checksum::add(std::string_view bytes) {
-  std::uint64_t hash = hash_;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  hash_ = hash;
+  hash_ = engine::fnv(std::as_bytes(std::span(bytes)), hash_);
 }
 
 std::string Checksum::text() const {

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/fnv.hpp"
+
 namespace latentsweep::host {
 
 // Results cannot be written. The text gives the cause and the remedy.
@@ -32,7 +34,7 @@ class Checksum {
   std::string text() const;
 
  private:
-  std::uint64_t hash_ = 0xCBF29CE484222325;
+  std::uint64_t hash_ = engine::kFnvOfNothing;
 };
 
 using ByteSink = std::function<void(std::string_view piece)>;

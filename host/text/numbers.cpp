@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "host/text/words.hpp"
@@ -17,6 +18,14 @@ std::optional<double> to_number(std::string_view text) {
   // Out of range is no failure here: the value is then infinite or zero.
   const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
   if (error == std::errc::invalid_argument || stop != end) return std::nullopt;
+  return value;
+}
+
+std::optional<Index> to_index(std::string_view text) {
+  Index value = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (error != std::errc() || stop != end || value < 0) return std::nullopt;
   return value;
 }
 
@@ -49,9 +58,7 @@ std::string size_text(Index bytes) {
 }
 
 std::string counted(Index count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (std::size_t at = digits.size(); at > 3; at -= 3) digits.insert(at - 3, ",");
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace latentsweep::host

@@ -12,6 +12,9 @@ namespace latentsweep::host {
 // All of `text` as a number, which may be infinite or NaN.
 std::optional<double> to_number(std::string_view text);
 
+// All of `text` as a whole number from 0.
+std::optional<Index> to_index(std::string_view text);
+
 // "512M", "1.5 GB" or "2GiB" in bytes. Units are powers of 1024, as in Slurm.
 std::optional<Index> to_bytes(std::string_view text);
 

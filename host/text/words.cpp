@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host/text/printable.hpp"
+
 namespace latentsweep::host {
 namespace {
 
@@ -31,6 +33,19 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::string without_dashes(std::string_view word) {
   return lower_case(word.substr(std::min(word.find_first_not_of('-'), word.size())));
+}
+
+// In ASCII and on one line, so that it can be copied from a screen, and sbatch finds in it neither
+// a DOS line ending nor a directive.
+std::string spelled_out(std::string_view text) {
+  const std::size_t end = text.find_last_not_of('\n') + 1;  // a shell drops these from $(...)
+  std::string word = "\"$(printf '";
+  for (const char c : text.substr(0, end)) {
+    const bool safe =
+        c >= ' ' && c <= '~' && std::string_view("%'-\\").find(c) == std::string::npos;
+    word += safe ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return fmt::format("{}'){}\"", word, text.substr(end));
 }
 
 }  // namespace
@@ -104,6 +119,9 @@ std::string shell_word(std::string_view text) {
   const bool plain = lower_case(text).find_first_not_of(
                          "abcdefghijklmnopqrstuvwxyz0123456789_-+./:,@") == std::string::npos;
   if (plain && !text.empty()) return std::string(text);
+  if (printable(text) != text || text.find_first_of("\t\n") != std::string_view::npos) {
+    return spelled_out(text);
+  }
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return word + '\'';

@@ -1,10 +1,10 @@
-#include "kernels/cpu/corners.hpp"
+#include "kernels/corners.hpp"
 
 #include "kernels/cpu/targets.hpp"
 
 #include "kernels/cpu/models.hpp"
 
-namespace latentsweep::kernels::cpu {
+namespace latentsweep::kernels {
 
 void find_corners(ProbeShape shape, const double* steps, ProbeProblem problem,
                   const CornerRun& run) {
@@ -18,7 +18,7 @@ void find_corners(ProbeShape shape, const double* steps, ProbeProblem problem,
     identity[shape.outer.weight_offset(1) + unit % d * 2 * d + unit] = sign;
   }
   problem.outer = identity;
-  invert_corners(hwy::SupportedAndGeneratedTargets().front(), shape, steps, problem, run);
+  cpu::invert_corners(hwy::SupportedAndGeneratedTargets().front(), shape, steps, problem, run);
 }
 
-}  // namespace latentsweep::kernels::cpu
+}  // namespace latentsweep::kernels

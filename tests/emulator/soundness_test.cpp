@@ -2,6 +2,7 @@
 // against itself with other contents of fresh memory. The sanitizers' builds run these too.
 #include <bit>
 
+#include "host/selftest/case_text.hpp"
 #include "host/selftest/cases.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/random_problems.hpp"

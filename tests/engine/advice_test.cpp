@@ -222,7 +222,7 @@ TEST(Advice, AWidthGainsNothingByFailingAHardTrial) {
   Sweep sweep({{502, 512, 0}, {500, 510, 650}, {400}});
   sweep.results[0][2].status = TrialStatus::failed;
   EXPECT_EQ(sweep.advice().width, 8);
-  EXPECT_TRUE(sweep.says("Of 9 trials, 1 failed and 2 did not finish"));
+  EXPECT_TRUE(sweep.says("first 3 trials, 1 in all failed and 2 did not finish"));
   EXPECT_TRUE(sweep.says("1 of the 3 grid points had too few"));
 }
 

@@ -138,6 +138,21 @@ TEST(NoiseBound, TheMainTextsReadingFlagsTheLevelsBelowIt) {
   EXPECT_NEAR(column(findings, "bound_high")[2], 1.1 * 0.103, 0.004);
 }
 
+TEST(NoiseBound, ALevelBelowItByChanceDoesNotRefuteIt) {
+  std::vector<RateCurve> curves = curves_of({{0.25, 0.103}, {0.3, 0.104}, {0.35, 0.163}});
+  const auto conclusion = [&] {
+    Findings findings;
+    add_bound(options_with({}), 1, curves, findings);
+    EXPECT_THAT(column(findings, "below_bound"), ElementsAre(0, 1, 0));
+    return findings.conclusion.at(0);
+  };
+  EXPECT_THAT(conclusion(), HasSubstr("does not hold"));
+  // The same mean, from trials that lie on both sides of the bound's 0.137.
+  curves[0].groups.at(0).sums[1] = 0.004;
+  curves[0].groups.at(2).sums[1] = 0.204;
+  EXPECT_THAT(conclusion(), HasSubstr("at sigma 0.3, but by no more than chance allows."));
+}
+
 TEST(NoiseBound, TheAppendixsReadingHasABoundWithoutAddedNoise) {
   Findings findings;
   add_bound(options_with({{"inherent_noise", {0.25}}, {"calibrate", {0.1, 0.0}}}), 1,
@@ -185,6 +200,33 @@ TEST(NoiseBudget, IsTheFirstCrossingWithAnInterval) {
   EXPECT_THAT(findings.conclusion, ElementsAre(HasSubstr("under 0.2 up to sigma 0.3 (95%")));
   EXPECT_THAT(budget_at(0.2, {1}).conclusion,
               ElementsAre(HasSubstr("One trial gives no interval")));
+}
+
+TEST(NoiseBudget, WithoutALimitIsWhereTheRateHasRisenByFiveHundredths) {
+  const auto answer = [](double last, const std::vector<double>& factors) {
+    Findings findings;
+    add_budget({}, curves_of({{0, 0.1}, {0.2, 0.1}, {0.4, last}}, factors), "rate", findings);
+    return findings.conclusion.at(0);
+  };
+  // Each resample has its own lowest rate: with a factor f, the answer is 0.2 + 0.05 / f.
+  EXPECT_THAT(
+      answer(0.3, {0.5, 1.5}),
+      HasSubstr("up to sigma 0.25 (95% interval: 0.233 to 0.3; likely too narrow with only 2"));
+  EXPECT_THAT(answer(0.14, {1}),
+              HasSubstr("survives up to sigma 0.4 at least (one trial gives no"));
+  EXPECT_THAT(answer(0.3, {3}), HasSubstr("poor from the start: the rate is 0.300 at sigma 0."));
+}
+
+TEST(NoiseBudget, WarnsWhereItRestsOnALineAcrossAJump) {
+  for (const Options& options : {Options(), options_with({{"max_error", {0.12}}})}) {
+    const auto answer = [&](double next) {
+      Findings findings;
+      add_budget(options, curves_of({{0, 0.05}, {0.05, next}, {0.1, 0.45}}), "rate", findings);
+      return findings.conclusion.at(0);
+    };
+    EXPECT_THAT(answer(0.4), HasSubstr("jumps from 0.050 to 0.400 between sigma 0 and 0.05"));
+    EXPECT_THAT(answer(0.13), ::testing::Not(HasSubstr("jumps")));
+  }
 }
 
 TEST(NoiseBudget, SaysWhereNoLevelCrossesOrNoneIsUnder) {

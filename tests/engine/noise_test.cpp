@@ -245,6 +245,35 @@ TEST(NoiseStudy, RecommendsTheBestFitAtTheLowestLevel) {
   for (Index i = 3; i < table.rows; ++i) EXPECT_EQ(rows[i][3], rows[i % 3][3]);
 }
 
+TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
+  const Sweep sweep("sigmas=0,40 latents=2", as_table(separated(45, 5), 3), 1);
+  const auto panels = [&](const char* name) {
+    const auto& figures = sweep.findings.figures;
+    return figures.at(std::ranges::find(figures, name, &engine::Figure::name) - figures.begin())
+        .panels;
+  };
+  const engine::Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
+  EXPECT_EQ(Cell(second.x), sweep.embedding().rows[1][1]);
+  EXPECT_EQ(Cell(second.y), sweep.embedding().rows[1][2]);
+  for (const Index level : {0, 1}) {
+    const engine::Panel classes = panels("latent_by_class").at(level);
+    const engine::Panel clusters = panels("latent_by_cluster").at(level);
+    const engine::Shares shares = panels("confusion").at(level).shares;
+    double drawn_alike = 0;
+    double diagonal = 0;
+    for (Index k = 0; k < 3; ++k) {
+      for (const engine::Mark& mark : classes.series.at(k + 1).marks) {
+        drawn_alike +=
+            std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &engine::Mark::x);
+      }
+      diagonal += shares.values.at(k * (shares.columns.size() + 1));
+    }
+    const double right = 1 - mean_score(sweep.results[level], "p_false");
+    EXPECT_NEAR(drawn_alike / 45, right, 1e-12);
+    EXPECT_NEAR(diagonal / 3, right, 1e-12);
+  }
+}
+
 TEST(NoiseStudy, WithoutLabelsComparesWithTheNoiseFreeClustering) {
   for (const std::string clusters : {"", " clusters=3"}) {
     const Sweep sweep("sigmas=1,40 latents=2" + clusters, as_table(separated(90, 6)), 2);
@@ -411,7 +440,7 @@ TEST(NoiseStudy, WarnsOfAColumnThatHoldsAllTheVariance) {
   for (Index i = 0; i < x.rows; ++i) x(i, 2) *= 1000;
   const Table table = as_table(x, 3);
   const auto warning =
-      Contains(HasSubstr('"' + table.columns[2] + "\" holds 100% of the variance"));
+      Contains(HasSubstr('"' + table.columns[2] + "\" dominates by its scale, with 100% of"));
   EXPECT_THAT(create_study("noise", "sigmas=0", table)->remarks(), warning);
   EXPECT_THAT(create_study("noise", "sigmas=0 scale=standard", table)->remarks(), Not(warning));
 }

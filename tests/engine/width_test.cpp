@@ -8,6 +8,7 @@
 #include "engine/ica/kept_model.hpp"
 #include "engine/ica/width_options.hpp"
 #include "engine/linear_algebra.hpp"
+#include "engine/metrics/recovery.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
@@ -369,6 +370,18 @@ TEST(WidthStudy, FillsEveryColumnAndKeepsACurve) {
   EXPECT_THAT(filled, IsSupersetOf({"gamma", "leakage", "log_bound", "r_error", "fastica_mi"}));
   EXPECT_EQ(sweep.fit().message, "");
   EXPECT_FALSE(sweep.findings.curves[0].references.empty());
+  const engine::Figure& learning = sweep.findings.figures.at(0);
+  EXPECT_EQ(learning.panels.at(1).series.at(0).marks.back().y, scores.at("test_loss"));
+  double drawn_mcc = 0;
+  for (const engine::Panel& panel : sweep.findings.figures.at(1).panels) {
+    std::vector<engine::Matrix> pair(2, engine::Matrix(800, 1));
+    for (Index i = 0; i < 800; ++i) {
+      pair[0](i, 0) = panel.series.at(0).marks.at(i).x;
+      pair[1](i, 0) = panel.series.at(0).marks.at(i).y;
+    }
+    drawn_mcc += engine::matched_correlations(pair)(0, 1) / 2;
+  }
+  EXPECT_NEAR(drawn_mcc, scores.at("mcc"), 0.05);  // on 800 of the 5,000 rows
   EXPECT_EQ(sweep.embedded().size(), 500U);
 
   engine::CellTable curves = sweep.findings.tables.at("curves");

@@ -1,18 +1,35 @@
 add_subdirectory(api)
 
 latentsweep_add_tests(host_tests
-  SOURCES input_test.cpp options_test.cpp report_test.cpp scheduler_test.cpp
+  SOURCES binary_formats_test.cpp dialects_test.cpp formats_test.cpp input_test.cpp
+          large_results_test.cpp limits_test.cpp options_test.cpp report_test.cpp scheduler_test.cpp
           selftest_and_bench_test.cpp store_test.cpp sweep_test.cpp
   LIBRARIES latentsweep_host nlohmann_json::nlohmann_json TBB::tbb)
-
-target_sources(host_tests PRIVATE limits_test.cpp large_results_test.cpp)
+if(TARGET latentsweep_emulator)
+  target_sources(host_tests PRIVATE devices_test.cpp visible_cards_test.cpp)
+  target_link_libraries(host_tests PRIVATE latentsweep_emulator)
+  add_dependencies(host_tests latentsweep_cuda)
+endif()
 
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 add_test(NAME GetData COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/get_data_test.py)
+set(python_with_packages $<IF:$<BOOL:${LATENTSWEEP_PYTHON}>,${Python_EXECUTABLE},${Python3_EXECUTABLE}>)
+add_test(NAME SavedByPeers COMMAND ${python_with_packages}
+  ${CMAKE_CURRENT_SOURCE_DIR}/saved_by_peers_test.py $<TARGET_FILE:latentsweep>)
+add_test(NAME Browser COMMAND ${python_with_packages}
+  ${CMAKE_CURRENT_SOURCE_DIR}/browser_test.py $<TARGET_FILE:latentsweep>)
+set_tests_properties(Browser SavedByPeers PROPERTIES SKIP_RETURN_CODE 77)
 foreach(suite Resuming Kills Faults SlowKills)
   add_test(NAME ${suite} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/long_runs_test.py
     $<TARGET_FILE:latentsweep> ${suite})
 endforeach()
+foreach(suite SharedFiles SavedAgain)
+  add_test(NAME Reading.${suite} COMMAND Python3::Interpreter
+    ${CMAKE_CURRENT_SOURCE_DIR}/reading_test.py $<TARGET_FILE:latentsweep> ${suite})
+endforeach()
+set_tests_properties(Reading.SharedFiles PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME Writing COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/writing_test.py
+  $<TARGET_FILE:latentsweep>)
 
 latentsweep_add_tests(program_tests SOURCES program_test.cpp submit_test.cpp LIBRARIES latentsweep_host)
 target_compile_definitions(program_tests PRIVATE
@@ -27,10 +44,3 @@ endif()
 foreach(tests IN ITEMS api_tests host_tests program_tests)
   target_compile_options(${tests} PRIVATE -O0)
 endforeach()
-
-if(TARGET latentsweep_emulator)
-  target_sources(host_tests PRIVATE visible_cards_test.cpp)
-  target_sources(host_tests PRIVATE devices_test.cpp)
-  target_link_libraries(host_tests PRIVATE latentsweep_emulator)
-  add_dependencies(host_tests latentsweep_cuda)
-endif()

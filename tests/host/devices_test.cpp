@@ -123,7 +123,7 @@ TEST_F(TwoCards, LosingTheOnlyCardKeepsWhatItFinished) {
   EXPECT_THROW(std::rethrow_exception(outcome.error), kernels::DeviceError);
   EXPECT_GT(outcome.results.finished_trials, 0);
   EXPECT_LT(outcome.results.finished_trials, kTrials);
-  EXPECT_TRUE(outcome.report);
+  EXPECT_FALSE(outcome.written.empty());
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "engine/gridded_study.hpp"
 #include "host/options/spec.hpp"
 #include "host/report/tables.hpp"
+#include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/sweep/transform.hpp"
 #include "host/text/files.hpp"
@@ -22,6 +23,14 @@ struct Script {
   std::atomic<Index> trials_run = 0;
 };
 
+inline engine::OptionSpec gains_option() {
+  return {.key = "gains",
+          .type = engine::OptionType::integer,
+          .list = true,
+          .fallback = "10,20",
+          .column = "gain"};
+}
+
 // Trial k at gain g keeps the model g + k.
 class GainStudy : public engine::GriddedStudy {
  public:
@@ -29,7 +38,8 @@ class GainStudy : public engine::GriddedStudy {
 
   GainStudy(const engine::Options& options, engine::Table data, Script& script)
       : GriddedStudy(options, {},
-                     engine::expand_grid(options, std::array{engine::Axis{"gains", "gain", true}},
+                     engine::expand_grid(options, std::array{gains_option()},
+                                         std::array{engine::Axis{"gains", true}},
                                          [](const engine::Options&) { return 1; })),
         data_(std::move(data)),
         script_(script) {}
@@ -92,12 +102,11 @@ class Sweep : public ::testing::Test {
  protected:
   Sweep() {
     kind_.name = "gain";
-    kind_.options = {
-        {.key = "tags", .list = true, .role = engine::OptionRole::columns},
-        {.key = "truth", .role = engine::OptionRole::file},
-        {.key = "offset", .type = engine::OptionType::real, .fallback = "0"},
-        {.key = "gains", .type = engine::OptionType::integer, .list = true, .fallback = "10,20"},
-        {.key = "caption", .summary_only = true}};
+    kind_.options = {{.key = "tags", .list = true, .role = engine::OptionRole::columns},
+                     {.key = "truth", .role = engine::OptionRole::file},
+                     {.key = "offset", .type = engine::OptionType::real, .fallback = "0"},
+                     gains_option(),
+                     {.key = "caption", .summary_only = true}};
     kind_.create = [this](const engine::Options& options,
                           const std::optional<engine::Table>& data) {
       seen_ = data.value_or(engine::Table());
@@ -132,8 +141,11 @@ class Sweep : public ::testing::Test {
                     const std::string& study = "", const std::string& missing = "") {
     try {
       const FittedModel model = stored_model({root_ / "out", "", study, trial}, {kind_});
-      return table_csv(transform(model, {kind_}, missing, [&](const auto&... as_trained) {
-        return read_new_rows(text, root_ / "new.csv", as_trained...);
+      engine::Options reading;
+      if (!missing.empty()) reading.set("missing", {missing});
+      write("new.csv", text);
+      return table_csv(transform(model, {kind_}, reading, [&](const auto&... as_trained) {
+        return read_new_rows(root_ / "new.csv", as_trained...);
       }));
     } catch (const engine::InputError& error) {
       return error.what();

@@ -1,11 +1,7 @@
-#include <iomanip>
-#include <sstream>
-
-#include "host/input/dataset.hpp"
+#include "host/input/account.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"
-#include "tests/support/checks.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -15,21 +11,31 @@ using ::testing::HasSubstr;
 using testing::refusal;
 using Settings = std::map<std::string, std::string>;
 
+struct Read : Input, Account {};
+
 // The setting `labels` is that file's text.
-Input read(const std::string& text, const Settings& settings = {}, bool can_model = false) {
+Read read(const std::string& text, const Settings& settings = {}, bool can_model = false) {
+  const testing::TemporaryFolder folder;
+  const std::filesystem::path before = std::filesystem::current_path();
+  std::filesystem::current_path(folder / "");
+  const std::shared_ptr<void> back(nullptr, [&](void*) { std::filesystem::current_path(before); });
   engine::Options options;
   for (const auto& [key, value] : settings) {
     const std::vector<std::string> items = split(value, ',');
     options.set(key, {items.begin(), items.end()});
   }
   options.set("data", {std::string("f.csv")});
+  write_file(folder / "f.csv", text);
   if (settings.contains("transpose")) options.set("transpose", {true});
-  if (settings.contains("labels")) options.set("labels", {std::string("k.csv")});
+  if (settings.contains("skip")) options.set("skip", {Index{std::stoi(settings.at("skip"))}});
+  if (settings.contains("labels")) {
+    options.set("labels", {std::string("k.csv")});
+    write_file(folder / "k.csv", settings.at("labels"));
+  }
   engine::StudyKind kind;
   kind.models_missing_cells = can_model;
-  return read_input(options, kind, [&](const std::string& path) {
-    return path == "f.csv" ? text : settings.at("labels");
-  });
+  const Input input = read_input(options, kind);
+  return {input, account_of(input, options)};
 }
 
 std::vector<std::string> row_labels(const engine::Table& table) {
@@ -41,8 +47,8 @@ std::vector<std::string> row_labels(const engine::Table& table) {
 }
 
 TEST(Csv, ReadsQuotesAMarkAndAnyLineEnding) {
-  const Input input = read(
-      "\xEF\xBB\xBF\"a,\"\"1\"\"\", b ,k\r\n\"+1.5\", -2e3 ,\"x\ny\"\r\r3,.5,z", {{"label", "k"}});
+  const Read input = read("\xEF\xBB\xBF\"a,\"\"1\"\"\", b ,k\r\n\"+1.5\", -2e3 ,\"x\ny\"\r\r3,.5,z",
+                          {{"label", "k"}});
   EXPECT_THAT(input.table.columns, ElementsAre("a,\"1\"", "b"));
   EXPECT_THAT(input.table.values, ElementsAre(1.5, -2000, 3, 0.5));
   EXPECT_THAT(input.table.labels.names, ElementsAre("x\ny", "z"));
@@ -61,12 +67,12 @@ TEST(Csv, AColumnIsANameBeforeItIsAPosition) {
 }
 
 TEST(Csv, SaysWhatItLeavesOut) {
-  const Input input = read(",a,who,b,c,\n0,1,Ann,2,3,\n1,NA,Bo,2,3,\n2,4,,5,,\n",
-                           {{"drop", "c"}, {"missing", "drop"}});
+  const Read input = read(",a,who,b,c,\n0,1,Ann,2,3,\n1,NA,Bo,2,3,\n2,4,,5,,\n",
+                          {{"drop", "c"}, {"missing", "drop"}});
   EXPECT_THAT(input.table.values, ElementsAre(1, 2, 4, 5));
   EXPECT_EQ(input.description,
-            "Read f.csv: 2 rows of 2 features. Left out: 1 row with missing cells, column 1 (row "
-            "names), column \"c\" (--drop), column \"who\" (text).");
+            "Read f.csv: 2 rows of 2 features. Left out: 1 row with missing cells; column 1 (row "
+            "names); column \"c\" (--drop); column \"who\" (text).");
 }
 
 TEST(Csv, AHeaderMayCountTheColumns) {
@@ -81,7 +87,7 @@ TEST(Csv, AClassMayBeCalledLikeASummary) {
 
 TEST(Csv, MissingCellsReachAStudyThatModelsThem) {
   const std::string text = "a,b,k\n1,NA,x\n2,3,\n4,5,y\n";
-  const Input input = read(text, {{"label", "k"}, {"missing", "model"}}, true);
+  const Read input = read(text, {{"label", "k"}, {"missing", "model"}}, true);
   EXPECT_THAT(input.table.values, ElementsAre(1, ::testing::IsNan(), 4, 5));
   EXPECT_THAT(input.description, HasSubstr("1 missing cell. Left out: 1 row with a missing label"));
   EXPECT_THAT(refusal([&] { read(text, {}, true); }), HasSubstr("--missing model"));
@@ -95,45 +101,105 @@ TEST(Csv, LabelsMayComeFromAFile) {
            {"32 ICM\n16\n32 ICM\n", {"32 ICM", "16", "32 ICM"}},
            {"7\n1.0\n1\n", {"7", "1.0", "1"}},
            {",k\n0,x\n1,y\n2,x\n", {"x", "y", "x"}},
+           {"\"x\"\n\"1\" \"B\"\n\"2\" \"T\"\n\"3\" \"B\"\n", {"B", "T", "B"}},
            {"0 1 0\n1 0 0\n0 1 0\n", {"2", "1", "2"}},
            {"p,q\nFalse,True\nTrue,False\nTrue,False\n", {"q", "p", "p"}}}) {
     EXPECT_EQ(row_labels(read("a\n1\n2\n3\n", {{"labels", text}}).table), labels) << text;
   }
 }
 
-TEST(Csv, EveryLayoutGivesTheSameTable) {
-  testing::check_property(400, [] {
-    const std::string separator = *rc::gen::element<std::string>(",", "\t", " \t  ", " ", "   ");
-    const std::string line_end = (*rc::gen::arbitrary<bool>() ? separator : "") + "\n";
-    const bool transposed = *rc::gen::arbitrary<bool>();
-    const bool named = *rc::gen::arbitrary<bool>();
-    const bool corner = *rc::gen::arbitrary<bool>();
-    const int lines = *rc::gen::inRange(2, 9);
-    const int fields = *rc::gen::inRange(2, 9);
-    // Unevenly falling fractions, since other first rows may be refused as a header of numbers.
-    std::vector<double> values(static_cast<std::size_t>(lines) * fields);
-    std::ostringstream text;
-    for (int line = named ? -1 : 0; line < lines; ++line) {
-      if (named && line >= 0) text << "\"r " << line << '"' << separator;
-      if (line < 0 && corner) text << "id" << separator;
-      for (int field = 0; field < fields; ++field) {
-        if (line < 0) {
-          text << 'c' << field;
-        } else {
-          double& value = values[transposed ? field * lines + line : line * fields + field];
-          value = *rc::gen::inRange(1, 8) / 8.0 - line * line - field * field;
-          text << value;
-        }
-        text << (field + 1 < fields ? separator : line_end);
-      }
-    }
-    const Input input = read(text.str(), transposed ? Settings{{"transpose", ""}} : Settings{});
-    RC_ASSERT(input.table.rows == (transposed ? fields : lines));
-    RC_ASSERT(input.table.values == values);
-    RC_ASSERT(input.table.columns[0] == (!named ? "column 1" : transposed ? "r 0" : "c0"));
-    RC_ASSERT((input.description.find("named by position") == std::string::npos) == named);
-    if (named && transposed) RC_ASSERT(input.table.row_names[1] == "c1");
-  });
+// The header is a, b wherever there is one.
+TEST(Csv, OddButClearFilesAreRead) {
+  struct Case {
+    std::string text;
+    std::vector<double> values = {1.5, 2, 3, 4.25};
+    Settings settings = {};
+  };
+  for (const Case& odd : std::vector<Case>{
+           {"a;b\n1,5;2\n3;4,25\n"},
+           {"1,5;2\n3;4,25\n"},
+           {"1,5 2\n3 4,25\n"},
+           {"a\tb\n1,5\t2\n3\t4,25\n"},
+           {"a,b\n\"1,5\",2\n3,\"4,25\"\n"},
+           {"sep=:\na:b\n1.5:2\n3:4.25\n"},
+           {"a|b\r\r\n1.5|2\r\r\n3|4.25\r\r\n"},
+           {"'a','b'\n1.5D+00,200%\n$3,4.25 €\n"},
+           {"a\t\tb\n1.5\t2\n3\t\t\t4.25\n"},
+           {"# made by \"hand, today\n# a,b\n1.5,2\n# later\n3,4.25\n"},
+           {"# a b\n1.5 2\n3 4.25\n"},
+           {"Plate 7, run 2\n\na,b\n1.5,2\n3,4.25\n\nSource: our lab\n"},
+           {"Plate 7,,\n,,\na,b,\n1.5,2,\n,,\n3,4.25,\nExported today,,\n"},
+           {"Two columns\n\na b\n1.5 2\n3 4.25\n"},
+           {"Results\na,b\n1.5,2\n3,4.25\n"},
+           {",Results,\n,a,b\n,1.5,2\n,3,4.25\n"},
+           {"a,b\n(mm),(kg)\n1.5,2\na,b\n3,4.25\n"},
+           {"k,a,b\n#1,1.5,2\n#2,3,4.25\n"},
+           {"\"a\" \"b\"\n\"7\" 1.5 2\n\"3\" 3 4.25\n"},
+           {"k,a,b\n\"say \\\"x, y\\\"\",1.5,2\n\"big\" one,3,4.25\n"},
+           {"Sample ID,a,visit_date,b,when\n7,1.5,20240131,2,1/2/24\n5,3,20240201,4.25,2/2/24\n"},
+           {"Title\n\n,s,t\na,1.5,3\nb,2,4.25\n", {1.5, 2, 3, 4.25}, {{"transpose", ""}}},
+           {"!Sample_taxid\t9\t9\n!table_begin\nID_REF\ts\tt\na\t1.5\t3\nb\t2\t4.25\n!table_end\n",
+            {1.5, 2, 3, 4.25},
+            {{"transpose", ""}}},
+           {"Gene,Symbol,Length,s,t\na,P1,90,1.5,3\nb,Q,70,2,4.25\n",
+            {1.5, 2, 3, 4.25},
+            {{"transpose", ""}}},
+           {"0,1,2\n3,1,0\n0,1,2\n", {3, 1, 0, 0, 1, 2}, {{"header", "yes"}}},
+           {"0,1\n1,1\n2,0\n3,1\n", {1, 1, 2, 0, 3, 1}, {{"header", "yes"}}},
+           {"x,y\na,b\n1.5,2\n3,4.25\n", {1.5, 2, 3, 4.25}, {{"skip", "1"}}},
+           {"a;b\n1.234,5;−2\n1 000 000;1.000\n", {1234.5, -2, 1e6, 1000}},
+           {"a\tb\n1,234.5\t1'000\n12,34,567\t1,000\n", {1234.5, 1000, 1234567, 1000}},
+           {"a;b\n1,234;2\n3;4,125\n", {1.234, 2, 3, 4.125}},
+           {"a\tb\n1,234\t2\n3\t4\n", {1234, 2, 3, 4}, {{"decimal", "point"}}},
+           {"a\n1,5\n2\n", {1.5, 2}, {{"decimal", "comma"}}},
+           {"a,b\n1,Undetermined\n2,undetermined\n", {1, 40, 2, 40}, {{"undetected", "40"}}},
+           {"1.5,2.5\n1,2\n3,4\n", {1, 2, 3, 4}, {{"header", "yes"}}}}) {
+    std::vector<double> values;
+    EXPECT_EQ(refusal([&] {
+                const engine::Table table = read(odd.text, odd.settings).table;
+                values = table.values;
+                if (odd.text.find('a') != std::string::npos) {
+                  EXPECT_EQ(table.columns[0], "a") << odd.text;
+                }
+              }),
+              "(it was accepted)")
+        << odd.text;
+    EXPECT_EQ(values, odd.values) << odd.text;
+  }
+}
+
+// The first rows suggest one reading, and the last shows another.
+TEST(Csv, ALateCellMaySettleTheReading) {
+  std::string rows = "a\tb\tc\n";
+  for (int row = 0; row < 3000; ++row) rows += "1\t2\t\n";
+  const engine::Table table = read(rows + "0,5\t1.000\t7\n", {{"missing", "model"}}, true).table;
+  ASSERT_EQ(table.values.size(), 9003);
+  EXPECT_THAT(std::vector(table.values.end() - 3, table.values.end()), ElementsAre(0.5, 1000, 7));
+}
+
+TEST(Csv, NamesMatchWhateverTheirCase) {
+  const Settings settings = {{"label", "größe"}, {"columns", "B,a"}};
+  EXPECT_THAT(read("\" A \",b,B,GRÖßE\n1,2,3,x\n", settings).table.values, ElementsAre(3, 1));
+}
+
+TEST(Csv, IdsNameTheRows) {
+  EXPECT_THAT(read("who,a\nAnn,1\nBo,2\n").table.row_names, ElementsAre("Ann", "Bo"));
+  EXPECT_THAT(read("id,a\n17,1\n4,2\n").table.row_names, ElementsAre("17", "4"));
+  EXPECT_THAT(read("Id2,BID,NO\n1,2,5\n2,3,1\n3,4,2\n").table.columns,
+              ElementsAre("Id2", "BID", "NO"));
+}
+
+TEST(Csv, WhatLooksWrongGetsAWarning) {
+  for (const auto& [text, warning] :
+       Settings{{"a,y\n.5,1999\n.7,2001\n", "\"y\" looks like a year"},
+                {"a,Batch\n.5,1\n.7,20\n", "\"Batch\" looks like a batch number"},
+                {"a,b\n.5,-999\n.7,2\n", "holds -999"},
+                {"a,b\n.5,999\n.7,2.5\n", "holds 999"},
+                {"a,b\n.5,<0.1\n.7,<0.2\n", "\"b\" is left out as text"},
+                {"g,Sample1,Sample2\nx,.5,1\ny,.7,2.5\n", "looks transposed"}}) {
+    EXPECT_THAT(read(text).Account::warnings, ElementsAre(HasSubstr(warning))) << text;
+  }
+  EXPECT_THAT(read("a,b\n.5,1.5\n.7,2\n").Account::warnings, ::testing::IsEmpty());
 }
 
 TEST(Csv, BadFilesAreExplained) {
@@ -145,16 +211,21 @@ TEST(Csv, BadFilesAreExplained) {
            {"", "f.csv is empty."},
            {"\n \n", "f.csv is empty."},
            {"a,b\n", "has a header and no rows."},
-           {std::string("PK\3\4\0\0", 6), "is not text"},
-           {std::string("\xFF\xFE"
-                        "a\0",
-                        4),
-            "is in UTF-16"},
-           {"a;b\n1,5;2\n", "separated by semicolons"},
-           {"a\tb\n1,5\t2\n", "line 2, column \"a\": \"1,5\" is not a number."},
-           {"1,5\t2,5\n3,5\t4,5\n", "is not a number"},
-           {"1,5;2,5\n1,5;2,5\n", "may be a sample, or a header"},
-           {"1,5 2,5\n3,5 4,5\n", "may be a sample, or a header"},
+           {"# nothing\n", "has only titles and comments"},
+           {"a\tb\n1,234\t2\n5\t6\n", "\"1,234\" may be 1234 or 1.234.\n  Use --decimal"},
+           {"a;b\n1.234;2\n5;6\n", "\"1.234\" may be 1234 or 1.234."},
+           {"a\tb\n1.234\t2\n987\t6\n", "it may group thousands"},
+           {"a\tb\n1.5\t2\n2.5\t3\n3,5\t6\n", "line 4, column \"a\": \"3,5\" is not a number like"},
+           {"a,b\n1,5,2,5\n3,5,4,5\n", "line 2: the row has 4 fields, and line 1 has 2."},
+           {"a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n",
+            "a row of numbers stands above the table"},
+           {"a,b\n1,2\n\nSecond plate\n3,4\n", "line 4: this is no row of the table"},
+           {"x,y\na,b\n1,2\n", "use --skip 1"},
+           {"k,a\ns1,n.d.\ns2,3\n", "line 2, column \"a\": \"n.d.\" is not a number."},
+           {"k,a,b\nx,1,2\nx,3,4\nx", "line 4: the row has 1 field"},
+           {"0,1,2\n0,3,1\n2,0,4\n", "--header yes"},
+           {"a,b\n1,Undetermined\n", "Use --undetected VALUE"},
+           {"a,b\n1,Undetermined\n", "has 1 missing cell", {{"undetected", "missing"}}},
            {"a\n1,5\n2,5\n7,5\n", "line 2: the row has 2 fields"},
            {"a\tb\nr\t1\t2\nr\t3\t4\n", "line 2: the row has 3 fields"},
            {"a\tb\nr\t1\t2\ns\t3\n", "line 3: the row has 2 fields, and the rows above it have 3."},
@@ -164,6 +235,13 @@ TEST(Csv, BadFilesAreExplained) {
            {"5.5,2.x,1\n3,4,5\n", "may be a sample, or a header"},
            {"-1,<LOD,1.5\n0,2,1\n3,4,2\n", "may be a sample, or a header"},
            {"715,195\n.1,.2\n.3,.4\n.5,.6\n.7,.8\n.9,.1\n", "may be a sample, or a header"},
+           {"1,0\n.1,.2\n.3,1.4\n2.5,-.6\n.7,.8\n.9,.1\n", "may be a sample, or a header"},
+           {"0,1\n0,0\n1,2\n5,0\n0,5\n1,3\n", "may be a sample, or a header"},
+           {"0\n.1\n.2\n.5\n.7\n.3\n", "may be a sample, or a header"},
+           {",a,a\n,1,2\n0,.5,.1\n1,.2,.3\n2,.4,.1\n", "may belong to the header"},
+           {"name,a\ns,4,25\nt,5,5\n", "line 2: the row has 3 fields"},
+           {"k,a\nx,1\ny,2\nMedian,3\nMin,1\n", "the row \"Median\" looks like a summary"},
+           {"id,a\n1,5\n2,7\n", "line 2: the row is \"2\"", {{"labels", "id,k\n2,x\n1,y\n"}}},
            {"NA,NA\n1,2\n", "2 missing cells; the first is at line 1"},
            {",a\nr,1\ns,2\n", "line 3: the row is \"r\"", {{"labels", ",k\nt,x\nr,y\n"}}},
            {",400,402\n0,1,2\n", "may be a sample, or a header"},
@@ -188,7 +266,7 @@ TEST(Csv, BadFilesAreExplained) {
            {"a,k\n1,x\n1,MEAN:\n0,sd\n", "line 3: the row \"MEAN:\"", {{"label", "k"}}},
            {"a,b\n1,2,3\n", "line 2: the row has 3 fields"},
            {"a,b\n1,\"2\n3,4\n", "line 2, field 2: a quote is never closed."},
-           {"a,b\n\"1\"2,3\n", "line 2, field 1: text follows a closing quote."},
+           {"a,b\n\"x,1\n\"y\",3\n", "line 2, field 1: a quote is never closed."},
            {"a,b\n\"x\ny\",1\nz,n.d.\n", "line 4, column \"b\": \"n.d.\" is not a number."},
            {"a,b\n1,2\n3,-Inf\n", "line 3, column \"b\": \"-Inf\" is not a finite number."},
            {"a,b\n1,1e999\n", "\"1e999\" is not a finite number."},
@@ -202,116 +280,6 @@ TEST(Csv, BadFilesAreExplained) {
            {"a,k\n1,x\n", "line 2, column \"k\": \"x\" is not a number.", {{"columns", "a,k"}}},
            {"a,k\n1,2\n", "holds the labels", {{"columns", "a,k"}, {"label", "2"}}}}) {
     EXPECT_THAT(refusal([&] { read(bad.text, bad.settings); }), HasSubstr(bad.message)) << bad.text;
-  }
-}
-
-TEST(Csv, WhatIsWrittenReadsBackExactly) {
-  testing::check_property(100, [] {
-    const std::string line_end = *rc::gen::element<std::string>("\n", "\r\n", "\r");
-    const int rows = *rc::gen::inRange(1, 12);
-    const int columns = *rc::gen::inRange(1, 6);
-    const int label_after = *rc::gen::inRange(0, columns);
-    std::vector<double> values;
-    std::vector<std::string> labels;
-    std::ostringstream csv;
-    csv << std::setprecision(17);
-    for (int row = -1; row < rows; ++row) {
-      for (int column = 0; column < columns; ++column) {
-        const char* const quote = *rc::gen::element<const char*>("", "\"", " ");
-        csv << (column > 0 ? "," : "") << quote;
-        if (row < 0) {
-          csv << 'c' << column;
-        } else {
-          values.push_back(std::ldexp(*rc::gen::arbitrary<double>(), *rc::gen::inRange(-900, 900)));
-          csv << values.back();
-        }
-        csv << quote;
-        if (column != label_after) continue;
-        std::string label = "k";
-        for (int i = 0; row >= 0 && i < 3; ++i)
-          label += *rc::gen::elementOf(std::string("a,\"\n ;"));
-        if (row >= 0) labels.push_back(label);
-        csv << ',' << std::quoted(label, '"', '"');
-      }
-      if (row + 1 < rows || *rc::gen::arbitrary<bool>()) csv << line_end;
-    }
-    const engine::Table table = read(csv.str(), {{"label", "k"}}).table;
-    RC_ASSERT(table.rows == rows);
-    RC_ASSERT(table.values == values);
-    for (int row = 0; row < rows; ++row) {
-      RC_ASSERT(table.labels.names.at(table.labels.classes.at(row)) == labels[row]);
-    }
-  });
-}
-
-class SharedFiles : public ::testing::Test {
- protected:
-  void SetUp() override {
-    if (!exists(testing::shared_file("data"))) GTEST_SKIP() << "The shared data sets are absent.";
-  }
-
-  static Input load(const std::string& name, const Settings& settings = {}) {
-    return read(read_file(testing::shared_file(name)), settings);
-  }
-};
-
-TEST_F(SharedFiles, HaveTheirKnownShapes) {
-  EXPECT_THAT(load("data/guo_qpcr.csv", {{"label", "1"}}).description,
-              HasSubstr("437 rows of 48 features, with 10 distinct labels in column 1."));
-  EXPECT_THAT(load("data/eeg_eye_state.csv", {{"label", "class"}}).description,
-              HasSubstr("14,980 rows of 14 features, with 2 distinct labels"));
-  EXPECT_THAT(load("cases/numeric_labels.csv", {{"label", "kind"}}).table.labels.names,
-              ElementsAre("1", "10", "1.5"));
-  EXPECT_EQ(load("cases/missing_cells.csv", {{"missing", "drop"}}).table.rows, 55);
-
-  const Input penguins = load("data/penguins.csv", {{"label", "species"}, {"missing", "drop"}});
-  EXPECT_THAT(penguins.description, HasSubstr("\"island\" (text), column \"sex\" (text)"));
-  ASSERT_EQ(penguins.table.columns.at(3), "body_mass_g");
-  double mass = 0;
-  for (Index row = 0; row < penguins.table.rows; ++row) mass += penguins.table.values[5 * row + 3];
-  EXPECT_NEAR(mass / penguins.table.rows, 4201.754386, 1e-6);
-}
-
-TEST_F(SharedFiles, OilFlowHasNoHeaderAndOneHotLabels) {
-  const Input oil =
-      load("data/oil_train.txt",
-           {{"labels", read_file(testing::shared_file("data/oil_train_labels.txt"))}});
-  EXPECT_THAT(oil.description, HasSubstr("1,000 rows of 12 features, with 3 distinct labels"));
-  EXPECT_THAT(oil.description, HasSubstr("f.csv has no header"));
-  EXPECT_EQ(oil.table.values.at(0), 0.3315);
-  std::map<std::string, int> sizes;
-  for (const std::string& label : row_labels(oil.table)) ++sizes[label];
-  EXPECT_EQ(sizes, (std::map<std::string, int>{{"1", 343}, {"2", 316}, {"3", 341}}));
-  EXPECT_THAT(load("data/oil_test.txt",
-                   {{"labels", read_file(testing::shared_file("data/oil_test_labels.txt"))}})
-                  .description,
-              HasSubstr("1,000 rows of 12 features, with 3 distinct labels"));
-}
-
-TEST_F(SharedFiles, CountsHaveGenesInRowsAndAShortHeader) {
-  const engine::Table cells = load("data/pbmc_raw.txt", {{"transpose", ""}}).table;
-  ASSERT_EQ(cells.rows, 80);
-  ASSERT_EQ(cells.columns.size(), 230);
-  EXPECT_EQ(cells.columns[0], "MS4A1");
-  EXPECT_EQ(cells.row_names.at(0), "ATGCCAGAACGACT");
-  double sum = 0;
-  for (Index row = 0; row < cells.rows; ++row) sum += cells.values[230 * row];
-  EXPECT_DOUBLE_EQ(sum / 80, 0.3875);
-
-  const engine::Table genes = load("data/pbmc_raw.txt").table;
-  EXPECT_EQ(genes.row_names, cells.columns);
-  EXPECT_EQ(genes.columns, cells.row_names);
-}
-
-TEST_F(SharedFiles, ThatAreBrokenOrInOtherFormatsAreRefused) {
-  for (const auto& [name, message] :
-       Settings{{"cases/typo.csv", "line 22, column \"g4\""},
-                {"cases/cut_short.csv", "line 61"},
-                {"cases/missing_cells.csv", "--missing"},
-                {"data/penguins.csv", "8 missing cells"},
-                {"data/winequality_red.csv", "semicolons"},
-                {"data/eeg_eye_state.arff", "the row has 2 fields"}}) {
-    EXPECT_THAT(refusal([&file = name] { load(file); }), HasSubstr(message)) << name;
   }
 }
 

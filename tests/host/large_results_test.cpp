@@ -32,13 +32,40 @@ TEST(LargeResults, CountFailedTrialsAndKeepTheReportSmall) {
   const std::string small = read_file(write_results(root / "small", sweep(2000)));
   const std::string large = read_file(write_results(root / "large", sweep(20'000)));
   EXPECT_LT(large.size(), small.size() + 100);
-  EXPECT_THAT(large, HasSubstr("2000 of 20,000 trials failed"));
+  EXPECT_THAT(large, HasSubstr("2,000 of 20,000 trials failed"));
   EXPECT_THAT(large, HasSubstr("the first 50 of each grid point"));
   EXPECT_EQ(read_file(root / "large/demo/summary.csv"),
             "size,trials,failed,loss_mean,loss_sd,loss_low,loss_high\n"
             "4,0,0,,,,\n"
             "8,20000,2000,1,0,1,1\n");
   EXPECT_EQ(testing::csv_records(read_file(root / "large/demo/trials.csv")).size(), 20'000);
+}
+
+TEST(LargeResults, ManyStudiesWithWideGridsStayUnderFiveMegabytes) {
+  const testing::TemporaryFolder root;
+  SweepResults results = sweep(50);
+  StudyResults study = results.studies[0];
+  study.axis_names = {"size", "rate"};
+  const std::vector<Trial> trials = study.points[1].trials;
+  study.points.clear();
+  for (Index i = 0; i < Index{8} * 70; ++i) study.points.push_back({{1 + i / 8, i % 8}, trials});
+  study.findings.conclusion.assign(1000, "A sentence.");
+  results.studies.assign(6, study);
+  const engine::Series cloud{"", engine::Series::Look::points, 1, {2000, {1, 1}}};
+  for (std::size_t i = 0; i < results.studies.size(); ++i) {
+    results.studies[i].name += std::to_string(i);
+    for (const char* name : {"near", "far"}) {
+      results.studies[i].findings.figures.push_back({name, "", "", "x", "y"});
+      results.studies[i].findings.figures.back().panels.assign(5, {"", {cloud}});
+    }
+  }
+  const std::string html = read_file(write_results(root / "", results));
+  EXPECT_LT(html.size(), 5'000'000);
+  for (const char* part : {"6 of the 8 settings", "30 values of size", "at 60 of 560 grid points",
+                           "And 900 more.", "More figures: <a href=\"demo5/figures/far.svg\""}) {
+    EXPECT_TRUE(html.find(part) != std::string::npos) << part;
+  }
+  EXPECT_TRUE(exists(root / "demo5/figures/far.svg"));
 }
 
 TEST(LargeResults, RowsReachTheDiskAsTheyAreMade) {

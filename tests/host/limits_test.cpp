@@ -2,11 +2,11 @@
 #include "host/sweep/limits.hpp"
 
 #include <sched.h>
-#include <sys/stat.h>
 
-#include "host/input/file_shape.hpp"
+#include "host/input/dataset.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/machine.hpp"
+#include "host/sweep/resources.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"
 
@@ -14,10 +14,7 @@ namespace latentsweep::host {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::FieldsAre;
 using ::testing::HasSubstr;
-using ::testing::Not;
-using ::testing::Optional;
 using testing::refusal;
 
 constexpr Index kMegabyte = 1 << 20;
@@ -40,7 +37,11 @@ class Limits : public ::testing::Test {
   }
 
   std::string reading(const std::string& spec, Index memory = kPlenty) const {
-    return refusal([&] { check_before_reading(study(spec), memory); });
+    return refusal([&] {
+      const StudyRequest request = study(spec);
+      check_before_reading(request);
+      read_input(request.options, request.kind, {.check_size = reading_check(request, memory)});
+    });
   }
 
   std::string creating(const std::string& spec, Index memory = kPlenty) const {
@@ -53,35 +54,12 @@ class Limits : public ::testing::Test {
     return refusal([&] { check_before_creating(study(spec + "\ndata='x.csv'"), &table, memory); });
   }
 
-  std::optional<FileShape> shape(const std::string& text) const {
-    write_file(folder_ / "x.csv", text);
-    return glance_at(folder_ / "x.csv");
-  }
-
   testing::TemporaryFolder folder_;
 };
 
-TEST_F(Limits, AGlanceFindsAFilesShape) {
-  EXPECT_THAT(shape("a b,\"c,d\",e\n1,2,3\n"), Optional(FieldsAre(18, 2, 3, 3)));
-  EXPECT_THAT(shape("a\tb c d\r\n1\t2\r\n"), Optional(FieldsAre(14, 2, 2, 2)));
-  EXPECT_THAT(shape("\r 1  2 3\r"), Optional(FieldsAre(9, 2, 3, 0)));
-  EXPECT_THAT(shape(""), Optional(FieldsAre(0, 0, 0, 0)));
-  // Its start alone would suggest five times as many lines.
-  const std::string uneven = repeated("1\n", 200'000) + repeated("1.234567890\n", 500'000);
-  EXPECT_NEAR(shape(uneven).value_or(FileShape{}).lines, 700'000, 70'000);
-}
-
-TEST_F(Limits, APipeOrAMissingFileIsLeftToTheReader) {
-  ASSERT_EQ(::mkfifo((folder_ / "pipe").c_str(), 0600), 0);
-  EXPECT_EQ(reading("[[width]]\ndata=['pipe','absent.csv']", 1), kAccepted);
-}
-
 TEST_F(Limits, OptionsAreRefusedJustPastTheirs) {
   const auto checked = [&](const std::string& spec) {
-    return refusal([&] {
-      check_before_reading(study(spec), kPlenty);
-      check_before_creating(study(spec), nullptr, kPlenty);
-    });
+    return refusal([&] { check_before_creating(study(spec), nullptr, kPlenty); });
   };
   const std::string width = "[[width]]\ngenerate='tcl'\n";
   const std::string noise = "[[noise]]\ngenerate='clusters'\n";
@@ -98,42 +76,34 @@ TEST_F(Limits, OptionsAreRefusedJustPastTheirs) {
 
 TEST_F(Limits, AGridIsRefusedBeforeItsDataIsRead) {
   const std::string start = "[[width]]\ndata='absent.csv'\nwidths='1:1000:1'\n";
-  EXPECT_EQ(reading(start + "steps='1:100:1'"), kAccepted);
+  EXPECT_THAT(reading(start + "steps='1:100:1'"), HasSubstr("absent.csv"));
   EXPECT_THAT(reading(start + "steps='1:100:1'\ntrials=11"), HasSubstr("limit of 1,000,000"));
   EXPECT_THAT(reading(start + "steps='1:101:1'"), HasSubstr("101000 points; the limit is 100000"));
 }
 
-TEST_F(Limits, AFileTooWideIsRefusedUnread) {
+TEST_F(Limits, AFileTooWideIsRefused) {
   write_file(folder_ / "x.csv", repeated("1,", 1'200'000) + "1\n");
-  EXPECT_THAT(reading("[[noise]]\ndata='x.csv'"),
-              HasSubstr("x.csv has about 1,200,001 columns, and the limit is 1,000,000"));
-  EXPECT_EQ(reading("[[noise]]\ndata='x.csv'\ntranspose=true"), kAccepted);
+  EXPECT_THAT(reading("[[noise]]\ndata='x.csv'"), HasSubstr("past the limit of 1,000,000 columns"));
   write_file(folder_ / "x.csv", repeated("1\n", 1'200'000));
-  EXPECT_THAT(reading("[[noise]]\ndata='x.csv'\ntranspose=true"), HasSubstr("1,200,000 columns"));
+  EXPECT_THAT(reading("[[noise]]\ndata='x.csv'\ntranspose=true"),
+              HasSubstr("limit of 1,000,000 features"));
 }
 
-TEST_F(Limits, FilesTooLargeForTheMemoryAreRefusedUnread) {
-  const std::string text = repeated(repeated("1,", 99) + "1\n", 20'000);  // 16 MB as numbers
-  for (const char* name : {"a.csv", "b.csv"}) write_file(folder_ / name, text);
-  const std::string one = "[[width]]\ndata='a.csv'\n";
-  EXPECT_THAT(reading(one, 19 * kMegabyte),
-              AllOf(HasSubstr("a.csv needs about"), HasSubstr("the budget is 19.0 MB")));
-  EXPECT_EQ(reading(one + "columns=['1','2']", 19 * kMegabyte), kAccepted);
-  EXPECT_THAT(reading(one, 45 * kMegabyte), Not(HasSubstr("Reading")));
-  for (const std::string& more : {one + "sources='b.csv'", one + "transpose=true",
-                                  std::string("[[width]]\ndata=['a.csv','b.csv']")}) {
-    EXPECT_THAT(reading(more, 45 * kMegabyte), HasSubstr("Reading")) << more;
-  }
-}
-
-TEST_F(Limits, AStudyThatCannotFitIsRefusedBeforeItsFileIsRead) {
+// The bad cell at its end shows whether the file was read that far.
+TEST_F(Limits, AFileThatCannotFitIsRefusedFromItsStart) {
+  const std::string row = repeated("1,", 99);
+  write_file(folder_ / "x.csv", repeated(row + "1\n", 40'000) + row + "x\n");  // 32 MB as numbers
   const std::string spec = "[[noise]]\ndata='x.csv'\n";
-  write_file(folder_ / "x.csv", repeated(repeated("1,", 99) + "1\n", 20'000));
+  EXPECT_THAT(reading(spec, 19 * kMegabyte),
+              AllOf(HasSubstr("Reading at least 3"), HasSubstr("the budget is 19.0 MB")));
+  EXPECT_THAT(reading(spec + "transpose=true", 19 * kMegabyte), HasSubstr("Reading at least"));
   EXPECT_THAT(reading(spec, 45 * kMegabyte),
-              ::testing::ContainsRegex("at least 1[56],... rows and 99 columns"));
-  EXPECT_EQ(reading(spec + "missing='drop'", 45 * kMegabyte), kAccepted);
-  write_file(folder_ / "x.csv", repeated(repeated("a,", 90) + repeated("1,", 9) + "1\n", 20'000));
-  EXPECT_EQ(reading(spec, 45 * kMegabyte), kAccepted);  // text is left out
+              ::testing::ContainsRegex("a study of at least 3[12],... rows"));
+  EXPECT_THAT(reading(spec + "missing='drop'", 45 * kMegabyte), HasSubstr("line 40001"));
+  const std::string table_alone = spec + "missing='drop'\n";  // which puts off the study's check
+  EXPECT_EQ(reading(table_alone + "columns=['1','2']", 19 * kMegabyte), kAccepted);
+  write_file(folder_ / "x.csv", repeated(repeated("a,", 95) + "1,2\n", 40'000));
+  EXPECT_EQ(reading(table_alone, 19 * kMegabyte), kAccepted);  // text takes no room
 }
 
 TEST_F(Limits, ATableIsRefusedByItsShape) {

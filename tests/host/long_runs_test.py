@@ -302,7 +302,9 @@ class Faults(Sweeps):
             )
         for command in ("status", "report", "run"):
             self.assertIn("holds no sweep", self.call(command, ".", status=2))
-        self.assertIn("as it was recorded", self.call("run", ".", "--trials", "2", status=2))
+        self.assertIn("holds no sweep", self.call("run", ".", "--trials", "2", status=2))
+        stored = str(STORES / "format_1")
+        self.assertIn("as it was recorded", self.call("run", stored, "--trials", "2", status=2))
         self.assertIn("to a folder", self.call("run", "sweep.toml", "--sweep", "a", status=2))
         self.assertFalse(self.out.exists())
 

@@ -1,4 +1,6 @@
 // Flags and specs, with two made-up kinds of study.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -106,6 +108,9 @@ TEST(Flags, BadUsageIsExplained) {
              {"bake --label kind", "--label: it applies to a data file"},
              {"bake --name ../up", "cannot name a study's folder"},
              {"bake --name Report.html", "is kept for the sweep itself"},
+             {"completion", "Choose from bash, zsh, fish."},
+             {"completion bsh", "\"bsh\" is not one of bash, zsh, fish."},
+             {"help baek", "Did you mean bake?"},
              {"run", "run needs a spec."},
              {"run absent.toml", "cannot read absent.toml"},
              {"devices now", "devices takes no file"}}) {
@@ -120,6 +125,7 @@ TEST(Flags, HelpComesFromTheTable) {
     EXPECT_THAT(help, HasSubstr(part));
   }
   EXPECT_THAT(std::get<PrintText>(command("--help")).text, HasSubstr("roast [FILE]"));
+  EXPECT_EQ(std::get<PrintText>(command("help bake")).text, help);
 }
 
 TEST(Sizes, AreInPowersOf1024) {
@@ -181,6 +187,87 @@ TEST_F(Spec, BadStructureIsExplained) {
              {"format = 2\na_new_key = 1", "has format 2, and this program reads up to 1."}}) {
     EXPECT_THAT(refusal([&, &spec = text] { read(spec); }), HasSubstr(message)) << text;
   }
+}
+
+TEST_F(Spec, SlipsOfEditorsWindowsAndDecimalCommasGetTheirRemedy) {
+  const std::string slashes = "Write / between folders";
+  const std::string point = "with a decimal point";
+  for (const auto& [line, remedy] : Cases{{"oven = “gas”", "curly quotes"},
+                                          {"oven = ‘gas’", "curly quotes"},
+                                          {"```", "Remove the lines of ```"},
+                                          {"oven\u00A0= 'gas'", "no-break"},
+                                          {R"(data = "data\new.csv")", slashes},
+                                          {R"(data = "C:\\in\table.csv")", slashes},
+                                          {R"(data = """in\raw.csv""")", slashes},
+                                          {R"(data = "C:\Users\a.csv")", slashes},
+                                          {R"(data = "in\")", slashes},
+                                          {R"(data = "in\\a.csv")", slashes},
+                                          {R"(data = 'in\a.csv')", slashes},
+                                          {"data = 'C:/in/a.csv'", slashes},
+                                          {"heat_levels = 0,5", point},
+                                          {"heat_levels = [0,25, 1,5]", point},
+                                          {"heat_levels = [0, 1,5]", point},
+                                          {"heat_levels = [0,2; 1,5]", point},
+                                          {"heat_levels = [0,05]", point},
+                                          {"heat_levels = '0,05'", point},
+                                          {"heat_levels = '0,25, 1,5'", point},
+                                          {"heat_levels = ['0,5']", point},
+                                          {"sizes = '1,050'", point},
+                                          {"sizes = [5,000]", point}}) {
+    for (const std::string end : {"\n", "\r\n", "\r"}) {
+      const std::string text = fmt::format("# a{0}[[bake]]{0}{1}{0}", end, line);
+      const std::string message = refusal([&] { read(text); });
+      EXPECT_THAT(message, HasSubstr("s.toml, line 3")) << line;
+      EXPECT_THAT(message, HasSubstr(remedy)) << line;
+    }
+  }
+}
+
+TEST_F(Spec, MayBeInAnyUsualEncoding) {
+  const std::string latin = "[[bake]]\r\ndata = 'x'\r\nlabel = 'caf\xE9'\r\n";
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
+  for (const char c : latin) {
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  for (const std::string& text : {latin, little, big}) {
+    EXPECT_EQ(read(text).studies[0].options.get<std::string>("label"), "café");
+  }
+}
+
+TEST_F(Spec, ListsMayBeTypedWithOrWithoutSpaces) {
+  for (const char* list : {"[0,1,2]", "[0, 1, 2]", "[0.0,1, 2]", "[0 ,1 ,2]", "'0, 1, 2'"}) {
+    const SweepRequest parsed = read(std::string("[[bake]]\nheat_levels = ") + list);
+    EXPECT_THAT(parsed.studies[0].options.list<double>("heat_levels"), ElementsAre(0, 1, 2));
+  }
+}
+
+TEST_F(Spec, TakesTrueAndFalseForYesAndNo) {
+  for (const auto& [typed, meant] : Cases{{"true", "yes"}, {"false", "no"}, {"'no'", "no"}}) {
+    const SweepRequest parsed = read("[[bake]]\ndata = 'x.csv'\nheader = " + typed);
+    EXPECT_EQ(parsed.studies[0].options.get<std::string>("header"), meant);
+  }
+  EXPECT_THAT(refusal([&] { read("[[bake]]\noven = true"); }), HasSubstr("is not one of"));
+}
+
+TEST_F(Spec, TellsWhereItsDataCameFrom) {
+  const auto origin = [](const std::string& line) { return data_origin(spec_text(request(line))); };
+  EXPECT_EQ(origin("bake x.csv --label <data> --sheet -"), DataOrigin::files);
+  EXPECT_EQ(origin("bake x.csv --labels -"), DataOrigin::standard_input);
+  EXPECT_EQ(origin("bake <data>"), DataOrigin::caller);
+}
+
+TEST_F(Spec, ADashIsStandardInputWhichIsReadOnce) {
+  const SweepRequest parsed = read("out = '-'\n[[bake]]\ndata = '-'");
+  EXPECT_EQ(parsed.options.get<std::string>("out"), folder_ / "-");
+  EXPECT_EQ(parsed.studies[0].options.get<std::string>("data"), "-");
+  EXPECT_THAT(spec_text(request("bake -")),
+              HasSubstr("standard input. latentsweep run DIR resumes without it.\ndata = \"-\"\n"));
+  EXPECT_THAT(refusal([] { request("bake - --labels -"); }),
+              HasSubstr("only once, and - is given for the data and again for --labels."));
+  EXPECT_THAT(refusal([&] { read("[[bake]]\ndata = '-'\n[[roast]]\ndata = '-'"); }),
+              ::testing::ContainsRegex("line 1, key \"data\" and again for .*line 3, key"));
 }
 
 TEST_F(Spec, FlagsOverrideStudiesWhichOverrideTheTop) {

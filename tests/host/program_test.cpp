@@ -121,6 +121,15 @@ TEST_F(Program, WritesTablesAndAReport) {
   for (const Record& row : rows) EXPECT_EQ(row.at("p_false"), "0");
 }
 
+TEST_F(Program, SaysHowToAddTrialsToASweepOfPipedData) {
+  run("noise - --label 1 --sigmas 0 --iterations 2 --trials 1 --out out < in/cells.csv");
+  EXPECT_THAT(run("run out --trials 2", 2).err,
+              EndsWith("pipe its data in again, and give the option to latentsweep run "
+                       "out/spec.toml --out out\n"));
+  EXPECT_THAT(run("run out/spec.toml --out out --trials 2 < in/cells.csv").err,
+              HasSubstr("Ran 1 of 1 trial"));
+}
+
 TEST_F(Program, ModelsThatTogetherPassALimitOnAFilesSizeAreKept) {
   // In blocks of 512 bytes: 2 MB, where the models take 3.
   const Ending ending = shell(
@@ -229,6 +238,23 @@ TEST_F(Transform, ReproducesEachOfSeveralFiles) {
   run(std::string("width in/cells.csv b.csv --frames 5") + kBrief);
   EXPECT_EQ(expect_embedding("in/cells.csv").at(89), "cells.csv:90");
   EXPECT_EQ(expect_embedding("b.csv", 90).at(79), "b.csv:80");
+}
+
+TEST_F(Transform, NamesEveryRowOnRequest) {
+  run(std::string("width in/cells.csv --label 1 --missing drop") + kBrief);
+  const auto names = [this](const std::string& csv) {
+    write_file(folder_ / "new.csv", csv);
+    std::vector<std::string> found;
+    for (const Record& row : testing::csv_records(run("transform out new.csv --names").out)) {
+      found.push_back(row.at("name") + (row.at("latent_1").empty() ? " is empty" : ""));
+    }
+    return found;
+  };
+  using ::testing::ElementsAre;
+  EXPECT_THAT(names("a,b,c,d\n1,2,3,4\n5,6,7,9\n"), ElementsAre("1", "2"));
+  EXPECT_THAT(names("a,b,c,d\n1,2,3,4\n5,,7,8\n4,3,2,0\n"), ElementsAre("1", "2 is empty", "3"));
+  EXPECT_THAT(names(",a,b,c,d\nx,,2,3,4\n=y,5,6,7,8\n"), ElementsAre("x is empty", "'=y"));
+  EXPECT_THAT(run("transform out new.csv").err, HasSubstr("Left empty: 1 row with missing cells"));
 }
 
 TEST_F(Transform, NeedsNoAuxiliaryColumn) {

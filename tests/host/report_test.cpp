@@ -1,7 +1,10 @@
 // Everything that shows results: statistics, tables, charts, the page and progress.
+#include <set>
+
 #include "host/cli/progress.hpp"
 #include "host/report/axis.hpp"
-#include "host/report/chart.hpp"
+#include "host/report/csv_writer.hpp"
+#include "host/report/curve_figure.hpp"
 #include "host/report/page.hpp"
 #include "host/report/statistics.hpp"
 #include "host/report/tables.hpp"
@@ -39,6 +42,18 @@ SweepResults sweep(Index finished = 6) {
   return {{study()}, "Device: cpu.", 6, finished};
 }
 
+std::string trials_csv(const StudyResults& results) {
+  std::string csv;
+  write_trials(results, [&csv](std::string_view piece) { csv += piece; });
+  return csv;
+}
+
+std::string summary_csv(const StudyResults& results) {
+  std::string csv;
+  write_summary(results, [&csv](std::string_view piece) { csv += piece; });
+  return csv;
+}
+
 Index occurrences(const std::string& text, const std::string& part) {
   Index count = 0;
   for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
@@ -54,6 +69,17 @@ TEST(Tables, TrialsComeInGridOrderWithExactNumbersAndInertText) {
             "demo_8_0.1_t0,0,9,ok,,cpu,0.5,8,0.1,0.30000000000000004,\n"
             "demo_8_0.1_t1,1,9,failed,\"'=1+1, \"\"<b>\"\"\",cpu,0.25,8,0.1,,\n"
             "demo_4_0.2_t0,0,9,ok,,cpu,0.5,4,0.2,-1,\n");
+}
+
+TEST(Tables, GuardedTextComesBackAsItWasGiven) {
+  testing::check_property(1000, [] {
+    const std::vector<std::string> pieces = {"'",  "=", "-",  "1",  ";",  ",",
+                                             "\"", " ", "\t", "\r", "\n", "a"};
+    std::string text;
+    for (Index left = testing::draw_up_to(6); left > 0; --left) text += *rc::gen::elementOf(pieces);
+    const std::string csv = table_csv({{"name", "x"}, {{text, 1.5}}});
+    RC_ASSERT(as_given(testing::csv_records(csv).at(0).at("name")) == text);
+  });
 }
 
 TEST(Tables, TheSummaryHasStudentsInterval) {
@@ -83,8 +109,10 @@ TEST(Tables, TheTerminalGetsAlignedColumns) {
             "     4   0.1       3       0  3 ± 6.6\n"
             "     8   0.1       2       1      0.3\n"
             "     4   0.2       1       0       -1\n");
-  EXPECT_THAT(trials_with(TrialStatus::ok, study(), 1),
-              ElementsAre("demo_4_0.1_t0: ", "and 4 more trials in demo/trials.csv"));
+  StudyResults remarked = study();
+  for (Trial& one : remarked.points[0].trials) one.result.message = "Odd.";
+  EXPECT_THAT(trials_with(TrialStatus::ok, remarked, 1),
+              ElementsAre("demo_4_0.1_t0: Odd.", "and 2 more trials in demo/trials.csv"));
 }
 
 TEST(Chart, AnAxisHoldsItsValuesAndHasDistinctTicks) {
@@ -92,7 +120,8 @@ TEST(Chart, AnAxisHoldsItsValuesAndHasDistinctTicks) {
     const int exponent = *rc::gen::inRange(-200, 200);
     const double first = std::ldexp(*rc::gen::inRange(-1000, 1000), exponent);
     const double width = std::ldexp(*rc::gen::inRange(0, 9), exponent - *rc::gen::inRange(0, 60));
-    const Axis axis({first, first + width}, *rc::gen::arbitrary<bool>());
+    const Axis axis({first, first + width}, static_cast<engine::Scale>(*rc::gen::inRange(0, 4)),
+                    300);
     RC_ASSERT(axis.fraction(first) > 0 && axis.fraction(first + width) < 1);
     RC_ASSERT(!axis.ticks().empty());
     std::string previous;
@@ -117,28 +146,82 @@ TEST(Chart, ShadesABandAndLeavesGapsAtEmptyCells) {
   }
   engine::Curve curve = results.findings.curves[0];
   curve.references = {{"limit", "The limit"}, {"limit_low", "Edge"}, {"limit_high", "Edge"}};
-  const std::string svg = curve_svg(results, curve);
-  EXPECT_EQ(occurrences(svg, "fill-opacity"), 5);  // two stretches of two series, and the legend
-  EXPECT_EQ(occurrences(svg, ">The limit<"), 1);
-  EXPECT_EQ(occurrences(svg, "Edge"), 0);
-  const std::size_t style = svg.find(R"(stroke-dasharray="4 4")");
-  const std::size_t start = svg.rfind("<path", style);
-  EXPECT_EQ(occurrences(svg.substr(start, style - start), "M"), 2);
+  const engine::Figure figure = curve_figure(results, curve);
+  ASSERT_EQ(figure.panels.size(), 2);
+  EXPECT_EQ(figure.panels[1].title, "rate 0.2");
+  const engine::Series& limit = figure.panels[1].series.at(1);
+  EXPECT_THAT((std::array{limit.marks.at(1).y, limit.marks[1].low, limit.marks[1].high}),
+              ElementsAre(1.8, 1, 2));
+  const Plots plots = draw_plots(figure);
+  ASSERT_EQ(plots.legend.size(), 1);
+  EXPECT_EQ(plots.legend[0].label, "The limit");
+  const std::string& svg = plots.panels.at(0).body;
+  for (const char* paint : {"fill-opacity", R"(stroke-dasharray="7 3")"}) {
+    const std::size_t end = svg.find(paint);
+    const std::size_t start = svg.rfind("<path", end);
+    EXPECT_EQ(occurrences(svg.substr(start, end - start), "M"), 2) << paint;
+  }
 }
 
 TEST(Chart, HasALineForEachOtherSettingAndADotForEachTrial) {
-  const std::string svg = curve_svg(study(), study().findings.curves[0]);
-  EXPECT_EQ(occurrences(svg, "<g "), 2);
-  EXPECT_EQ(occurrences(svg, "<circle"), 5 + 3);  // trials and means
+  const StudyResults results = study();
+  const engine::Figure figure = curve_figure(results, results.findings.curves[0]);
+  const engine::Mark& mark = figure.panels.at(0).series.at(0).marks.at(0);
+  EXPECT_THAT(mark.trials, ElementsAre(1, 2, 6));
+  EXPECT_EQ(mark.y, 3);
+  const std::string svg = figure_file(DrawnStudy(results).figures.at(0));
+  EXPECT_EQ(occurrences(svg, "h.1"), 3);  // a lone trial is its mean
   for (const char* label : {">rate 0.1<", ">rate 0.2<", ">Size<", ">The loss<", ">8<"}) {
     EXPECT_THAT(svg, HasSubstr(label));
   }
   EXPECT_THAT(svg, Not(HasSubstr("nan")));
-  EXPECT_EQ(curve_svg(study(), {"size", "absent", "", "", ""}), "");
+  EXPECT_TRUE(curve_figure(results, {"size", "absent", "", "", ""}).panels.empty());
+}
+
+TEST(Chart, RingsWhatIsFlaggedAndTakesMediansOfHeavyTails) {
+  StudyResults results = study();
+  results.findings.summary_columns = {{"odd"}, {{Index{0}}, {Index{1}}, {engine::Cell()}}};
+  engine::Curve curve = results.findings.curves[0];
+  curve.references = {{"absent", ""}};
+  curve.flag = {"odd", "Odd"};
+  curve.heavy_tailed = true;
+  const std::vector<engine::Series> series = curve_figure(results, curve).panels.at(0).series;
+  EXPECT_EQ(series.front().marks.at(0).y, 2);
+  ASSERT_EQ(series.back().marks.size(), 1);
+  EXPECT_EQ(series.back().marks[0].x, 8);
+}
+
+TEST(Chart, TheRecommendedSettingIsAlwaysDrawnAndRinged) {
+  StudyResults results = study();
+  results.points.clear();
+  for (Index rate = 0; rate < 20; ++rate)
+    results.points.push_back({{Index{4}, rate}, {trial(0, 1)}});
+  results.findings.recommended = {1, 0};
+  engine::Curve curve = results.findings.curves[0];
+  curve.guides = {{"Best", 4, true}};
+  const engine::Figure figure = curve_figure(results, curve);
+  EXPECT_TRUE(figure.guides.empty());
+  for (const engine::Panel& panel : figure.panels) {
+    EXPECT_EQ(panel.series.back().label == "Best", panel.title == "rate 1");
+  }
+  EXPECT_EQ(figure.panels.back().title, "rate 1");
+  EXPECT_EQ(shortened("αβγδεζηθ", 5), "αβ…ηθ");
+}
+
+TEST(Chart, NoTwoStylesNeedColourToDiffer) {
+  std::set<std::pair<std::string, bool>> markers;
+  for (Index i = 0; i < engine::kSeriesStyles; ++i) {
+    markers.emplace(Style(i).marker(0, 0, 4), Style(i).hollow);
+  }
+  EXPECT_EQ(markers.size(), engine::kSeriesStyles);
+}
+
+std::string page(const SweepResults& results, const char* spec) {
+  return report_html(results, std::array{DrawnStudy(results.studies[0])}, spec);
 }
 
 TEST(Page, IsCompleteOfflineAndInert) {
-  const std::string html = report_html(sweep(), "/my runs/spec.toml");
+  const std::string html = page(sweep(), "/my runs/spec.toml");
   for (const char* part : {"<svg", "3 ± 6.6", "A note.", "demo_8_0.1_t1: =1+1", "Device: cpu.",
                            "latentsweep run &#39;/my runs/spec.toml&#39; --out"}) {
     EXPECT_THAT(html, HasSubstr(part));
@@ -146,7 +229,7 @@ TEST(Page, IsCompleteOfflineAndInert) {
   for (const char* part : {"<script", "<b>", "Loss & size", "://", "unfinished"}) {
     EXPECT_THAT(html, Not(HasSubstr(part)));
   }
-  EXPECT_THAT(report_html(sweep(4), "spec.toml"), HasSubstr("unfinished, with 4 of 6 trials"));
+  EXPECT_THAT(page(sweep(4), "spec.toml"), HasSubstr("unfinished, with 4 of 6 trials"));
 }
 
 TEST(ProgressDisplay, DrawsABarOnATerminal) {

@@ -137,23 +137,24 @@ TEST_F(Resume, AReportThatBeganEarlyKeepsTheFinishedTables) {
 
 TEST_F(Resume, APlannedRecomputationIsDoneOnce) {
   sweep("data = 'a.csv'");
-  const PlannedSweep planned = plan_sweep(request("data = 'a.csv'", "recompute = true"));
-  EXPECT_EQ(planned.left, 6);
+  const SweepOutcome planned =
+      record_sweep(request("data = 'a.csv'", "recompute = true"), {[](const auto&) {}, {}});
+  EXPECT_EQ(planned.trials_to_run, 6);
   fs::remove(root_ / "a.csv");
-  EXPECT_EQ(computed_from_store(planned.id), 6);
-  EXPECT_EQ(computed_from_store(planned.id), 0);
-  EXPECT_THAT(refusal([&] { computed_from_store("other"); }), HasSubstr(planned.id));
+  EXPECT_EQ(computed_from_store(planned.status.sweep), 6);
+  EXPECT_EQ(computed_from_store(planned.status.sweep), 0);
+  EXPECT_THAT(refusal([&] { computed_from_store("other"); }), HasSubstr(planned.status.sweep));
 }
 
 TEST_F(Resume, ShardsJoinAndTheMissingOnesAreNamed) {
-  EXPECT_FALSE(sweep("", "shard = '1/3'").report);
+  EXPECT_TRUE(sweep("", "shard = '1/3'").written.empty());
   EXPECT_EQ(report_sweep({out_, ""}, {kind_}).status.missing,
             "4 of 6 trials are missing, from shards 0/3, 2/3: gain_10_t0, gain_10_t2, gain_20_t0, "
             "gain_20_t2.");
   EXPECT_THAT(read("out/report.html"), HasSubstr("from shards 0/3, 2/3"));
   EXPECT_EQ(computed("", "shard = '0/3'"), 2);
   EXPECT_EQ(computed("", "shard = '8/9'"), 0);
-  EXPECT_TRUE(sweep("", "shard = '2/3'").report);
+  EXPECT_FALSE(sweep("", "shard = '2/3'").written.empty());
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).size(), 6);
 
   for (const char* shard : {"0/2", "1/2"}) {

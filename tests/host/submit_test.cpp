@@ -59,12 +59,13 @@ class Submit : public ::testing::Test {
     fs::permissions(folder_ / "mock/sbatch", fs::perms::owner_all);
   }
 
-  // `variables` stand before the command.
+  // `variables` stand before the command. scripts/sanitize.sh says why there is a zone.
   void run(const std::string& arguments, int expected_status = 0,
            const std::string& variables = "") {
-    const std::string command =
-        "cd " + shell_word((folder_ / "").string()) + " && env -i PATH=\"$PWD/mock:$PATH\" " +
-        variables + ' ' + shell_word(LATENTSWEEP_PROGRAM) + ' ' + arguments + " >stdout 2>stderr";
+    const std::string command = "cd " + shell_word((folder_ / "").string()) +
+                                " && env -i TZ=UTC PATH=\"$PWD/mock:$PATH\" " + variables + ' ' +
+                                shell_word(LATENTSWEEP_PROGRAM) + ' ' + arguments +
+                                " >stdout 2>stderr";
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     out_ = read_file(folder_ / "stdout");
     err_ = read_file(folder_ / "stderr");

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "engine/errors.hpp"
-#include "host/input/csv.hpp"
+#include "host/report/csv_reader.hpp"
 
 namespace latentsweep::testing {
 

@@ -1,6 +1,8 @@
 // A sweep's input, its findings and `transform`, with a made-up kind of study.
 #include "host/cli/arguments.hpp"
+#include "host/store/data.hpp"
 #include "host/sweep/machine.hpp"
+#include "host/sweep/resources.hpp"
 #include "tests/host/gain_sweep.hpp"
 
 namespace latentsweep::host {
@@ -72,7 +74,7 @@ TEST_F(Sweep, WritesItsFindings) {
   EXPECT_LT(html.find("<th>loss"), html.find("<details>"));
   EXPECT_LT(html.find("<details>"), html.find("<th>rank"));
   for (const char* part :
-       {">The &#60;floor&#62;<", ">Ranks<", ">-400<", "<td>-500.5", "names.csv"}) {
+       {" The &#60;floor&#62;<", " Ranks<", ">-400<", "<td>-500.5", "names.csv"}) {
     EXPECT_THAT(html, HasSubstr(part));
   }
 }
@@ -88,7 +90,7 @@ TEST_F(Sweep, AFailedSummaryKeepsTheTrialsAndReplacesNothingBetter) {
   script_.broken_summary = false;
   EXPECT_FALSE(sweep().error);
   script_.broken_summary = true;
-  EXPECT_FALSE(sweep().report);
+  EXPECT_TRUE(sweep().written.empty());
   EXPECT_EQ(place("x,y\n1,2\n"), "first,tagged\n21,0\n");
   EXPECT_EQ(std::distance(fs::directory_iterator(root_ / "out/store/segments"), {}), 1);
 }
@@ -137,7 +139,7 @@ TEST_F(Sweep, TransformReplaysTransposingAndModellingAndNeedsNoLabels) {
       "data = 'genes.txt'\ntranspose = true\nlabels = 'k.txt'\ntruth = 's.txt'\nmissing = 'model'");
   EXPECT_THAT(seen_.values, ElementsAre(1, ::testing::IsNan(), 2, 4));
   EXPECT_THAT(seen_.side.at("truth").at(1).numbers, ElementsAre(0.25, 1));
-  EXPECT_THAT(read("out/spec.toml"), HasSubstr(checksum("1\n2\n")));
+  EXPECT_THAT(read("out/spec.toml"), HasSubstr(data_hash(seen_)));
   fs::remove(root_ / "k.txt");
   EXPECT_EQ(place("e\tf\ny\tNA\t0\nx\t3\t1\n"), "first,tagged\n63,0\n21,0\n");
 }

@@ -157,7 +157,7 @@ def test_rows_are_held_out_only_on_request(frame: pd.DataFrame) -> None:
 
 
 def test_a_gplvms_attributes_are_in_the_datas_units_and_order(frame: pd.DataFrame) -> None:
-    model = gplvm(latents=2, inducing=8, iterations=300).fit(frame)
+    model = gplvm(latents=2, inducing=8, iterations=1000).fit(frame)  # until the means settle
     means, variances = model.transform(frame, return_variance=True)
     assert_allclose(means, model.latent_means_, atol=0.05)
     assert_allclose(variances, model.latent_variances_, rtol=0.2)

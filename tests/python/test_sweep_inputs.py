@@ -87,6 +87,16 @@ def test_a_frames_names_are_kept(expected: pd.DataFrame) -> None:
     assert set(result.table("confusion")["assigned"]) >= {"00", "01", "02"}
 
 
+def test_names_that_the_tables_guard_come_back_as_given() -> None:
+    y, classes = clusters()
+    names = ["=1+1", "'=1+1", " @a", "a;=b", "a\n-b", "-1", "'-1", "<i>发</i>", "\tx", "#y "]
+    index = names + [f"row {i}" for i in range(len(y) - len(names))]
+    labels = [names[i] for i in classes]
+    result = ls.noise_sweep(pd.DataFrame(y, index=index), labels=labels, **NOISE)
+    assert list(result.embedding["name"]) == index
+    assert set(result.table("classes")["class"]) == {"=1+1", "'=1+1", " @a"}
+
+
 def test_labels_in_another_order_are_refused() -> None:
     with pytest.raises(ValueError, match="in the order of the data"):
         ls.noise_sweep(pd.DataFrame(Y), labels=pd.Series(CLASSES)[::-1], **NOISE)

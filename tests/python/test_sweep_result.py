@@ -93,7 +93,7 @@ def test_a_temporary_folder_goes_with_its_result_but_a_pickle_keeps_the_tables()
 
 
 def test_warnings_show_even_when_quiet(capfd: pytest.CaptureFixture[str]) -> None:
-    with pytest.warns(UserWarning, match='^column "a" holds'):
+    with pytest.warns(UserWarning, match='^column "a" dominates'):
         ls.noise_sweep(
             pd.DataFrame(np.tile(Y, 5) * [1000, *[1] * 19]).rename(columns={0: "a"}),
             scale="center",

@@ -3,7 +3,9 @@
 # two thirds of the time that -O1 takes.
 set(flags -fsanitize=${LATENTSWEEP_SANITIZE} -fno-sanitize-recover=all -O0 -g1 -D_GLIBCXX_ASSERTIONS)
 target_compile_options(latentsweep_host PUBLIC ${flags})
+target_compile_options(latentsweep_input PRIVATE ${flags})
 target_compile_options(latentsweep_kernel_checks PRIVATE ${flags})
+target_compile_options(latentsweep_text PRIVATE ${flags})
 target_link_options(latentsweep_common INTERFACE -fsanitize=${LATENTSWEEP_SANITIZE})
 
 if(LATENTSWEEP_SANITIZE STREQUAL "thread")

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "engine/parallel.hpp"
-#include "host/input/csv.hpp"
+#include "host/report/csv_reader.hpp"
 
 namespace latentsweep::host {
 namespace {

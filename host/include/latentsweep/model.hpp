@@ -35,8 +35,8 @@ class LATENTSWEEP_API Model {
   std::string to_bytes() const;
 
   // On the CPU, as `latentsweep transform`: `latent_1` … and for a GPLVM `variance_1` …, with NaN
-  // in a row that was dropped. The options are "missing" and "threads". Only a file is transposed,
-  // where its study's was.
+  // in a row that was dropped. The options are "threads" and that command's options for reading,
+  // such as "missing". Only a file is transposed, where its study's was.
   Table transform(const Table& rows, const Options& options = {},
                   const Monitor& monitor = {}) const;
   Table transform(const std::filesystem::path& file, const Options& options = {},

@@ -138,7 +138,7 @@ def _class_names(labels: NDArray[Any], name: str) -> list[str]:
         ) from error
     # Classes that print alike, or as a file's missing cell does, must stay classes of their own.
     names: list[str] = []
-    taken = {"", "NA"}
+    taken = {"", "NA", "?", "NaN", "nan", "N/A", "#N/A", "<NA>"}
     for label in classes:
         text = _text(label)
         if text in taken and text:

@@ -1,0 +1,39 @@
+// The one table of commands, behind the parser, the help, completion and the options page.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/options/table.hpp"
+
+namespace latentsweep::host {
+
+struct CommandForm {
+  std::string operands;  // as in "DIR FILE"
+  std::string summary;
+};
+
+struct OptionGroup {
+  std::string heading;
+  OptionTable options;
+};
+
+struct CommandSpec {
+  std::string name;
+  std::vector<CommandForm> forms;
+  std::string description;
+  std::vector<OptionGroup> groups;
+  std::vector<std::string> examples;  // what follows the command
+  // What a shell offers for the operands: the choices, or paths for the placeholders FILE and DIR.
+  engine::OptionSpec operand = {};
+
+  OptionTable options() const;  // of all its groups
+};
+
+// The studies' commands come first, in the order of `kinds`.
+std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kinds);
+
+// What follows the flag: "N", "gas|electric", or "gas|electric,..." for a list of choices.
+std::string value_form(const Option& option);
+
+}  // namespace latentsweep::host

@@ -1,0 +1,130 @@
+#include "host/cli/inspect.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "engine/gplvm/preprocessing.hpp"
+#include "host/input/account.hpp"
+#include "host/sweep/limits.hpp"
+#include "host/sweep/machine.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
+
+namespace latentsweep::host {
+namespace {
+
+using Json = nlohmann::json;
+
+// Without any of these options, the summaries tell as much and no copy of the table is made.
+void preview_preprocessing(const engine::Table& table, engine::Options options, Account& account) {
+  std::vector<FeatureSummary>& features = account.features;
+  if (!options.has("normalize") && !options.has("top_variable") && !options.has("scale")) {
+    std::vector<double> variances(table.columns.size());
+    for (const FeatureSummary& feature : features) variances[feature.place] = feature.variance;
+    engine::warn_of_dominant_column(variances, table.columns, account.warnings);
+    engine::warn_of_counts(table, account.warnings);
+    return;
+  }
+  options.set_default("scale", std::string("center"));
+  std::vector<std::string> remarks;
+  std::vector<bool> used(table.columns.size());
+  for (const Index place : engine::preprocess(table, options, remarks).places) used[place] = true;
+  std::ranges::copy_if(remarks, std::back_inserter(account.warnings),
+                       [](const std::string& remark) { return remark.starts_with(kWarning); });
+  std::erase_if(features, [&](const FeatureSummary& feature) {
+    const std::string& name = table.columns[feature.place];
+    if (!used[feature.place]) account.left_out.push_back({name, in_quotes(name), "--top-variable"});
+    return !used[feature.place];
+  });
+}
+
+std::vector<Index> class_sizes(const engine::Labels& labels) {
+  std::vector<Index> sizes(labels.names.size());
+  for (const std::int32_t item : labels.classes) {
+    if (item != kMissingClass) ++sizes[item];
+  }
+  return sizes;
+}
+
+std::string as_json(const Input& input, const Account& account) {
+  const engine::Table& table = input.table;
+  Json json = {{"rows", table.rows},
+               {"columns", Json::array()},
+               {"column_means", Json::array()},
+               {"missing_cells", input.missing_cells},
+               {"label", input.label.empty() ? Json() : Json(input.label)},
+               {"classes", Json::object()},
+               {"ignored", Json::object()},
+               {"warnings", Json::array()},
+               {"format", input.form},
+               {"assumed", input.notes},
+               {"dropped_rows", std::ssize(input.kept) - table.rows}};
+  for (const FeatureSummary& feature : account.features) {
+    json["columns"].push_back(table.columns[feature.place]);
+    json["column_means"].push_back(feature.mean);
+  }
+  const std::vector<Index> sizes = class_sizes(table.labels);
+  for (std::size_t i = 0; i < sizes.size(); ++i) json["classes"][table.labels.names[i]] = sizes[i];
+  for (const LeftOut& column : account.left_out) json["ignored"][column.name] = column.reason;
+  for (const std::string& warning : account.warnings) {
+    json["warnings"].push_back(warning.substr(kWarning.size()));
+  }
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+// The first rows, and how many more there are.
+template <class Items, class Row>
+std::string section(const std::string& heading, const Items& items, Row row) {
+  constexpr std::size_t kMostRows = 60;
+  if (items.empty()) return "";
+  std::string text = '\n' + heading + '\n';
+  for (std::size_t i = 0; i < std::min(items.size(), kMostRows); ++i) text += row(i) + '\n';
+  if (items.size() > kMostRows)
+    text += fmt::format("and {} more; --json lists all\n", items.size() - kMostRows);
+  return text;
+}
+
+std::string as_text(const Input& input, const Account& account) {
+  const engine::Table& table = input.table;
+  const std::vector<Index> sizes = class_sizes(table.labels);
+  std::string text = fmt::format("{}\nFormat: {}.\n", account.description, input.form);
+  text += section(fmt::format("{:<28} {:>12} {:>12} {:>12} {:>12} {:>8}", "Feature", "mean", "sd",
+                              "least", "most", "missing"),
+                  account.features, [&](std::size_t i) {
+                    const FeatureSummary& feature = account.features[i];
+                    return fmt::format("{:<28} {:12.6g} {:12.6g} {:12.6g} {:12.6g} {:8}",
+                                       in_quotes(table.columns[feature.place]), feature.mean,
+                                       std::sqrt(feature.variance), feature.least, feature.most,
+                                       table.rows - feature.present);
+                  });
+  text += section(fmt::format("{:<28} {:>12}", "Class", "rows"), sizes, [&](std::size_t i) {
+    return fmt::format("{:<28} {:12}", in_quotes(table.labels.names[i]), sizes[i]);
+  });
+  text +=
+      section(fmt::format("{:<28} {}", "Left out", "why"), account.left_out, [&](std::size_t i) {
+        return fmt::format("{:<28} {}", in_quotes(account.left_out[i].name),
+                           account.left_out[i].reason);
+      });
+  if (!account.warnings.empty()) text += '\n';
+  for (const std::string& warning : account.warnings) text += warning + '\n';
+  return text;
+}
+
+}  // namespace
+
+std::string inspect(const InspectRequest& request) {
+  const engine::Options& options = request.options;
+  const Input input = read_input(
+      options, {}, {.check_size = reading_check(memory_budget(options)), .keep_missing = true});
+  Account account = account_of(input, options);
+  preview_preprocessing(input.table, options, account);
+  if (input.missing_cells > 0 && options.get<std::string>("missing") == "error") {
+    account.warnings.push_back(fmt::format("{}a sweep refuses {} without --missing drop or model.",
+                                           kWarning, counted(input.missing_cells, "missing cell")));
+  }
+  return options.is_set("json") ? as_json(input, account) : as_text(input, account);
+}
+
+}  // namespace latentsweep::host

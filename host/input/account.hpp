@@ -1,0 +1,34 @@
+// What to tell the user of an input: what was read, and what looks wrong with it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/input/dataset.hpp"
+
+namespace latentsweep::host {
+
+// Of the cells present.
+struct FeatureSummary {
+  std::size_t place = 0;  // among the table's columns
+  Index present = 0;
+  double mean = 0;
+  double variance = 0;
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  bool whole = true;
+  bool rises = true;
+};
+
+constexpr std::string_view kWarning = "Warning: ";  // how a remark that is one starts
+
+struct Account {
+  std::vector<FeatureSummary> features;  // those that a study will use: the ones that vary
+  std::vector<LeftOut> left_out;
+  std::string description;            // one line: the shape read, and what was left out and assumed
+  std::vector<std::string> warnings;  // each starts with `kWarning`
+};
+
+Account account_of(const Input& input, const engine::Options& options);
+
+}  // namespace latentsweep::host

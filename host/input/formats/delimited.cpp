@@ -1,0 +1,153 @@
+#include "host/input/formats/delimited.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/errors.hpp"
+#include "host/input/formats/limits.hpp"
+#include "host/input/formats/separator.hpp"
+#include "host/input/formats/splitter.hpp"
+#include "host/text/numbers.hpp"
+
+namespace latentsweep::host {
+namespace {
+
+using engine::InputError;
+
+constexpr std::size_t kWindowBytes = 1 << 18;  // stays in the second-level cache
+
+class Delimited final : public Records {
+ public:
+  Delimited(std::unique_ptr<Bytes> text, std::string source, const FormOptions& options)
+      : text_(std::move(text)), source_(std::move(source)), skipped_(options.skip) {
+    start();
+    const std::optional<char> declared = declared_separator();
+    if (declared) {
+      ++skipped_;
+      skip_line();
+    }
+    form_.separator = options.separator.value_or(declared.value_or(0));
+    if (form_.separator == 0) {
+      constexpr Index kFewestLines = 8;
+      while (!ended_ && std::ssize(rest_) < kLongestLineBytes / 2 && breaks() < kFewestLines) {
+        read_more();
+      }
+      form_.separator = find_separator(std::string(rest_), ended_, options);
+    }
+    splitter_ = Splitter(form_.separator);
+    describe();
+  }
+
+  bool next() override {
+    for (;; read_more()) {
+      if (rest_.empty() && ended_) {
+        describe();
+        return false;
+      }
+      line_ = lines_read_ + 1;
+      const Splitter::Line cut = splitter_.split(rest_, ended_, fields_);
+      if (cut.outcome == Splitter::Outcome::needs_more) continue;
+      if (cut.outcome != Splitter::Outcome::whole) refuse(cut.outcome);
+      rest_.remove_prefix(cut.bytes);
+      lines_read_ += cut.breaks;
+      return true;
+    }
+  }
+
+  void rewind() override {
+    text_->rewind();
+    start();
+  }
+
+  Index expected_lines() const override {
+    const double used = static_cast<double>(bytes_read_ - std::ssize(rest_)) / bytes_read_;
+    const double fraction = text_->fraction_read() * used;
+    return fraction > 0 ? std::llround(lines_read_ / fraction) : 0;
+  }
+
+ private:
+  void start() {
+    rest_ = {};
+    ended_ = false;
+    bytes_read_ = lines_read_ = line_ = 0;
+    read_more();
+    while (lines_read_ < skipped_ && !rest_.empty()) skip_line();
+  }
+
+  // Whatever its quotes.
+  void skip_line() {
+    line_ = ++lines_read_;
+    const auto end = [this] { return std::min(rest_.find_first_of("\r\n"), rest_.size()); };
+    while (!ended_ && end() + 3 >= rest_.size()) read_more();
+    rest_.remove_prefix(end());
+    rest_.remove_prefix(ending_length(rest_));
+  }
+
+  // Keeps what is left, in a window at least twice as long, so that a long line costs linear time.
+  void read_more() {
+    const std::size_t kept = rest_.size();
+    if (kept >= kLongestLineBytes) {
+      throw InputError(fmt::format("{}, line {}: the line is longer than the limit of {}.", source_,
+                                   std::max<Index>(line_, 1), size_text(kLongestLineBytes)),
+                       "Check that the file is a table, and that this line closes its quotes.");
+    }
+    std::char_traits<char>::move(window_.data(), rest_.data(), kept);
+    window_.resize(std::max({window_.size(), kWindowBytes + 1, 2 * kept + 1}));
+    const std::span room(window_.data() + kept, window_.size() - 1 - kept);
+    const std::size_t added = text_->read(room);
+    ended_ = added < room.size();
+    bytes_read_ += static_cast<Index>(added);
+    window_[kept + added] = '\n';
+    rest_ = {window_.data(), kept + added};
+  }
+
+  // Excel takes a first line `sep=;` for an instruction.
+  std::optional<char> declared_separator() const {
+    std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
+    if (line.size() == 7 && line.starts_with('"')) line = line.substr(1, 5);
+    if (line.size() != 5 || !line.starts_with("sep=") || !can_separate(line[4])) return {};
+    return line[4];
+  }
+
+  Index breaks() const {
+    return std::max(std::ranges::count(rest_, '\n'), std::ranges::count(rest_, '\r'));
+  }
+
+  // An encoding may show only late in the file.
+  void describe() {
+    const std::string decoded = text_->description();
+    form_.description = "text separated by " + separator_name(form_.separator) +
+                        (decoded.empty() ? "" : " (" + decoded + ')');
+  }
+
+  [[noreturn]] void refuse(Splitter::Outcome outcome) const {
+    if (outcome == Splitter::Outcome::open_quote) {
+      throw InputError(fmt::format("{}, line {}, field {}: a quote is never closed.", source_,
+                                   line_, fields_.size()),
+                       "Close the quote at the field's end, and write a quote inside it twice.");
+    }
+    throw InputError(fmt::format("{}, line {}: the line is past the limit of {}.", source_, line_,
+                                 counted(kMostColumns, "column")),
+                     "Give fewer columns.");
+  }
+
+  std::unique_ptr<Bytes> text_;
+  std::string source_;
+  Index skipped_;
+  Splitter splitter_{','};
+  std::string window_;
+  std::string_view rest_;  // of the window, followed by a newline
+  bool ended_ = false;
+  Index bytes_read_ = 0;
+  Index lines_read_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Records> read_delimited(std::unique_ptr<Bytes> text, const std::string& source,
+                                        const FormOptions& options) {
+  return std::make_unique<Delimited>(std::move(text), source, options);
+}
+
+}  // namespace latentsweep::host

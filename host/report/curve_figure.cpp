@@ -1,0 +1,184 @@
+#include "host/report/curve_figure.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/matrix.hpp"
+#include "host/report/tables.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
+
+namespace latentsweep::host {
+namespace {
+
+using engine::Curve;
+using engine::Mark;
+using engine::Series;
+using Look = Series::Look;
+
+constexpr std::size_t kMostLines = 6;
+constexpr std::size_t kMostOverlaid = 3;
+constexpr std::size_t kMostMarks = 30;    // of a line
+constexpr std::size_t kMostTrials = 50;   // at a mark; more only hide each other
+constexpr std::size_t kAllTrials = 2000;  // of a figure
+
+// The grid points that differ only along the curve's axis.
+struct Line {
+  std::string label;                                   // the values of the other axes that vary
+  std::vector<std::pair<double, std::size_t>> points;  // by the value of that axis
+};
+
+// Without those that have no score yet.
+std::vector<Line> lines_of(const Summary& summary, const Curve& curve) {
+  const StudyResults& study = summary.study();
+  const std::vector<std::string>& names = study.axis_names;
+  const std::size_t along = std::ranges::find(names, curve.axis) - names.begin();
+  std::vector<std::size_t> varying;
+  for (std::size_t axis = 0; axis < names.size(); ++axis) {
+    const auto differs = [&](const PointResults& point) {
+      return point.axes[axis] != study.points[0].axes[axis];
+    };
+    if (axis != along && std::ranges::any_of(study.points, differs)) varying.push_back(axis);
+  }
+  std::vector<Line> lines;
+  std::map<std::string, std::size_t> by_label;
+  for (std::size_t index = 0; index < study.points.size(); ++index) {
+    const std::vector<engine::Cell>& axes = study.points[index].axes;
+    const std::optional<double> x = to_number(cell_text(axes.at(along)));
+    if (!x || !summary.at(index, curve.score)) continue;
+    std::vector<std::string> others;
+    others.reserve(varying.size());
+    for (const std::size_t axis : varying)
+      others.push_back(names[axis] + ' ' + cell_text(axes[axis]));
+    const auto [entry, is_new] = by_label.try_emplace(listed(others), lines.size());
+    if (is_new) lines.push_back({entry->first, {}});
+    lines[entry->second].points.emplace_back(*x, index);
+  }
+  for (Line& line : lines) std::ranges::sort(line.points);
+  return lines;
+}
+
+Series means(const Summary& summary, const Curve& curve, const Line& line, std::size_t trials) {
+  Series series;
+  for (const auto& [x, point] : line.points) {
+    const Estimate found = summary.at(point, curve.score).value_or(Estimate{});
+    Mark& mark = series.marks.emplace_back(Mark{x, found.mean});
+    if (!found.spread) continue;
+    mark.low = found.spread->low;
+    mark.high = found.spread->high;
+    const PointResults& results = summary.study().points[point];
+    mark.trials = first_scores(results, curve.score, trials);
+    if (!curve.heavy_tailed) continue;
+    std::vector<double> all = first_scores(results, curve.score, results.trials.size());
+    mark.y = engine::quantile(all, 0.5);
+    mark.low = engine::quantile(all, 0.25);
+    mark.high = engine::quantile(all, 0.75);
+  }
+  return series;
+}
+
+void add_references(const Summary& summary, const Curve& curve, const Line& line,
+                    std::vector<Series>& all) {
+  const auto is_listed = [&](const std::string& name) {
+    return std::ranges::any_of(curve.references,
+                               [&](const auto& one) { return one.first == name; });
+  };
+  const auto is_edge = [&](const std::string& name) {
+    return (name.ends_with("_low") || name.ends_with("_high")) &&
+           is_listed(name.substr(0, name.rfind('_')));
+  };
+  const auto value = [&](std::size_t point, const std::string& name) {
+    return is_listed(name) ? summary_value(summary, point, name).value_or(NAN) : NAN;
+  };
+  Index style = 0;
+  for (const auto& [name, legend] : curve.references) {
+    if (is_edge(name)) continue;
+    Series& series = all.emplace_back(Series{legend, Look::reference, ++style});
+    for (const auto& [x, point] : line.points) {
+      series.marks.push_back(
+          {x, value(point, name), value(point, name + "_low"), value(point, name + "_high")});
+    }
+  }
+  Series rings{curve.flag.second, Look::rings};
+  for (std::size_t i = 0; i < line.points.size(); ++i) {
+    const Mark& mean = all[0].marks[i];
+    if (summary_value(summary, line.points[i].second, curve.flag.first) == 1.0) {
+      rings.marks.push_back({mean.x, mean.y});
+    }
+  }
+  all.push_back(std::move(rings));
+}
+
+}  // namespace
+
+engine::Figure curve_figure(const Summary& summary, const Curve& curve) {
+  using engine::Scale;
+  engine::Figure figure{
+      .name = curve.score,
+      .title = curve.title,
+      .caption = curve.caption,
+      .x_label = curve.axis_label,
+      .y_label = curve.score_label,
+      .x_scale = curve.logarithmic_axis ? Scale::logarithmic_at_values : Scale::linear,
+      .y_scale = curve.heavy_tailed ? Scale::logarithmic : Scale::linear,
+      .guides = curve.guides};
+  if (curve.heavy_tailed) figure.caption += " Markers are medians, and bars quartiles.";
+  const std::size_t best =
+      summary.study().findings.recommended.value_or(engine::TrialPlace{-1}).point;
+  const auto is_recommended = [best](const Line& line) {
+    return std::ranges::any_of(line.points, [best](const auto& at) { return at.second == best; });
+  };
+  std::vector<Line> lines = lines_of(summary, curve);
+  if (lines.size() > kMostLines) {
+    figure.caption += fmt::format(" It shows {} of the {} settings.", kMostLines, lines.size());
+    const auto recommended = std::ranges::find_if(lines, is_recommended);
+    std::vector<Line> chosen = engine::evenly_chosen(lines, kMostLines);
+    if (recommended != lines.end() && std::ranges::none_of(chosen, is_recommended))
+      chosen.back() = *recommended;
+    lines = std::move(chosen);
+  }
+  bool thinned = false;
+  std::size_t marks = 0;
+  std::size_t most_trials = 0;
+  for (Line& line : lines) {
+    thinned = thinned || line.points.size() > kMostMarks;
+    line.points = engine::evenly_chosen(line.points, kMostMarks);
+    marks += line.points.size();
+    for (const auto& [x, point] : line.points) {
+      most_trials = std::max(most_trials, summary.study().points[point].trials.size());
+    }
+  }
+  if (marks == 0) return figure;
+  if (thinned) figure.caption += fmt::format(" It shows {} values of {}.", kMostMarks, curve.axis);
+  const std::size_t trials = curve.single_trials ? std::min(kMostTrials, kAllTrials / marks) : 0;
+  if (trials > 0 && most_trials > trials) {
+    figure.caption +=
+        fmt::format(" The single trials are the first {} of each grid point.", trials);
+  }
+
+  const bool overlaid = curve.references.empty() && lines.size() <= kMostOverlaid;
+  for (const Line& line : lines) {
+    if (!overlaid || figure.panels.empty()) figure.panels.push_back({overlaid ? "" : line.label});
+    std::vector<Series>& all = figure.panels.back().series;
+    Series& series = all.emplace_back(means(summary, curve, line, trials));
+    series.style = std::ssize(all) - 1;
+    series.label = overlaid ? line.label : curve.references.empty() ? "" : curve.legend;
+    if (!overlaid) add_references(summary, curve, line, all);
+  }
+  if (figure.panels.size() == 1) return figure;
+  // A vertical guide marks the recommended point, which lies in one panel alone.
+  for (const engine::Guide& guide : figure.guides) {
+    const std::size_t panel = std::ranges::find_if(lines, is_recommended) - lines.begin();
+    if (!guide.vertical || panel == lines.size()) continue;
+    std::vector<Series>& all = figure.panels[panel].series;
+    const auto mark = std::ranges::find(all[0].marks, guide.value, &Mark::x);
+    if (mark != all[0].marks.end())
+      all.push_back({guide.label, Look::rings, 0, {{mark->x, mark->y}}});
+  }
+  std::erase_if(figure.guides, [](const engine::Guide& guide) { return guide.vertical; });
+  return figure;
+}
+
+}  // namespace latentsweep::host

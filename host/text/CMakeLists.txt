@@ -1,0 +1,6 @@
+add_library(latentsweep_text STATIC files.cpp numbers.cpp printable.cpp spelling.cpp words.cpp)
+target_include_directories(latentsweep_text SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
+target_link_libraries(latentsweep_text
+  PUBLIC latentsweep_common PRIVATE FastFloat::fast_float fmt::fmt)
+# Every cell of the input passes through here.
+target_compile_options(latentsweep_text PRIVATE $<$<CONFIG:Release>:-O2>)

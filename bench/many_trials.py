@@ -1,13 +1,12 @@
 """Times a sweep of 100,000 tiny trials, and its resumption. Usage: many_trials.py PROGRAM"""
 
 import csv
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from timing import timed
 
 TRIALS = 100_000
 STUDIES = {
@@ -15,16 +14,6 @@ STUDIES = {
     "noise": "--label k --latents 1 --inducing 2 --iterations 1 --sigmas 0.1",
 }
 ROWS = {"width": 40, "noise": 8}
-
-
-def timed(command: list[str]) -> tuple[float, float]:
-    """Seconds on the clock, and the peak memory in MB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"This failed: {' '.join(command)}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def measure(program: str, study: str, folder: Path) -> str:

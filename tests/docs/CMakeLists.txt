@@ -1,4 +1,5 @@
 # Each ```cpp or ```python block of the libraries' pages is a test, named by its page and its number.
+# The shell blocks, the links, the options page and completion have their tests at the end.
 
 # Writes each block of a page to a file, and lists the files.
 function(latentsweep_extract_examples language suffix result)
@@ -46,3 +47,23 @@ if(LATENTSWEEP_PYTHON)
       ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPLBACKEND=agg")
   endforeach()
 endif()
+
+add_executable(print_options_page options_page.cpp)
+target_link_libraries(print_options_page PRIVATE latentsweep_host fmt::fmt)
+target_compile_options(print_options_page PRIVATE -O0)
+set(options_page ${CMAKE_CURRENT_SOURCE_DIR}/options_page.sh)
+add_custom_target(options_page COMMAND ${options_page} write $<TARGET_FILE:print_options_page>)
+add_test(NAME Docs.OptionsPage COMMAND ${options_page} compare $<TARGET_FILE:print_options_page>)
+
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+set(python Python3::Interpreter -B)
+add_test(NAME Docs.Links COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/links_test.py)
+foreach(suite Commands SlowCommands)
+  add_test(NAME ${suite}OfTheDocs
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py $<TARGET_FILE:latentsweep> ${suite})
+endforeach()
+foreach(shell Bash Zsh Fish)
+  add_test(NAME Completion.${shell}
+    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/completion_test.py $<TARGET_FILE:latentsweep> ${shell})
+  set_tests_properties(Completion.${shell} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

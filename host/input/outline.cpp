@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "engine/errors.hpp"
@@ -39,6 +40,20 @@ bool is_rule(const SampleLine& line) {
          });
 }
 
+// As "Plate 3 of 12" and "Table 1: cells" do, once spaces have cut them into fields.
+bool reads_as_sentence(const SampleLine& line) {
+  const std::vector<std::string> links = split("of by the for and with", ' ');
+  std::set<std::string> words;
+  bool linked = false;
+  for (std::size_t i = 0; i < line.cells.size(); ++i) {
+    const std::string& word = line.cells[i].text;
+    if (line.cells[i].quoted || !words.insert(word).second) return false;
+    if (i + 1 == line.cells.size()) break;
+    linked = linked || word.ends_with(':') || (i > 0 && std::ranges::count(links, word) > 0);
+  }
+  return linked;
+}
+
 class OutlineFinder {
  public:
   OutlineFinder(const std::vector<SampleLine>& lines, const Form& form, const FormOptions& options,
@@ -52,6 +67,7 @@ class OutlineFinder {
       find_first_line();
       if (!names_columns(lines_[first_])) look_above_first_row();
       check_no_table_above(first_);
+      if (transposed_) check_first_line_is_no_title();
     }
     const SampleLine& first = lines_[first_];
     outline_.first_line = first.line;
@@ -254,6 +270,23 @@ class OutlineFinder {
     }
   }
 
+  // Taken for the samples' names or labels, a title would shift the position of every other line.
+  void check_first_line_is_no_title() const {
+    const SampleLine& first = lines_[first_];
+    if (first.comment || !is_prose(first) || texts_above_numbers(first) == 0) return;
+    // A program that quotes the next line's text would have quoted these words too.
+    const auto quoted_text = [](const SampleCell& cell) { return cell.quoted && cell.is_text(); };
+    const bool bare_above_quoted = first_ + 1 < lines_.size() &&
+                                   std::ranges::none_of(first.cells, &SampleCell::quoted) &&
+                                   std::ranges::all_of(lines_[first_ + 1].cells, quoted_text);
+    if (!bare_above_quoted && !reads_as_sentence(first)) return;
+    throw InputError(
+        fmt::format("{}, line {}: this may be a title, or the samples' names or labels.", source_,
+                    first.line),
+        fmt::format("Use --skip {} if it is a title, and otherwise put its words in quotes.",
+                    first.line));
+  }
+
   void find_width() {
     const SampleLine& first = lines_[first_];
     const bool mark_alone =
@@ -292,11 +325,25 @@ class OutlineFinder {
     }
   }
 
+  // Quotes then say nothing about the first column.
+  bool quotes_every_measurement() const {
+    bool any = false;
+    for (const std::vector<SampleCell>& row : outline_.grid | std::views::drop(1)) {
+      for (const SampleCell& cell : row | std::views::drop(1)) {
+        if (cell.is_number() && !cell.quoted) return false;
+        any = any || cell.is_number();
+      }
+    }
+    return any;
+  }
+
   // A header may also be short because it lost a name, or because of decimal commas.
   void check_row_names() const {
     std::vector<std::string> names;
     bool text = false;
-    bool row_numbers = true;  // R quotes those that it keeps from a larger table
+    const SampleCell& head = lines_[first_].cells[0];
+    // R quotes those that it keeps from a larger table, and then its header too.
+    bool row_numbers = head.quoted && !quotes_every_measurement();
     for (std::size_t row = 1; row < outline_.grid.size(); ++row) {
       const SampleCell& cell = outline_.grid[row][0];
       names.push_back(cell.text);
@@ -307,7 +354,6 @@ class OutlineFinder {
     const bool distinct = std::set(names.begin(), names.end()).size() == names.size();
     const bool all_names = lines_[first_].starts_with_text || !measurements;
     // A name like `sample` belongs above the text, so there the rows have a field too many.
-    const SampleCell& head = lines_[first_].cells[0];
     const bool heads_names =
         text && !head.quoted && form_.separator == ',' &&
         std::ranges::count(split("name id sample gene cell", ' '), lower_case(head.text)) > 0;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kLines = 300;
 constexpr std::size_t kFieldsJudged = 64;  // of each line
+constexpr std::string_view kOtherThanCommas = " \t;|";
 
 struct SplitLine {
   std::size_t fields = 0;
@@ -44,7 +45,8 @@ struct Trial {
 
 bool leaves_quote_open(std::string_view cell) {
   const std::size_t at = cell.rfind('"');
-  return std::ranges::count(cell, '"') % 2 == 1 && (at == 0 || cell[at - 1] == ' ');
+  return std::ranges::count(cell, '"') % 2 == 1 &&
+         (at == 0 || kOtherThanCommas.find(cell[at - 1]) != std::string_view::npos);
 }
 
 std::vector<SplitLine> split_lines(std::string_view text, bool whole, char separator) {
@@ -120,9 +122,11 @@ bool blanks_beat(const Trial& blanks, const Trial& rival, bool text_alone) {
   if (!rival.finds_numbers()) return true;
   if (blanks.number_bytes <= rival.number_bytes) return false;
   if (rival.separator == '\t' && blanks.is_even() && !rival.is_even()) return true;  // aligned
-  if (rival.separator != ',' && rival.is_even() && rival.rows > 1 && rival.joining_rows == 0) {
-    return false;
-  }
+  // Each row's first quotes close at a blank, and not at the rival.
+  if (blanks.is_even() && blanks.quoted_rows == blanks.rows && rival.quoted_rows == 0) return true;
+  // Commas may also stand within numbers, so they must explain more lines than blanks do.
+  const bool rival_is_clean = rival.is_even() && rival.rows > 1 && rival.joining_rows == 0;
+  if (rival_is_clean && (rival.separator != ',' || rival.rows > blanks.rows)) return false;
   if (rival.separator == ',' && blanks.rows > rival.rows) return true;  // only some hold a comma
   return !rival.header_fits && (blanks.header_fits || 2 * rival.joining_rows > rival.rows ||
                                 (rival.joining_rows > 0 && blanks.is_even()));
@@ -135,11 +139,12 @@ bool can_separate(char c) {
 }
 
 bool joins_numbers(std::string_view cell) {
-  constexpr std::string_view kSeparators = " \t;|";
-  if (cell.find_first_of(kSeparators) == std::string_view::npos || is_numeral(cell)) return false;
+  if (cell.find_first_of(kOtherThanCommas) == std::string_view::npos || is_numeral(cell)) {
+    return false;
+  }
   bool number_before = false;
   for (std::size_t from = 0, to = 0; to < cell.size(); from = to + 1) {
-    to = std::min(cell.find_first_of(kSeparators, from), cell.size());
+    to = std::min(cell.find_first_of(kOtherThanCommas, from), cell.size());
     if (to == from) continue;
     const std::string_view word = cell.substr(from, to - from);
     const bool number = is_numeral(word);

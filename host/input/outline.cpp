@@ -47,7 +47,7 @@ bool reads_as_sentence(const SampleLine& line) {
   bool linked = false;
   for (std::size_t i = 0; i < line.cells.size(); ++i) {
     const std::string& word = line.cells[i].text;
-    if (line.cells[i].quoted || !words.insert(word).second) return false;
+    if (!words.insert(word).second) return false;
     if (i + 1 == line.cells.size()) break;
     linked = linked || word.ends_with(':') || (i > 0 && std::ranges::count(links, word) > 0);
   }
@@ -274,12 +274,12 @@ class OutlineFinder {
   void check_first_line_is_no_title() const {
     const SampleLine& first = lines_[first_];
     if (first.comment || !is_prose(first) || texts_above_numbers(first) == 0) return;
+    if (std::ranges::any_of(first.cells, &SampleCell::quoted)) return;
     // A program that quotes the next line's text would have quoted these words too.
     const auto quoted_text = [](const SampleCell& cell) { return cell.quoted && cell.is_text(); };
-    const bool bare_above_quoted = first_ + 1 < lines_.size() &&
-                                   std::ranges::none_of(first.cells, &SampleCell::quoted) &&
-                                   std::ranges::all_of(lines_[first_ + 1].cells, quoted_text);
-    if (!bare_above_quoted && !reads_as_sentence(first)) return;
+    const bool above_quoted =
+        first_ + 1 < lines_.size() && std::ranges::all_of(lines_[first_ + 1].cells, quoted_text);
+    if (!above_quoted && !reads_as_sentence(first)) return;
     throw InputError(
         fmt::format("{}, line {}: this may be a title, or the samples' names or labels.", source_,
                     first.line),

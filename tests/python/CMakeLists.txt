@@ -6,3 +6,5 @@ foreach(file IN LISTS files)
   set_tests_properties(Python.${name} PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPLBACKEND=agg")
 endforeach()
+# pytest's status where a whole file skips, as this one does without the samples.
+set_tests_properties(Python.test_released PROPERTIES SKIP_RETURN_CODE 5)

@@ -128,6 +128,13 @@ class Study {
   virtual const Options& settings(Index point) const = 0;
   virtual Footprint footprint(Index point, const kernels::Backend& backend) const = 0;
 
+  // The most trials that a batch on this device should have.
+  virtual Index trials_per_batch(Index /*point*/, const kernels::Backend& backend) const {
+    return backend.info().problems_per_batch;
+  }
+  // That of its fits, which decides where they run fastest.
+  virtual kernels::Arithmetic arithmetic() const { return kernels::Arithmetic::float64; }
+
   // Trains and scores one batch at one grid point. A trial that fails does so alone. `snapshots`
   // may be null, and changes no result.
   virtual std::vector<TrialResult> run(Index point, std::span<const TrialId> trials,

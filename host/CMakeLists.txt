@@ -2,7 +2,8 @@ add_subdirectory(text)
 add_subdirectory(input)
 
 # Apart, so that the sanitizers' builds can use the self-test's checks without the engine.
-add_library(latentsweep_kernel_checks STATIC selftest/case_text.cpp selftest/kernel_checks.cpp)
+add_library(latentsweep_kernel_checks STATIC
+  selftest/case_text.cpp selftest/kernel_checks.cpp selftest/steadiness.cpp)
 target_compile_options(latentsweep_kernel_checks PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_kernel_checks PUBLIC latentsweep_text PRIVATE fmt::fmt)
 
@@ -33,7 +34,9 @@ add_library(latentsweep_host STATIC
   report/statistics.cpp
   report/svg.cpp
   report/tables.cpp
+  selftest/device_checks.cpp
   selftest/selftest.cpp
+  selftest/sweep_check.cpp
   slurm/jobs.cpp
   slurm/options.cpp
   slurm/process.cpp

@@ -24,7 +24,8 @@ add_library(latentsweep_kernels STATIC
   cpu/mixture.cpp
   cpu/probes.cpp
   cpu/threads.cpp
-  cpu/timer.cpp)
+  cpu/timer.cpp
+  float32_card.cpp)
 target_link_libraries(latentsweep_kernels
   PUBLIC latentsweep_reference
   PRIVATE latentsweep_cuda_loader hwy::hwy TBB::tbb)

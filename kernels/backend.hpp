@@ -29,6 +29,9 @@ class Timer;
 struct MixtureProblem;
 struct MixtureResult;
 
+// Networks train in float32. The GPLVM, the probes and the mixtures are float64.
+enum class Arithmetic { float32, float64 };
+
 struct DeviceInfo {
   std::string name;    // as results name it: "cpu", "emulated" or the card's name
   std::string detail;  // for people: instruction set, or compute capability
@@ -38,6 +41,9 @@ struct DeviceInfo {
   Index problems_per_batch = 1;
   // ... and this many of them at once, where 0 means one for each host thread.
   Index concurrent_batches = 0;
+  // What float64 kernels can reach on the whole card, or on each thread of a CPU. It follows from
+  // the hardware's attributes and not from a clock, so that a choice of device repeats.
+  double float64_gflops = 0;
 };
 
 // Safe to use from several threads. A problem's results never depend on the thread count, nor, on a
@@ -67,6 +73,12 @@ class Backend {
                                   Index rows) const = 0;
   virtual Index gplvm_bytes(const GplvmShape& shape, Index patterns) const = 0;
   virtual Index probe_bytes(const ProbeShape& shape, Index steps) const = 0;
+
+  // `problems_per_batch` for networks of this shape, of which a card may hold more or fewer at
+  // once.
+  virtual Index contrastive_capacity(const ContrastiveShape& /*shape*/) const {
+    return info().problems_per_batch;
+  }
 
   // For benchmarks (timer.hpp). Null where the back end is not worth timing.
   virtual std::shared_ptr<Timer> timer() const { return nullptr; }

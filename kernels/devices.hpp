@@ -33,4 +33,8 @@ struct CudaDevices {
 CudaDevices find_cuda_devices();
 std::shared_ptr<Backend> open_cuda(int ordinal);
 
+// The card, with all its float64 work passed on to `cpu`.
+std::shared_ptr<Backend> with_float64_on(std::shared_ptr<Backend> cpu,
+                                         std::shared_ptr<Backend> card);
+
 }  // namespace latentsweep::kernels

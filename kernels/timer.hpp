@@ -3,11 +3,9 @@
 
 #include <functional>
 
-#include "kernels/portable.hpp"
+#include "kernels/backend.hpp"
 
 namespace latentsweep::kernels {
-
-enum class Arithmetic { float32, float64 };
 
 // Of a training step, and of an evaluation of the bound. Only a card marks `elbo`, which is the
 // three before it without the download of their results.

@@ -78,6 +78,13 @@ class WidthStudy final : public GriddedStudy {
             std::max(setup.restarts * training_bytes, probe_bytes)};
   }
 
+  Index trials_per_batch(Index point, const kernels::Backend& backend) const override {
+    const TrainingSetup setup = input_.setup(settings(point));
+    return std::max<Index>(backend.contrastive_capacity(setup.shape) / setup.restarts, 1);
+  }
+
+  kernels::Arithmetic arithmetic() const override { return kernels::Arithmetic::float32; }
+
   std::vector<TrialResult> run(Index point, std::span<const TrialId> trials,
                                const kernels::Backend& backend, const ProgressCallback& progress,
                                Snapshots* snapshots) const override {

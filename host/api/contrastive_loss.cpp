@@ -199,7 +199,7 @@ ContrastiveLoss contrastive_loss(const ContrastiveInputs& inputs, const std::str
   ContrastiveLoss result;
   api::run_call(monitor, [&] {
     ContrastiveCall call(inputs);
-    result = call.run(*api::open_device(device), monitor);
+    result = call.run(*api::open_device(device, kernels::Arithmetic::float32), monitor);
   });
   return result;
 }

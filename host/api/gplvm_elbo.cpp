@@ -106,7 +106,7 @@ GplvmElbo gplvm_elbo(const GplvmInputs& inputs, const std::string& device, const
   GplvmElbo result;
   api::run_call(monitor, [&] {
     GplvmCall call(inputs);
-    result = call.run(*api::open_device(device), monitor);
+    result = call.run(*api::open_device(device, kernels::Arithmetic::float64), monitor);
   });
   return result;
 }

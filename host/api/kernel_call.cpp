@@ -46,7 +46,7 @@ void run_call(const Monitor& monitor, const std::function<void()>& work) {
   if (listening.stopped()) throw Cancelled();
 }
 
-std::shared_ptr<kernels::Backend> open_device(const std::string& device) {
+std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels::Arithmetic work) {
   constexpr const char* kForms = "Give cpu, cuda, one card as in cuda:1, or auto.";
   std::size_t cards = 0;
   try {
@@ -60,7 +60,7 @@ std::shared_ptr<kernels::Backend> open_device(const std::string& device) {
         fmt::format("device: {} is several cards, and a call uses one.", host::in_quotes(device)),
         kForms);
   }
-  return host::open_devices(device).devices.front();
+  return host::open_devices(device, work).devices.front();
 }
 
 Index problems_at_once(const kernels::Backend& backend, Index problems, Index work_bytes,

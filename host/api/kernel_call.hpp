@@ -17,7 +17,7 @@ namespace latentsweep::api {
 // Cancelled, and whatever the monitor throws.
 void run_call(const Monitor& monitor, const std::function<void()>& work);
 
-std::shared_ptr<kernels::Backend> open_device(const std::string& device);
+std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels::Arithmetic work);
 
 // How many problems to give the back end at a time, where each takes `work_bytes` there and leaves
 // `result_bytes`. Throws InputError where the results, or one problem, cannot fit.

@@ -58,7 +58,12 @@ std::shared_ptr<kernels::Backend> open_device(const engine::Options& options) {
     throw InputError(fmt::format("--device {} names several cards, but bench times one.", device),
                      "Run it once for each card.");
   }
-  if (!options.has("instruction_set")) return open_devices(device).devices.front();
+  if (!options.has("instruction_set")) {
+    const OpenDevices open = open_devices(device, Arithmetic::float32);
+    // Where auto would keep float64 work from a card, it is still the card that is to be timed.
+    if (open.option == "auto") return open_devices("cuda", Arithmetic::float32).devices.front();
+    return open.devices.front();
+  }
   if (choice.type == DeviceChoice::Type::cuda) {
     throw InputError(fmt::format("--instruction-set is for the CPU, but --device is {}.", device),
                      "Leave one of them out.");
@@ -72,8 +77,8 @@ Index trial_count(const engine::Options& options, const std::string& title, cons
   const bool on_cpu = device.memory_bytes == 0;
   Index most = memory_budget(options) / (work.host_bytes + (on_cpu ? work.device_bytes : 0));
   if (!on_cpu) most = std::min(most, device.memory_bytes / work.device_bytes);
-  const Index filling =
-      on_cpu ? tbb::this_task_arena::max_concurrency() : device.problems_per_batch;
+  const Index filling = on_cpu ? tbb::this_task_arena::max_concurrency()
+                               : work.capacity.value_or(device.problems_per_batch);
   const Index trials = options.has("trials") ? options.get<Index>("trials")
                                              : std::clamp<Index>(most / 2, 1, filling);
   if (trials <= most) return trials;

@@ -63,6 +63,7 @@ Workload step(const Backend& backend, const WorkloadSizes& sizes, Index width) {
       .least_bytes = 6.0 * weight_bytes + 1.0 * plan.batch * row_bytes,
       .device_bytes = backend.contrastive_bytes(shape, plan, kRows),
       .host_bytes = weight_bytes + kRows * row_bytes,
+      .capacity = backend.contrastive_capacity(shape),
       .check =
           [=, &backend](const Backend& reference, Index trials) {
             check_training({backend, reference}, {shape, affordable_rows(plan.batch, operations),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Workload {
   double least_bytes = 0;  // what it must read and write
   Index device_bytes = 0;
   Index host_bytes = 0;
+  std::optional<Index> capacity = {};  // the problems that fill a card, if not its usual number
   // With as many trials as are timed, since that may choose the kernel, but with fewer rows.
   std::function<void(const kernels::Backend& reference, Index trials)> check;
   std::function<Repeat(Index trials)> start;

@@ -132,4 +132,29 @@ inline constexpr Sized<MixtureCase> kMixtures[] = {
     {card, {{kOverGridY, 7, 9, Covariance::tied}, 2, 2}},  // several launches
     {card, {{9, 2, 2, Covariance::spherical}, 1, kOverGridY}}};
 
+// For the checks of steadiness.hpp: one shape for each path that a batch can take.
+inline constexpr Sized<NetworkCase> kSteadyNetworks[] = {
+    {quick, {{3, 2, 4, true, 7, 2, relu}, 67, 3}},
+    {quick, {{2, 1, 2, false, 65, 2, tanh}, 9, 3}},
+    {quick, {{2, 1, 3, true, 65, 2, tanh}, 9, 2, bf16}},  // with a rounded copy of the weights
+    {full, {{2, 2, 5, true, 64, 3, relu}, 256, 5}},
+    {card, {{2, 2, 5, true, 32, 3, relu}, 256, 701}},
+    {card, {{2, 2, 5, true, 64, 3, tanh}, 256, 301}},
+    {card, {{2, 2, 5, true, 128, 3, relu}, 256, 41}},
+    {card, {{2, 2, 5, true, 256, 3, tanh}, 256, 11, tf32}}};
+
+inline constexpr Sized<GplvmCase> kSteadyFits[] = {
+    {quick, {{13, 3, 2, 5}, 3, 2}},
+    {full, {{437, 48, 10, 50}, 5}},
+    {card, {{437, 48, 10, 50}, 101}},
+    {card, {{2003, 5, 10, 17}, 3}}};  // blocks share a step of L-BFGS
+
+inline constexpr Sized<ProbeCase> kSteadyProbes[] = {
+    {quick, {{{2, 5, 2, 2, tanh}, {2, 3, 1, 2, tanh}, 3}, 3}},
+    {card, {{{2, 64, 3, 2, relu}, {2, 64, 3, 2, relu}, 101}, 101}}};
+
+inline constexpr Sized<MixtureCase> kSteadyMixtures[] = {
+    {quick, {{37, 2, 3, Covariance::full}, 2, 3}},
+    {card, {{437, 10, 10, Covariance::full}, 20, 41}}};
+
 }  // namespace latentsweep::host::cases

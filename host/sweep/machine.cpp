@@ -1,9 +1,11 @@
 #include "host/sweep/machine.hpp"
 
 #include <fmt/format.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "host/options/table.hpp"
 #include "host/sweep/resources.hpp"
@@ -15,6 +17,7 @@ namespace latentsweep::host {
 namespace {
 
 using Card = kernels::CudaDevices::Card;
+using kernels::Arithmetic;
 
 // The rest is left for the data, the results and other programs.
 constexpr double kUsableMemory = 0.8;
@@ -63,26 +66,93 @@ std::shared_ptr<kernels::Backend> open_card(int ordinal) {
   }
 }
 
+// The cards that an option names, and the CPU, sorted by the work that each may have.
+class Offer {
+ public:
+  explicit Offer(const std::string& option) : option_(option) {
+    const DeviceChoice choice = parse_device(option, "--device");
+    automatic_ = choice.type == DeviceChoice::Type::automatic;
+    for (const int ordinal : ordinals_of(choice)) {
+      const auto card = open_card(ordinal);
+      const kernels::DeviceInfo info = card->info();
+      const bool slow = automatic_ && info.float64_gflops < host_gflops_;
+      cards_.push_back({ordinal, info, slow, slow ? kernels::with_float64_on(cpu_, card) : card});
+    }
+  }
+
+  Devices devices_for(Arithmetic work) const {
+    Devices devices;
+    for (const OpenCard& card : cards_) {
+      if (work == Arithmetic::float32 || !card.slow) devices.push_back(card.backend);
+    }
+    return devices.empty() ? Devices{cpu_} : devices;
+  }
+
+  OpenDevices open(const std::set<Arithmetic>& works) const {
+    std::set<std::shared_ptr<kernels::Backend>> used;
+    for (const Arithmetic work : works) {
+      for (const auto& device : devices_for(work)) used.insert(device);
+    }
+    OpenDevices open{
+        {}, automatic_ ? "cuda" : option_, {}, devices_for(Arithmetic::float64).front()};
+    std::vector<std::string> texts;
+    std::vector<std::string> slow_cards;
+    for (const OpenCard& card : cards_) {
+      if (card.slow) {
+        slow_cards.push_back(fmt::format("{} ({}, at most {:.0f} GFLOP/s)",
+                                         card_option(card.ordinal), card.info.name,
+                                         card.info.float64_gflops));
+      }
+      if (!used.contains(card.backend)) continue;
+      open.devices.push_back(card.backend);
+      texts.push_back(card_text(card.ordinal, card.info));
+    }
+    if (!slow_cards.empty()) open.option = "auto";
+    if (open.devices.empty()) open.option = "cpu";
+    if (used.contains(cpu_)) {
+      open.devices.push_back(cpu_);
+      texts.push_back(cpu_text(*cpu_));
+    }
+    open.description = fmt::format("Device: {}{}.", listed(texts),
+                                   automatic_ && cards_.empty() ? ", as no GPU is usable" : "");
+    if (!slow_cards.empty()) {
+      open.description += fmt::format(
+          " The CPU (about {:.0f} GFLOP/s) is faster in float64 than {}, so no GPLVM, mixture or "
+          "probe runs there. --device cuda overrides that.",
+          host_gflops_, listed(slow_cards));
+    }
+    return open;
+  }
+
+ private:
+  struct OpenCard {
+    int ordinal = 0;
+    kernels::DeviceInfo info;
+    bool slow = false;  // in float64
+    std::shared_ptr<kernels::Backend> backend;
+  };
+
+  std::string option_;
+  bool automatic_ = false;
+  std::shared_ptr<kernels::Backend> cpu_ = kernels::open_cpu();
+  double host_gflops_ = cpu_->info().float64_gflops * tbb::this_task_arena::max_concurrency();
+  std::vector<OpenCard> cards_;
+};
+
 }  // namespace
 
-OpenDevices open_devices(const std::string& option) {
-  const DeviceChoice choice = parse_device(option, "--device");
-  const bool automatic = choice.type == DeviceChoice::Type::automatic;
-  const std::vector<int> ordinals = ordinals_of(choice);
-  if (ordinals.empty()) {
-    const auto cpu = kernels::open_cpu();
-    return {{cpu},
-            "cpu",
-            fmt::format("Device: {}{}.", cpu_text(*cpu), automatic ? ", as no GPU is usable" : "")};
+OpenDevices open_devices(const std::string& option, Arithmetic work) {
+  return Offer(option).open({work});
+}
+
+OpenDevices assign_devices(const std::string& option, std::vector<Job>& jobs) {
+  const Offer offer(option);
+  std::set<Arithmetic> works;
+  for (Job& job : jobs) {
+    works.insert(job.study->arithmetic());
+    job.devices = offer.devices_for(job.study->arithmetic());
   }
-  OpenDevices open{{}, automatic ? "cuda" : option, {}};
-  std::vector<std::string> texts;
-  for (const int ordinal : ordinals) {
-    open.devices.push_back(open_card(ordinal));
-    texts.push_back(card_text(ordinal, open.devices.back()->info()));
-  }
-  open.description = fmt::format("Device: {}.", listed(texts));
-  return open;
+  return offer.open(works);
 }
 
 std::string device_list() {
@@ -90,8 +160,9 @@ std::string device_list() {
                                  counted(usable_cores(), "thread"), size_text(free_memory()));
   const kernels::CudaDevices found = kernels::find_cuda_devices();
   for (const Card& card : found.usable) {
-    list += fmt::format("{}: float64 at 1/{} of the float32 rate\n",
-                        card_text(card.ordinal, card.info), card.float64_slowdown);
+    list += fmt::format("{}: float64 at 1/{} of the float32 rate, at most {:.0f} GFLOP/s\n",
+                        card_text(card.ordinal, card.info), card.float64_slowdown,
+                        card.info.float64_gflops);
   }
   if (found.usable.empty()) list += fmt::format("No GPU is usable: {}\n", found.problem);
   return list;

@@ -11,11 +11,17 @@ namespace latentsweep::host {
 struct OpenDevices {
   Devices devices;
   std::string option;       // the value of `device` that chooses them again
-  std::string description;  // a sentence
+  std::string description;  // in sentences
+  // For work in float64 outside the trials, such as comparing them.
+  std::shared_ptr<kernels::Backend> for_float64;
 };
 
-// Throws DeviceError where a GPU that was asked for is not usable.
-OpenDevices open_devices(const std::string& option);
+// `auto` takes every card, but gives no float64 work to one that is slower at it than the threads
+// of the caller's oneTBB arena. Both throw DeviceError where a GPU that was asked for is not
+// usable.
+OpenDevices open_devices(const std::string& option, kernels::Arithmetic work);
+// Also tells each job which of the devices are its own.
+OpenDevices assign_devices(const std::string& option, std::vector<Job>& jobs);
 
 // A line for each device, and the cause where no GPU is usable.
 std::string device_list();

@@ -289,23 +289,23 @@ Scheduler::Outcome Scheduler::run(const ProgressListener& listener, const Hooks&
 }
 
 engine::Footprint Scheduler::peak() const {
-  const Index slots = devices_.front().slots;
+  // Each point counts as on the first device that it fits.
   const auto largest = [&](Index engine::Footprint::*bytes, Index at_once) {
     std::vector<Index> batches;
     for (const Point& point : points_) {
-      const Fit& fit = point.fits.front();
-      if (fit.batch == 0) continue;
+      const Fit& fit = *std::ranges::find_if(point.fits, &Fit::batch);
       const Index count = std::min(at_once, divide_up(std::ssize(point.trials), fit.batch));
       batches.insert(batches.end(), count, fit.batch * (fit.trial.*bytes));
     }
     std::ranges::sort(batches, std::greater());
-    batches.resize(at_once);
+    batches.resize(std::min(at_once, threads_));
     return std::accumulate(batches.begin(), batches.end(), Index{0});
   };
-  return {std::min(host_bytes_, largest(&engine::Footprint::host_bytes,
-                                        std::min(threads_, slots * std::ssize(devices_)))),
-          std::min(devices_.front().bytes,
-                   largest(&engine::Footprint::device_bytes, std::min(threads_, slots)))};
+  Index slots = 0;
+  for (const Device& device : devices_) slots += device.slots;
+  const Device& first = devices_.front();
+  return {std::min(host_bytes_, largest(&engine::Footprint::host_bytes, slots)),
+          std::min(first.bytes, largest(&engine::Footprint::device_bytes, first.slots))};
 }
 
 void check_trial_count(const std::vector<Job>& jobs) {
@@ -320,6 +320,11 @@ void check_trial_count(const std::vector<Job>& jobs) {
                     counted(kMostTrials, "trial")),
         "Lower --trials, or split the grid between sweeps.");
   }
+}
+
+bool Scheduler::takes(const Device& device, std::size_t job) const {
+  const Devices& allowed = jobs_[job].devices;
+  return allowed.empty() || std::ranges::count(allowed, device.backend) > 0;
 }
 
 Scheduler::Point Scheduler::plan(Work work) const {
@@ -338,14 +343,18 @@ Scheduler::Point Scheduler::plan(Work work) const {
 // A batch's size follows from the budgets, never from what happens to be running, so that a GPU
 // sees the same batches each time.
 Scheduler::Fit Scheduler::fit(const Point& point, const Device& device) const {
-  engine::Footprint trial = jobs_[point.job].study->footprint(point.index, *device.backend);
+  if (!takes(device, point.job)) return {};
+  const engine::Study& study = *jobs_[point.job].study;
+  engine::Footprint trial = study.footprint(point.index, *device.backend);
   if (device.info.memory_bytes == 0) trial = {trial.host_bytes + trial.device_bytes, 0};
   if (trial.host_bytes > host_bytes_ || trial.device_bytes > device.bytes) return {trial, 0};
 
   // A batch leaves room for those beside it, and work for the other devices.
-  const Index devices = std::ssize(devices_);
-  Index batch = std::min(
-      {std::ssize(point.trials), device.info.problems_per_batch, divide_up(trials_, devices)});
+  const Index devices =
+      std::ranges::count_if(devices_, [&](const Device& one) { return takes(one, point.job); });
+  Index batch =
+      std::min({std::ssize(point.trials), study.trials_per_batch(point.index, *device.backend),
+                divide_up(trials_, devices)});
   // The widest networks alone are most of a sweep, and must not all land on one device.
   if (devices > 1 && point.cost > 0) {
     batch = static_cast<Index>(std::min<double>(batch, cost_ / (2 * devices) / point.cost));
@@ -366,7 +375,9 @@ void Scheduler::refuse(const Point& point) const {
     axes[i] += ' ' + cell_text(job.study->grid()[point.index].axes[i]);
   }
   const std::string subject = fmt::format("{}: a trial at {} needs", job.name, listed(axes));
-  const engine::Footprint& trial = point.fits[0].trial;
+  std::size_t first = 0;
+  while (!takes(devices_[first], point.job)) ++first;
+  const engine::Footprint& trial = point.fits[first].trial;
   if (trial.host_bytes > host_bytes_) {
     throw engine::InputError(fmt::format("{} {} of memory, and the budget is {}.", subject,
                                          size_text(trial.host_bytes), size_text(host_bytes_)),
@@ -374,7 +385,7 @@ void Scheduler::refuse(const Point& point) const {
   }
   throw engine::InputError(
       fmt::format("{} {} on {}, which has room for {}.", subject, size_text(trial.device_bytes),
-                  devices_[0].info.name, size_text(devices_[0].bytes)),
+                  devices_[first].info.name, size_text(devices_[first].bytes)),
       "Use --device cpu, or ask for a smaller model or less data.");
 }
 

@@ -20,7 +20,8 @@ struct Job {
   std::string name;
   std::shared_ptr<const engine::Study> study;
   std::uint64_t seed = 0;
-  Index trials = 0;  // at each grid point
+  Index trials = 0;      // at each grid point
+  Devices devices = {};  // those of the scheduler's that may run it; empty for all
 };
 
 // Throws InputError past the limit on a sweep's trials.
@@ -101,6 +102,7 @@ class Scheduler {
 
   class Run;
 
+  bool takes(const Device& device, std::size_t job) const;
   Point plan(Work work) const;
   Fit fit(const Point& point, const Device& device) const;
   [[noreturn]] void refuse(const Point& point) const;

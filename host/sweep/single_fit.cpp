@@ -58,7 +58,8 @@ FittedModel fit_model(SweepRequest request, const SweepListener& listener) {
   sweep.tables.clear();
   PlannedStudy& planned = sweep.plan.studies.at(0);
   const Index point = only_point(*sweep.jobs[0].study, request.studies[0]);
-  const OpenDevices devices = open_devices(request.options.get<std::string>("device"));
+  const OpenDevices devices =
+      assign_devices(request.options.get<std::string>("device"), sweep.jobs);
   const Scheduler scheduler(sweep.jobs, devices.devices, memory_budget(request.options),
                             std::vector<Work>{{0, point, {0}}});
 

@@ -81,7 +81,7 @@ class FolderSweep {
   }
 
   SweepOutcome run(const SweepListener& listener) {
-    const OpenDevices devices = open_devices(options_.get<std::string>("device"));
+    const OpenDevices devices = assign_devices(options_.get<std::string>("device"), sweep_.jobs);
     if (sweep_.spec_for) sweep_.plan.spec = sweep_.spec_for(devices.option);
     std::vector<std::string> names;
     for (const auto& device : devices.devices) names.push_back(device->info().name);
@@ -115,7 +115,7 @@ class FolderSweep {
     recorder.reset();
     for (const std::string& mishap : outcome.mishaps) hardware += ' ' + mishap;
     try {
-      finish(*devices.devices.front(), hardware, listener.stop, outcome);
+      finish(*devices.for_float64, hardware, listener.stop, outcome);
     } catch (...) {
       if (!outcome.error) outcome.error = std::current_exception();
     }

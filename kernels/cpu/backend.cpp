@@ -12,11 +12,19 @@ std::string name_of(std::int64_t target) {
   return target == HWY_AVX3 ? "AVX512" : hwy::TargetName(target);
 }
 
+// The ELBO sustains about 25 GFLOP/s on one core with AVX2, and the others go by their lanes.
+double float64_gflops(std::int64_t target) {
+  constexpr double kWithAvx2 = 25;
+  return kWithAvx2 * (target == HWY_AVX3 ? 2 : target == HWY_AVX2 ? 1 : 0.5);
+}
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(std::int64_t target) : target_(target) {}
 
-  DeviceInfo info() const override { return {"cpu", name_of(target_)}; }
+  DeviceInfo info() const override {
+    return {.name = "cpu", .detail = name_of(target_), .float64_gflops = float64_gflops(target_)};
+  }
 
   std::unique_ptr<ContrastiveBatch> contrastive(
       const ContrastiveShape& shape, const TrainingPlan& plan,

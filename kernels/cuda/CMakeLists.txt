@@ -33,12 +33,15 @@ if(latentsweep_cuda_mode STREQUAL "emulated")
     LANGUAGE CXX COMPILE_OPTIONS "-include;${PROJECT_SOURCE_DIR}/tests/emulator/emulator.hpp")
   target_compile_definitions(latentsweep_cuda PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
   target_link_libraries(latentsweep_cuda_runtime PUBLIC latentsweep_emulator)
+  target_link_libraries(latentsweep_cuda PRIVATE latentsweep_emulated_kernels)
 else()
   target_compile_definitions(latentsweep_cuda PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:LATENTSWEEP_PORTABLE=__host__ __device__>")
   target_compile_options(latentsweep_cuda PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:${latentsweep_nvcc_warnings}>)
-  target_compile_options(latentsweep_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--resource-usage>)
+  # With -lineinfo, which changes no instruction, the sanitizers and the profiler name source lines.
+  target_compile_options(latentsweep_cuda PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--resource-usage;-lineinfo>")
   set_property(TARGET latentsweep_cuda PROPERTY CUDA_COMPILER_LAUNCHER
     ${PROJECT_SOURCE_DIR}/cmake/keep-ptxas-report ${CMAKE_CUDA_COMPILER_LAUNCHER})
   target_link_libraries(latentsweep_cuda_runtime PUBLIC CUDA::cudart_static CUDA::cublas CUDA::cusolver)

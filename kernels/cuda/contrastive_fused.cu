@@ -202,6 +202,16 @@ Index fused_width(const Card& card, const ContrastiveShape& shape) {
   return width;
 }
 
+Index fused_resident_trials(const Card& card, const ContrastiveShape& shape) {
+  Index trials = 0;
+  with_layers(shape.width, [&]<class Layers>(Layers) {
+    const SharedPlan plan = plan_shared<Layers>(ModelLayout(shape, Layers::kWidth, 1));
+    if (plan.bytes > card.shared_bytes) return;
+    trials = resident_blocks(card, fused_rounds<Layers>, Layers::kThreads, plan.bytes);
+  });
+  return trials;
+}
+
 std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const ModelLayout& layout,
                                                Index batch) {
   std::unique_ptr<RoundRunner> runner;

@@ -62,6 +62,8 @@ class RoundRunner {
 
 // The padded width at which the fused kernel can run this shape on this card, or else 0.
 Index fused_width(const Card& card, const ContrastiveShape& shape);
+// The trials that a multiprocessor trains at once in the fused kernel, or 0 where that cannot run.
+Index fused_resident_trials(const Card& card, const ContrastiveShape& shape);
 // For training passes that are all alike, of `batch` slots, and any evaluating ones.
 std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const ModelLayout& layout,
                                                Index batch);

@@ -33,18 +33,34 @@ __device__ __forceinline__ T* shared_memory() {
 #endif
 }
 
+inline void allow_shared_memory(const Card& card, const void* entry, Index bytes) {
+  constexpr Index kSharedWithoutAsking = Index{48} * 1024;
+  if (bytes <= kSharedWithoutAsking) return;
+  // Always the card's limit: the attribute is shared by all batches, and none may lower it.
+  card.check(
+      cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, card.shared_bytes),
+      "reserving shared memory");
+}
+
+// How many of the kernel's blocks a multiprocessor holds at once.
+template <class... Parameters>
+int resident_blocks(const Card& card, void (*kernel)(Parameters...), int threads,
+                    Index shared_bytes) {
+  const void* entry = reinterpret_cast<const void*>(kernel);
+  card.activate();
+  allow_shared_memory(card, entry, shared_bytes);
+  int blocks = 0;
+  card.check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, entry, threads, shared_bytes),
+             "reading a kernel's occupancy");
+  return blocks;
+}
+
 template <class... Parameters>
 void launch(const Stream& stream, void (*kernel)(Parameters...), const LaunchShape& shape,
             std::type_identity_t<Parameters>... arguments) {
-  constexpr Index kSharedWithoutAsking = Index{48} * 1024;
   const Card& card = stream.card();
   const void* entry = reinterpret_cast<const void*>(kernel);
-  if (shape.shared_bytes > kSharedWithoutAsking) {
-    // Always the card's limit: the attribute is shared by all batches, and none may lower it.
-    card.check(
-        cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, card.shared_bytes),
-        "reserving shared memory");
-  }
+  allow_shared_memory(card, entry, shape.shared_bytes);
 #ifdef __CUDACC__
   void* addresses[] = {&arguments...};
   const cudaError_t status = cudaLaunchKernel(entry, shape.grid, dim3(shape.threads), addresses,

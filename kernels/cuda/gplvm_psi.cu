@@ -19,6 +19,7 @@ __global__ void prepare_inducing_points(const GplvmWork work) {
   const double* z = work.parameters(slot) + work.shape.z_offset();
   for (Index i = first_item(); i < work.padded_latents * order; i += item_stride()) {
     work.z[slot][i] = i / order < latents ? z[i % order * latents + i / order] : 0;
+    if (i < order) work.u[slot][work.shape.rows * order + i] = 0;  // `sum_pairs` loads a row ahead
   }
   for (Index i = first_item(); i < work.square(); i += item_stride()) {
     const Index m = i % order;

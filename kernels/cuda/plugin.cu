@@ -1,14 +1,18 @@
 // The plug-in's entry point: finds the cards and opens one as a back end.
 #include "kernels/cuda/plugin.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "kernels/cuda/batches.hpp"
+#include "kernels/cuda/contrastive_pass.hpp"
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/timer.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {
 
-// A fused block trains one problem, and a multiprocessor holds up to about this many blocks.
+// Enough for every kernel to fill the card several times over.
 constexpr Index kProblemsPerMultiprocessor = 8;
 // A stream for each width of a sweep. The driver has as many hardware queues by default.
 constexpr Index kConcurrentBatches = 8;
@@ -25,19 +29,27 @@ class CudaBackend final : public Backend {
     cudaFuncAttributes attributes{};
     card_.check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(&empty_kernel)),
                 ("loading code for " + capability_).c_str());
+    // A multiprocessor has 64 float32 lanes up to compute capability 8.0, and 128 since.
+    const int lanes = std::pair(card_.major, card_.minor) <= std::pair(8, 0) ? 64 : 128;
+    const double gigahertz = 1e-6 * attribute(cudaDevAttrClockRate);
+    float64_gflops_ = 2 * gigahertz * lanes * card_.multiprocessors / float64_slowdown();
   }
 
   DeviceInfo info() const override {
-    return {card_.name, capability_, card_.free_bytes(),
-            kProblemsPerMultiprocessor * card_.multiprocessors, kConcurrentBatches};
+    return {.name = card_.name,
+            .detail = capability_,
+            .memory_bytes = card_.free_bytes(),
+            .problems_per_batch = kProblemsPerMultiprocessor * card_.multiprocessors,
+            .concurrent_batches = kConcurrentBatches,
+            .float64_gflops = float64_gflops_};
   }
 
-  int float64_slowdown() const {
-    int ratio = 0;
-    card_.check(
-        cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, card_.ordinal),
-        "reading the card's properties");
-    return ratio;
+  int float64_slowdown() const { return attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio); }
+
+  // Whole waves of the fused kernel's blocks, since a partial one takes as long as a full one.
+  Index contrastive_capacity(const ContrastiveShape& shape) const override {
+    const Index wave = std::max<Index>(fused_resident_trials(card_, shape), 1);
+    return std::max<Index>(kProblemsPerMultiprocessor / wave, 1) * wave * card_.multiprocessors;
   }
 
   std::unique_ptr<ContrastiveBatch> contrastive(
@@ -76,8 +88,16 @@ class CudaBackend final : public Backend {
   std::shared_ptr<Timer> timer() const override { return make_timer(card_); }
 
  private:
+  int attribute(cudaDeviceAttr which) const {
+    int value = 0;
+    card_.check(cudaDeviceGetAttribute(&value, which, card_.ordinal),
+                "reading the card's properties");
+    return value;
+  }
+
   Card card_;
   std::string capability_;
+  double float64_gflops_ = 0;
 };
 
 int count_cards() {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "kernels/portable.hpp"
@@ -92,12 +93,15 @@ class Stream {
   mutable std::size_t upload_bytes_ = 0;
 };
 
-// Uninitialised at first. The stream must outlive it.
+// Uninitialised at first, except for structs: a kernel that stores one may leave out its padding,
+// which a copy then reads. The stream must outlive it.
 template <class T>
 class DeviceArray {
  public:
   DeviceArray(const Stream& stream, Index size)
-      : data_(static_cast<T*>(stream.allocate(bytes(size))), Release{&stream}), size_(size) {}
+      : data_(static_cast<T*>(stream.allocate(bytes(size))), Release{&stream}), size_(size) {
+    if constexpr (std::is_aggregate_v<T>) zero();
+  }
   DeviceArray(const Stream& stream, const std::vector<T>& values)
       : DeviceArray(stream, std::ssize(values)) {
     upload(values);

@@ -5,7 +5,7 @@ endif()
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 add_library(latentsweep_emulator SHARED
-  cards.cpp libraries.cpp memory.cpp products.cpp streams.cpp threads.cpp)
+  cards.cpp libraries.cpp memory.cpp products.cpp streams.cpp threads.cpp written.cpp)
 target_link_libraries(latentsweep_emulator
   PUBLIC latentsweep_common latentsweep_cuda_headers
   PRIVATE Boost::context Threads::Threads)
@@ -24,11 +24,21 @@ if(LATENTSWEEP_SANITIZE STREQUAL "thread")
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS LATENTSWEEP_THREAD_SANITIZER)
 endif()
 
+# What holds kernels links this. The flag has g++ call written.cpp at every load and store, and
+# brings no runtime. A sanitizer takes that place, so under one the emulator tracks nothing.
+add_library(latentsweep_emulated_kernels INTERFACE)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT LATENTSWEEP_SANITIZE)
+  target_compile_options(latentsweep_emulated_kernels INTERFACE
+    -fsanitize=kernel-address -U__SANITIZE_ADDRESS__)
+  target_compile_definitions(latentsweep_emulated_kernels INTERFACE LATENTSWEEP_TRACKS_WRITES)
+  set_source_files_properties(written.cpp PROPERTIES COMPILE_DEFINITIONS LATENTSWEEP_TRACKS_WRITES)
+endif()
+
 # The planted faults use the back end's own wrappers, which the plug-in does not export.
 latentsweep_add_tests(fault_tests
   SOURCES card_faults_test.cpp kernel_faults_test.cpp soundness_test.cpp
-  LIBRARIES latentsweep_cuda_loader latentsweep_cuda_runtime latentsweep_kernel_checks
-            latentsweep_reference)
+  LIBRARIES latentsweep_cuda_loader latentsweep_cuda_runtime latentsweep_emulated_kernels
+            latentsweep_kernel_checks latentsweep_reference)
 add_dependencies(fault_tests latentsweep_cuda)
 
 # Two faults are for the tools to refuse.

@@ -19,12 +19,14 @@ struct Limits {
   int minor;
   int shared_kib;  // the most for one block
   int threads_per_multiprocessor;
+  int blocks_per_multiprocessor;
   int float64_slowdown;
+  int megahertz;  // the boost clock of the data sheet
 };
-constexpr std::array<Limits, 4> kLimits{{{"t4", 7, 5, 64, 1024, 32},
-                                         {"a100", 8, 0, 163, 2048, 2},
-                                         {"rtx4090", 8, 9, 99, 1536, 64},
-                                         {"h100", 9, 0, 227, 2048, 2}}};
+constexpr std::array<Limits, 4> kLimits{{{"t4", 7, 5, 64, 1024, 16, 32, 1590},
+                                         {"a100", 8, 0, 163, 2048, 32, 2, 1410},
+                                         {"rtx4090", 8, 9, 99, 1536, 24, 64, 2520},
+                                         {"h100", 9, 0, 227, 2048, 32, 2, 1980}}};
 
 const Limits& limits(const CardState& card) {
   return kLimits.at(static_cast<int>(card.setup.architecture));
@@ -213,7 +215,7 @@ cudaError_t cudaSetDeviceFlags(unsigned flags) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return with_card(device, [&](const CardState& card) {
     *properties = {};
-    std::snprintf(properties->name, sizeof properties->name, "emulated");
+    std::snprintf(properties->name, sizeof properties->name, "%s", card.setup.name);
     properties->major = limits(card).major;
     properties->minor = limits(card).minor;
     properties->multiProcessorCount = card.setup.multiprocessors;
@@ -226,10 +228,27 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  if (attribute != cudaDevAttrSingleToDoublePrecisionPerfRatio) return cudaErrorNotSupported;
+  const bool clock = attribute == cudaDevAttrClockRate;
+  if (!clock && attribute != cudaDevAttrSingleToDoublePrecisionPerfRatio) {
+    return cudaErrorNotSupported;
+  }
   return with_card(device, [&](const CardState& card) {
-    *value = limits(card).float64_slowdown;
+    *value = clock ? 1000 * limits(card).megahertz : limits(card).float64_slowdown;
     return cudaSuccess;
+  });
+}
+
+// By threads and shared memory: registers are not known here.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* entry,
+                                                          int threads, std::size_t shared_bytes) {
+  return with_card(current_card, [&](const CardState& card) {
+    const Limits& most = limits(card);
+    const int reserved = most.major >= 8 ? 1024 : 0;  // by CUDA, for each block
+    const int each = std::max(static_cast<int>(shared_bytes) + reserved, 1);
+    *blocks = std::min({most.blocks_per_multiprocessor, most.threads_per_multiprocessor / threads,
+                        (most.shared_kib * 1024 + reserved) / each});
+    if (shared_bytes > card.shared_limit(entry)) *blocks = 0;
+    return card.status;
   });
 }
 

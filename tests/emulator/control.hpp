@@ -18,6 +18,7 @@ struct CardSetup {
   bool has_code = true;  // whether the build holds code that the card can run
   // A display's watchdog stops a block that passes more barriers than this. 0 means no display.
   std::int64_t watchdog_barriers = 0;
+  const char* name = "emulated";  // --device auto and bench pass over a card of this name
 };
 
 struct Setup {
@@ -25,6 +26,7 @@ struct Setup {
   std::uint8_t fill = 0xFF;  // each byte of fresh memory: NaN as a number, −1 as an integer
   unsigned seed = 0;         // orders streams, blocks, warps and lanes
   Driver driver = Driver::current;
+  bool allow_unwritten_reads = false;  // of device memory, which otherwise are faults
 };
 
 // What a program starts with: the defaults above, changed by a variable such as

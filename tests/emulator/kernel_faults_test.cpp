@@ -237,16 +237,85 @@ TEST_F(EmulatorDeathTest, AKernelCannotRunOffAnArray) {
   EXPECT_DEATH(run(store, {}, floats_.data(), 4), "");
 }
 
-TEST_F(Emulator, FreshMemoryIsNan) {
-  EXPECT_THAT(floats_.download(), Each(IsNan()));
-  floats_.zero();
-  run(copy_shared, {dim3(1), kWarp, 16}, floats_.data(), 3);
-  EXPECT_THAT(floats_.download(), ElementsAre(IsNan(), 0, 0, 0));
+TEST(UninitialisedMemory, IsNan) {
+  const Rig rig({.allow_unwritten_reads = true});
+  DeviceArray<float> floats(rig.stream, 4);
+  EXPECT_THAT(floats.download(), Each(IsNan()));
+  floats.zero();
+  launch(rig.stream, copy_shared, {dim3(1), kWarp, 16}, floats.data(), 3);
+  EXPECT_THAT(floats.download(), ElementsAre(IsNan(), 0, 0, 0));
 }
+
+#ifdef LATENTSWEEP_TRACKS_WRITES
+using UnwrittenMemory = Emulator;
+
+// No result depends on the last number that it loads.
+__global__ void sum_loading_ahead(float* out, const float* values, int count) {
+  if (threadIdx.x != 0) return;
+  float sum = 0;
+  float next = values[0];
+  for (int i = 0; i < count; ++i) sum += std::exchange(next, values[i + 1]);
+  *out = sum;
+}
+
+struct Padded {
+  char flag;
+  double first;
+  double second;
+};
+
+__global__ void store_padded(Padded* out, const Padded* from) {
+  if (threadIdx.x != 0) return;
+  if (from != nullptr) {
+    *out = *from;
+    return;
+  }
+  out->flag = 1;
+  out->first = out->second = 2;
+}
+
+TEST_F(UnwrittenMemory, IsAFaultEvenWhereAKernelDiscardsIt) {
+  DeviceArray<float> values(stream_, 4);
+  values.upload(std::vector{1.0F, 2.0F, 3.0F});
+  run(sum_loading_ahead, {}, floats_.data(), values.data(), 2);
+  EXPECT_THAT(stream_.download(floats_.data(), 1), ElementsAre(3));
+  launch(stream_, sum_loading_ahead, {}, floats_.data(), values.data(), 3);
+  EXPECT_THAT(fault(), HasSubstr("a kernel reads 4 bytes, of which byte 0 was never written"));
+}
+
+TEST_F(UnwrittenMemory, IsAFaultInThePaddingOfADownload) {
+  const DeviceArray<Padded> cleared(stream_, 1);
+  run(store_padded, {}, cleared.data(), nullptr);
+  EXPECT_EQ(cleared.download()[0].second, 2);
+
+  const DeviceArray<double> raw(stream_, 3);
+  run(store_padded, {}, reinterpret_cast<Padded*>(raw.data()), nullptr);
+  Padded copy{};
+  stream_.copy(&copy, raw.data(), sizeof copy, cudaMemcpyDeviceToHost);
+  EXPECT_THAT(fault(), HasSubstr("a copy reads 24 bytes, of which byte 1 was never written"));
+}
+
+TEST_F(UnwrittenMemory, StaysSoWhereAWholeStructIsStored) {
+  const DeviceArray<Padded> cleared(stream_, 1);
+  const DeviceArray<double> raw(stream_, 3);
+  run(store_padded, {}, reinterpret_cast<Padded*>(raw.data()), cleared.data());
+  Padded copy{};
+  stream_.copy(&copy, raw.data(), sizeof copy, cudaMemcpyDeviceToHost);
+  EXPECT_THAT(fault(), HasSubstr("never written"));
+}
+
+TEST_F(UnwrittenMemory, IsAFaultInALibrarysOperand) {
+  DeviceArray<float> a(stream_, 4);
+  a.upload(std::vector{1.0F, 2.0F, 3.0F});
+  const Blas blas(stream_);
+  blas.multiply<float>({2, 2, 2, 1}, {a.data(), 2, 4}, {a.data(), 2, 4}, {floats_.data(), 2, 4});
+  EXPECT_THAT(fault(), HasSubstr("a library reads"));
+}
+#endif
 
 TEST(UninitialisedMemory, ShowsBetweenTwoFiniteFillsWhereNanHides) {
   const auto largest = [](std::uint8_t fill, Index written, int read) {
-    const Rig rig({.fill = fill});
+    const Rig rig({.fill = fill, .allow_unwritten_reads = true});
     DeviceArray<float> values(rig.stream, 3);
     const DeviceArray<float> out(rig.stream, 1);
     values.upload(std::vector(written, 0.5F));
@@ -263,7 +332,7 @@ TEST(UninitialisedMemory, ShowsBetweenTwoFiniteFillsWhereNanHides) {
 
 TEST(Offsets, Of32BitsWrapInAnArrayOfOver4GiB) {
   constexpr Index kColumns = Index{1} << 31;
-  const Rig rig({.cards = {{.memory_bytes = 3 * kColumns}}});
+  const Rig rig({.cards = {{.memory_bytes = 3 * kColumns}}, .allow_unwritten_reads = true});
   const auto marks = [&]<class Offset>(Offset columns) {
     const DeviceArray<std::uint8_t> matrix(rig.stream, 2 * kColumns + 1);
     launch(rig.stream, mark_rows<Offset>, {dim3(3), kWarp}, matrix.data(), columns);

@@ -73,6 +73,8 @@ cublasStatus_t cublasDtrsmBatched(cublasHandle_t handle, cublasSideMode_t side,
       const Matrix<double> x = target.at(b[index]);
       l.require_device();
       x.require_device();
+      l.note_read(Part::lower_triangle);
+      x.note_read();
       // X·op(L) = B is op(L)ᵀ·Xᵀ = Bᵀ, row by row.
       for (int line = 0; line < (left ? n : m); ++line) {
         substitute(l, left == (trans != CUBLAS_OP_N), left ? &x(0, line) : &x(line, 0),
@@ -113,7 +115,9 @@ cusolverStatus_t cusolverDnDpotrfBatched(cusolverDnHandle_t handle, cublasFillMo
     count_matrices(count);
     for (int index = 0; index < count; ++index) {
       shape.at(a[index]).require_device();
+      shape.at(a[index]).note_read(Part::lower_triangle);
       info[index] = factorise(shape.at(a[index]));
+      note_write(&info[index], sizeof(int));
     }
   });
   return status == cudaSuccess ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_EXECUTION_FAILED;

@@ -9,6 +9,7 @@
 
 #include "tests/emulator/control.hpp"
 #include "tests/emulator/emulator.hpp"
+#include "tests/emulator/written.hpp"
 
 namespace latentsweep::emulator {
 

@@ -16,6 +16,8 @@ namespace latentsweep::emulator {
 
 using Size = std::int64_t;
 
+enum class Part { whole, lower_triangle };
+
 // Column-major, as stored.
 template <class T>
 struct Matrix {
@@ -30,6 +32,16 @@ struct Matrix {
     return rows >= 0 && columns >= 0 && leading >= std::max<Size>(1, rows);
   }
   Matrix at(T* first) const { return {first, rows, columns, leading}; }
+
+  void note_read(Part part = Part::whole) const {
+    for (Size j = 0; j < columns; ++j) {
+      const Size top = part == Part::whole ? 0 : j;
+      emulator::note_read(data + j * leading + top, (rows - top) * sizeof(T), "a library");
+    }
+  }
+  void note_write() const {
+    for (Size j = 0; j < columns; ++j) emulator::note_write(data + j * leading, rows * sizeof(T));
+  }
 
   void require_device() const {
     if (!on_device(data, extent() * sizeof(T))) throw Fault("a matrix is not in device memory");

@@ -61,6 +61,7 @@ void* map_memory(int card, std::size_t bytes, std::uint8_t fill) {
   ASAN_POISON_MEMORY_REGION(first + bytes, end - first - bytes);
   const std::scoped_lock lock(mutex);
   allocation.set_access(accessors > 0);
+  start_tracking(pages, mapped);
   allocations.emplace(reinterpret_cast<std::uintptr_t>(first), allocation);
   return first;
 }
@@ -71,6 +72,7 @@ void unmap_memory(void* memory) {
       allocations.extract(reinterpret_cast<std::uintptr_t>(memory)).mapped();
   ASAN_UNPOISON_MEMORY_REGION(allocation.pages, page_bytes);
   ASAN_UNPOISON_MEMORY_REGION(allocation.pages + allocation.mapped - page_bytes, page_bytes);
+  stop_tracking(allocation.pages, allocation.mapped);
   munmap(allocation.pages, allocation.mapped + page_bytes);
 }
 

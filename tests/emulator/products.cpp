@@ -57,6 +57,7 @@ struct Operand {
   template <class Sum>
   std::vector<Sum> factors(Size index, bool tf32) const {
     const Matrix<T> matrix = (*this)[index];
+    matrix.note_read();
     std::vector<Sum> packed(matrix.rows * matrix.columns);
     for (Size j = 0; j < matrix.columns; ++j) {
       for (Size i = 0; i < matrix.rows; ++i) {
@@ -81,6 +82,8 @@ Operand<const T> input(const void* data, cublasOperation_t operation, int rows, 
 template <class Sum, class Result>
 void multiply(Sum alpha, const std::vector<Sum>& left, const std::vector<Sum>& right, Size inner,
               Sum beta, const Matrix<Result>& out) {
+  if (beta != 0) out.note_read();
+  out.note_write();
   std::vector<Sum> sums(out.rows);
   for (Size j = 0; j < out.columns; ++j) {
     std::ranges::fill(sums, 0);

@@ -4,6 +4,7 @@
 
 #include "host/selftest/case_text.hpp"
 #include "host/selftest/cases.hpp"
+#include "host/selftest/steadiness.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/random_problems.hpp"
 #include "tests/emulator/planted.hpp"
@@ -96,6 +97,15 @@ TEST_P(Kernels, Probes) {
 
 TEST_P(Kernels, Mixtures) {
   expect_agreement(check_mixtures, quick(cases::kMixtures));
+}
+
+// The program's tests run all the self-test's checks of steadiness, on one card. Saving copies
+// whole arrays, so each form of the kernels must have written them.
+TEST_P(Kernels, Restoring) {
+  for (const int count : kMultiprocessors) {
+    expect_agreement(check_restoring<NetworkCase>, quick(cases::kSteadyNetworks), count);
+  }
+  expect_agreement(check_restoring<GplvmCase>, quick(cases::kSteadyFits));
 }
 
 constexpr const char* kNames[] = {"t4", "a100", "rtx4090", "h100"};

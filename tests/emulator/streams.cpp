@@ -102,9 +102,13 @@ void run_next(CUstream_st& stream) {
   const Work work = std::move(stream.queue.front());
   stream.queue.pop_front();
   if (this_card().status == cudaSuccess) {
+    const bool strict = !machine().setup.allow_unwritten_reads;
     lock.unlock();
     try {
+      take_unwritten_read();  // that of work which ended in another fault
       work();
+      if (const std::string read = take_unwritten_read(); strict && !read.empty())
+        throw Fault(read);
       lock.lock();
     } catch (const Fault& fault) {
       std::fprintf(stderr, "emulator: %s\n", fault.what());
@@ -266,7 +270,10 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
 
 cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
   if (!on_device(memory, bytes)) return cudaErrorInvalidValue;
-  return push(stream, Kind::other, [=] { std::memset(memory, value, bytes); });
+  return push(stream, Kind::other, [=] {
+    std::memset(memory, value, bytes);
+    note_write(memory, bytes);
+  });
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
@@ -286,7 +293,11 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
     count_wait(*stream, stream->queued, false);
     ++stream->awaited;
   }
-  return push(stream, Kind::other, [=] { std::memcpy(to, from, bytes); });
+  return push(stream, Kind::other, [=] {
+    note_read(from, bytes, "a copy");
+    std::memcpy(to, from, bytes);
+    note_write(to, bytes);
+  });
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {

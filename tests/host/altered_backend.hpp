@@ -19,6 +19,7 @@ class AlteredBackend final : public kernels::Backend {
   static constexpr double kByteSeconds = 1e-10;  // for one that is copied
 
   // `alter` gets one value of the result named `target`, in the last problem of each batch.
+  // The targets that start with "restored" are not restored at all.
   explicit AlteredBackend(std::string target = "", std::function<double(double)> alter = {})
       : target_(std::move(target)), alter_(std::move(alter)) {}
 
@@ -101,6 +102,9 @@ class AlteredBackend final : public kernels::Backend {
     std::vector<kernels::TrainingProgress> train(Index steps) override {
       auto results = batch->train(steps);
       owner.touch("step loss", results.back().loss);
+      for (auto& result : results) {
+        if (results.front().diverged) owner.touch("neighbour", result.loss);
+      }
       owner.count(steps * std::ssize(results));
       return results;
     }
@@ -116,7 +120,7 @@ class AlteredBackend final : public kernels::Backend {
     }
     std::vector<std::byte> save(Index problem) override { return batch->save(problem); }
     void restore(Index problem, std::span<const std::byte> saved) override {
-      batch->restore(problem, saved);
+      if (owner.target_ != "restored network") batch->restore(problem, saved);
     }
 
     std::vector<float> weights(Index problem) override {
@@ -149,7 +153,7 @@ class AlteredBackend final : public kernels::Backend {
     }
     std::vector<std::byte> save(Index problem) override { return batch->save(problem); }
     void restore(Index problem, std::span<const std::byte> saved) override {
-      batch->restore(problem, saved);
+      if (owner.target_ != "restored fit") batch->restore(problem, saved);
     }
 
     std::vector<double> parameters(Index problem) override {

@@ -1,7 +1,16 @@
-// Whole sweeps on two emulated cards of different memory, which fail on request.
+// Whole sweeps on emulated cards: two of different memory, which fail on request, and those that
+// --device auto chooses between.
+#include <tbb/task_arena.h>
+
+#include <set>
+
 #include "host/options/spec.hpp"
+#include "host/selftest/device_checks.hpp"
+#include "host/sweep/machine.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/text/files.hpp"
+#include "kernels/devices.hpp"
+#include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/host/support.hpp"
 
@@ -124,6 +133,103 @@ TEST_F(TwoCards, LosingTheOnlyCardKeepsWhatItFinished) {
   EXPECT_GT(outcome.results.finished_trials, 0);
   EXPECT_LT(outcome.results.finished_trials, kTrials);
   EXPECT_FALSE(outcome.written.empty());
+}
+
+TEST_F(TwoCards, TheSelftestGoesOnAfterARefusedLaunchAndEndsOnALostCard) {
+  const auto test = [] {
+    return test_device(kernels::open_cuda(0), kernels::open_cpu(), {cases::quick, {"probes"}},
+                       [](const std::string&) {});
+  };
+  emulator::fail_launch(0, 1);
+  EXPECT_THAT(test(), ElementsAre(HasSubstr("probes could not run")));
+  emulator::lose_card(0, 1);
+  EXPECT_THAT(test(), ElementsAre(HasSubstr("could not run"), HasSubstr("left out 3 checks")));
+}
+
+using enum emulator::Architecture;
+using enum kernels::Arithmetic;
+
+const emulator::CardSetup kT4{.architecture = t4, .multiprocessors = 40, .name = "T4"};
+const emulator::CardSetup kRtx4090{.architecture = rtx4090, .multiprocessors = 128, .name = "4090"};
+const emulator::CardSetup kA100{.architecture = a100, .multiprocessors = 108, .name = "A100"};
+const emulator::CardSetup kH100{.architecture = h100, .multiprocessors = 132, .name = "H100"};
+// Slower in float64 than one core of any host.
+const emulator::CardSetup kTiny{.architecture = t4, .multiprocessors = 1, .name = "tiny"};
+
+TEST(AutomaticDevice, KnowsTheFloat64RatesOfTheDataSheets) {
+  const emulator::ScopedSetup machine({.cards = {kT4, kRtx4090, kA100, kH100}});
+  int ordinal = 0;
+  for (const double gflops : {254, 1290, 9700, 33500}) {
+    EXPECT_NEAR(kernels::open_cuda(ordinal++)->info().float64_gflops, gflops, 0.01 * gflops);
+  }
+}
+
+TEST(AutomaticDevice, GivesFloat64OnlyToCardsThatBeatTheHostsThreads) {
+  const auto names = [](const char* option, kernels::Arithmetic work, double host_gflops) {
+    const auto threads = static_cast<int>(host_gflops / kernels::open_cpu()->info().float64_gflops);
+    std::string all;
+    tbb::task_arena(threads).execute([&] {
+      for (const auto& device : open_devices(option, work).devices)
+        all += device->info().name + ' ';
+    });
+    return all;
+  };
+  const emulator::ScopedSetup machine({.cards = {kT4, kRtx4090}});
+  EXPECT_EQ(names("auto", float64, 200), "T4 4090 ");
+  EXPECT_EQ(names("auto", float64, 400), "4090 ");
+  EXPECT_EQ(names("auto", float64, 1600), "cpu ");
+  EXPECT_EQ(names("auto", float32, 1600), "T4 4090 ");
+  EXPECT_EQ(names("cuda", float64, 1600), "T4 4090 ");
+}
+
+TEST(AutomaticDevice, SplitsASweepByItsArithmeticAndSaysSo) {
+  const auto devices = [](const SweepOutcome& outcome) {
+    std::set<std::string> found;
+    for (const StudyResults& study : outcome.results.studies) {
+      for (const PointResults& point : study.points) {
+        for (const Trial& trial : point.trials) found.insert(study.name + ": " + trial.device);
+      }
+    }
+    return found;
+  };
+  const emulator::ScopedSetup machine({.cards = {kTiny}});
+  const SweepOutcome outcome = sweep("auto");
+  EXPECT_FALSE(outcome.error);
+  EXPECT_EQ(outcome.results.finished_trials, kTrials);
+  EXPECT_THAT(devices(outcome), ElementsAre("noise: cpu", "width: tiny"));
+  EXPECT_THAT(outcome.results.devices, HasSubstr("is faster in float64 than cuda:0 (tiny"));
+  EXPECT_EQ(emulator::counts().matrices, 0) << "no Cholesky factor was the card's";
+  EXPECT_THAT(devices(sweep("cuda")), ElementsAre("noise: tiny", "width: tiny"));
+}
+
+TEST(AutomaticDevice, KeepsTheProbesFromASlowCard) {
+  const emulator::ScopedSetup machine({.cards = {kTiny}});
+  const kernels::ProbeShape shape{{2, 3, 1, 2}, {2, 3, 1, 2}, 1};
+  const kernels::RandomProbe data(shape, 1);
+  const auto launches = [&](const char* option) {
+    open_devices(option, float32)
+        .devices[0]
+        ->probe(shape, std::vector{0.1}, std::vector{data.problem()});
+    return emulator::counts().launches;
+  };
+  EXPECT_EQ(launches("auto"), 0);
+  EXPECT_GT(launches("cuda"), 0);
+}
+
+// At widths 16 and 32 shared memory leaves room for five blocks, and at 64 for two.
+TEST(Batches, AreWholeWavesOfTheFusedKernel) {
+  const emulator::ScopedSetup machine({.cards = {kH100}});
+  const auto card = kernels::open_cuda(0);
+  for (const auto& [width, each] : {std::pair{16, 5}, {32, 5}, {64, 8}, {128, 8}}) {
+    EXPECT_EQ(card->contrastive_capacity({2, 2, 5, true, width, 3}), each * 132) << width;
+  }
+
+  const testing::TemporaryFolder root;
+  write_file(root / "spec.toml", "[[width]]\ngenerate = 'tcl'\nwidths = 32\nrestarts = 3");
+  SweepRequest request = read_spec(root / "spec.toml", engine::study_kinds());
+  complete(request);
+  const StudyRequest& study = request.studies[0];
+  EXPECT_EQ(study.kind.create(study.options, std::nullopt)->trials_per_batch(0, *card), 220);
 }
 
 }  // namespace

@@ -281,6 +281,13 @@ TEST_F(Program, TheQuickSelftestPassesOnTheCpu) {
               ::testing::AllOf(HasSubstr("against reference"), EndsWith(" checks on cpu.\n")));
 }
 
+using SlowProgram = Program;
+
+TEST_F(SlowProgram, TheCpuPassesTheSelftestAtACardsShapes) {
+  EXPECT_THAT(run("selftest --device cpu --large").out,
+              ::testing::AllOf(HasSubstr("66,001 trials: ok"), EndsWith(" checks on cpu.\n")));
+}
+
 TEST_F(Program, TheSelftestFailsWithoutTheDeviceAskedFor) {
   EXPECT_EQ(run("selftest --device cuda:99", 1).out, "");
 }
@@ -328,7 +335,9 @@ class EmulatedGpu : public Program {
 };
 
 TEST_F(EmulatedGpu, PassesTheQuickSelftestUnderItsOwnName) {
-  EXPECT_THAT(run("selftest --quick").out, EndsWith(" checks on emulated.\n"));
+  EXPECT_THAT(run("selftest --quick").out,
+              ::testing::AllOf(HasSubstr(" checks on cpu.\nTesting emulated"),
+                               EndsWith(" checks on emulated.\n")));
 }
 
 TEST_F(EmulatedGpu, IsNotTimed) {

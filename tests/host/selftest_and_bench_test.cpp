@@ -7,6 +7,7 @@
 #include "host/bench/record.hpp"
 #include "host/cli/arguments.hpp"
 #include "host/selftest/comparison.hpp"
+#include "host/selftest/device_checks.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/altered_backend.hpp"
@@ -17,8 +18,12 @@ namespace {
 
 using ::testing::AllOf;
 using testing::AlteredBackend;
+using ::testing::Contains;
 using ::testing::ContainsRegex;
+using ::testing::Each;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::StartsWith;
 
@@ -70,39 +75,92 @@ TEST(Comparison, NamesTheWorstValue) {
 struct Fault {
   const char* result;
   const char* kernel;
+  const char* part = "";
 };
+
+struct Findings {
+  std::vector<std::string> failures;
+  std::string log;
+};
+
+Findings test_altered(const char* result, const std::function<double(double)>& alter,
+                      std::vector<std::string> parts) {
+  Findings found;
+  found.failures = test_device(std::make_shared<AlteredBackend>(result, alter), kernels::open_cpu(),
+                               {cases::quick, std::move(parts)},
+                               [&](const std::string& text) { found.log += text; });
+  return found;
+}
 
 class SelftestFinds : public ::testing::TestWithParam<Fault> {};
 
 TEST_P(SelftestFinds, OneWrongValueAndNamesItsKernel) {
   for (const auto alter : {slightly_wrong, not_a_number}) {
-    std::string log;
-    const std::string message = mismatch([&] {
-      test_device(std::make_shared<AlteredBackend>(GetParam().result, alter), kernels::open_cpu(),
-                  true, [&](const std::string& text) { log += text; });
-    });
-    EXPECT_THAT(message,
-                AllOf(StartsWith(std::string(GetParam().kernel) + " is wrong on altered at "),
+    const Findings found = test_altered(GetParam().result, alter, {GetParam().part});
+    ASSERT_FALSE(found.failures.empty());
+    EXPECT_THAT(found.failures[0],
+                AllOf(StartsWith(std::string(GetParam().kernel) + " is wrong on altered "),
                       HasSubstr("in trial ")));
-    EXPECT_THAT(log, AllOf(::testing::EndsWith("FAILED\n"), Not(HasSubstr("Passed"))));
+    EXPECT_THAT(found.log, AllOf(HasSubstr("FAILED\n"), Not(HasSubstr("Passed"))));
   }
 }
 
-constexpr Fault kFaults[] = {{"r", "forward"},
-                             {"network gradient", "gradient"},
-                             {"step loss", "step"},
-                             {"weight", "step"},
-                             {"psi2", "psi"},
-                             {"elbo", "elbo"},
-                             {"elbo gradient", "elbo"},
-                             {"fit value", "lbfgs"},
-                             {"parameter", "lbfgs"},
-                             {"gamma", "probes"},
-                             {"leakage", "probes"},
-                             {"likelihood", "mixture"},
-                             {"probability", "mixture"},
-                             {"sweep loss", "sweep"}};
+constexpr Fault kFaults[] = {{"r", "forward", "networks"},
+                             {"network gradient", "gradient", "networks"},
+                             {"step loss", "step", "networks"},
+                             {"weight", "step", "networks"},
+                             {"restored network", "restore", "networks"},
+                             {"neighbour", "batch", "networks"},
+                             {"psi2", "psi", "gplvm"},
+                             {"elbo", "elbo", "gplvm"},
+                             {"elbo gradient", "elbo", "gplvm"},
+                             {"fit value", "lbfgs", "gplvm"},
+                             {"parameter", "lbfgs", "gplvm"},
+                             {"restored fit", "restore", "gplvm"},
+                             {"gamma", "probes", "probes"},
+                             {"leakage", "probes", "probes"},
+                             {"likelihood", "mixture", "mixture"},
+                             {"probability", "mixture", "mixture"},
+                             {"sweep loss", "sweep", "sweep"}};
 INSTANTIATE_TEST_SUITE_P(, SelftestFinds, ::testing::ValuesIn(kFaults));
+
+// Both changes are far inside every tolerance against the trusted back end.
+TEST(Selftest, FindsResultsThatVaryOrDependOnTheirPlace) {
+  for (const auto& [result, part] : {std::pair{"step loss", "networks"},
+                                     {"fit value", "gplvm"},
+                                     {"leakage", "probes"},
+                                     {"likelihood", "mixture"}}) {
+    const auto varying = [calls = 0](double value) mutable {
+      return value * (1 + 1e-14 * ++calls);
+    };
+    const auto shifted = [](double value) { return value * (1 + 1e-14); };
+    EXPECT_THAT(test_altered(result, varying, {part}).failures,
+                Contains(AllOf(StartsWith("repeat is wrong"), HasSubstr("when repeated"))));
+    EXPECT_THAT(test_altered(result, shifted, {part}).failures,
+                AllOf(Not(IsEmpty()), Each(AllOf(StartsWith("batch"), HasSubstr("when alone")))));
+  }
+}
+
+TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
+  const Findings found = test_altered("gamma", slightly_wrong, {"probes", "mixture"});
+  EXPECT_THAT(found.failures,
+              ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("batch")));
+  EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 3 of 10 checks"));
+}
+
+TEST(Selftest, TakesNoOracleThatDisagreesWithTheReference) {
+  const auto wrong = std::make_shared<AlteredBackend>("gamma", slightly_wrong);
+  const auto cpu = kernels::open_cpu();
+  const auto log_with = [&](const std::vector<BackendPointer>& cpus) {
+    std::string log;
+    EXPECT_THAT(test_cards({cpu}, cpus, {cases::quick, {"probes"}},
+                           [&](const std::string& text) { log += text; }),
+                AllOf(Not(IsEmpty()), Each(HasSubstr("on altered"))));
+    return log.substr(log.rfind("Testing"));
+  };
+  EXPECT_THAT(log_with({wrong, cpu}), AllOf(HasSubstr("against cpu"), HasSubstr("Passed")));
+  EXPECT_THAT(log_with({wrong}), AllOf(HasSubstr("against reference"), HasSubstr("Passed")));
+}
 
 TEST(Selftest, RefusesADeviceThatCouldFallBack) {
   EXPECT_THAT(testing::refusal([] { parse("selftest --device auto"); }),
@@ -164,17 +222,17 @@ TEST_F(Bench, AFitThatEndsEarlyStillDoesAllTheTimedWork) {
 }
 
 TEST_F(Bench, TimesNoWrongKernel) {
-  for (const auto& [result, kernel] : {Fault{"step loss", "step"},
-                                       {"elbo gradient", "elbo"},
-                                       {"fit value", "lbfgs"},
-                                       {"r", "forward"},
-                                       {"step loss", "loss"},
-                                       {"network gradient", "backward"},
-                                       {"psi2", "psi"},
-                                       {"elbo", "algebra"},
-                                       {"elbo gradient", "psi_gradient"},
-                                       {"gamma", "probes"},
-                                       {"likelihood", "mixture"}}) {
+  for (const auto& [result, kernel, part] : {Fault{"step loss", "step"},
+                                             {"elbo gradient", "elbo"},
+                                             {"fit value", "lbfgs"},
+                                             {"r", "forward"},
+                                             {"step loss", "loss"},
+                                             {"network gradient", "backward"},
+                                             {"psi2", "psi"},
+                                             {"elbo", "algebra"},
+                                             {"elbo gradient", "psi_gradient"},
+                                             {"gamma", "probes"},
+                                             {"likelihood", "mixture"}}) {
     const std::string options = std::string("--widths 4 --shapes 19x5x3x7 --kernels ") + kernel;
     const AlteredBackend backend(result, slightly_wrong);
     EXPECT_THAT(mismatch([&] { run(options, backend); }),

@@ -8,6 +8,7 @@
 namespace latentsweep::host {
 namespace {
 
+using enum kernels::Arithmetic;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
@@ -28,11 +29,11 @@ class VisibleCards : public ::testing::Test {
 TEST_F(VisibleCards, AreNumberedFromZero) {
   ::setenv(kVariable, "3", 1);
   const emulator::ScopedSetup one_card(emulator::Setup{});
-  const OpenDevices open = open_devices("cuda");
+  const OpenDevices open = open_devices("cuda", float32);
   EXPECT_EQ(open.devices.size(), 1);
   EXPECT_THAT(open.description, HasSubstr("cuda:0"));
   EXPECT_STREQ(std::getenv(kVariable), "3");
-  EXPECT_THAT([] { open_devices("cuda:3"); },
+  EXPECT_THAT([] { open_devices("cuda:3", float32); },
               ThrowsMessage<kernels::DeviceError>(AllOf(
                   HasSubstr("there is no cuda:3"), HasSubstr("CUDA_VISIBLE_DEVICES is \"3\""))));
 }
@@ -40,8 +41,8 @@ TEST_F(VisibleCards, AreNumberedFromZero) {
 TEST_F(VisibleCards, MayBeNone) {
   ::setenv(kVariable, "", 1);
   const emulator::ScopedSetup no_card({.cards = {}});
-  EXPECT_EQ(open_devices("auto").option, "cpu");
-  EXPECT_THAT([] { open_devices("cuda"); },
+  EXPECT_EQ(open_devices("auto", float32).option, "cpu");
+  EXPECT_THAT([] { open_devices("cuda", float32); },
               ThrowsMessage<kernels::DeviceError>(HasSubstr(kVariable)));
 }
 

@@ -11,6 +11,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -22,6 +23,8 @@ PACKAGES = {"jax": "jax", "torch": "torch", "gpy": "GPy"}
 KERNELS = {"jax": ("step", "elbo"), "torch": ("step",), "gpy": ("elbo",)}
 # On a core we train one trial at a time, but a peer may gain from stacking several.
 CPU_STACK = 8
+# What "full" means for the ELBO, and for networks that take several blocks of a card each.
+LARGE_BATCH, WIDEST_FUSED = 128, 64
 QPCR_FIT = {"latents": 10, "inducing": 50, "target": -20160}
 
 
@@ -40,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--widths", type=words, default="4,8,16,32,64,128,256,512")
     shapes = "437x48x2x25,437x48x5x30,437x48x10x50,5000x48x10x64"
     add("--shapes", type=words, default=shapes, help="of the ELBO, each NxDxQxM")
-    add("--trials", type=words, help="by default 1 on a CPU; on a GPU 5, and enough to fill it")
+    add("--trials", type=words, help="numbers, or full; by default 1, and on a GPU full,5")
     add("--precision", type=words, default="fp32", help="of fp32,tf32,bf16, for training on a GPU")
     add("--qpcr", type=Path, help="guo_qpcr.csv, to time a whole fit against GPy's")
     add("--rounds", type=int, default=2)
@@ -57,7 +60,9 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"{sys.executable} lacks {PACKAGES[peer]}. Install it, or name --peers.")
     if not set(args.precision) <= ({"fp32"} if on_cpu else {"fp32", "tf32", "bf16"}):
         parser.error("--precision is fp32, or on a GPU any of fp32,tf32,bf16.")
-    counts = args.widths + (args.trials or []) + [n for x in args.shapes for n in x.split("x")]
+    args.trials = args.trials or (["1"] if on_cpu else ["full", "5"])
+    counts = args.widths + [n for x in args.shapes for n in x.split("x")]
+    counts += [count for count in args.trials if count != "full"]
     if not all(count.isdecimal() and int(count) > 0 for count in [*counts, str(args.rounds)]):
         parser.error("--widths, --shapes, --trials and --rounds take whole numbers above 0.")
     if any(shape.count("x") != 3 for shape in args.shapes):
@@ -70,16 +75,19 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def cases(args: argparse.Namespace) -> Iterator[Case]:
-    def trials(filling: int) -> list[int]:
-        return list(map(int, args.trials or ([1] if args.device == "cpu" else [filling, 5])))
+def cases(ours: Ours, args: argparse.Namespace) -> Iterator[Case]:
+    @cache
+    def filling(width: str | None) -> int:
+        return ours.filling(width) if width and int(width) <= WIDEST_FUSED else LARGE_BATCH
+
+    def trials(width: str | None = None) -> list[int]:
+        return [filling(width) if count == "full" else int(count) for count in args.trials]
 
     for shape in args.shapes:
-        yield from (Case("elbo", shape, count, "fp64") for count in trials(128))
+        yield from (Case("elbo", shape, count, "fp64") for count in trials())
     for precision in args.precision:
         for width in args.widths:
-            counts = trials(1056 if int(width) <= 64 else 128)
-            yield from (Case("step", width, count, precision) for count in counts)
+            yield from (Case("step", width, count, precision) for count in trials(width))
 
 
 def measure(
@@ -93,8 +101,11 @@ def measure(
         asked = {
             peer: replace(batch, trials=1) if peer.name == "gpy" else batch for peer in peers
         }  # GPy has no batches
+        # Compiling takes most of a run, so the peers do it side by side. Nothing is timed meanwhile.
         for peer, its in asked.items():
-            for form, report in peer.ask("prepare", **asdict(its)).items():
+            peer.send("prepare", **asdict(its))
+        for peer, its in asked.items():
+            for form, report in peer.receive().items():
                 yield {"peer": peer.name, "form": form, **asdict(its), **report}
         for turn in range(args.rounds):
             bench = ours.time(case, args.seconds)
@@ -109,7 +120,7 @@ def measure(
 def measure_all(ours: Ours, peers: list[Peer], args: argparse.Namespace) -> Iterator[Record]:
     for peer in peers:
         yield {"peer": peer.name, **peer.ask("version")}
-    for case in cases(args):
+    for case in cases(ours, args):
         print(*asdict(case).values(), file=sys.stderr)
         yield from measure(case, ours, peers, args)
     if args.qpcr:

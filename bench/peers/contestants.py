@@ -45,8 +45,15 @@ class Peer:
         )
 
     def ask(self, action: str, **arguments: object) -> Record:
-        assert self.process.stdin and self.process.stdout
+        self.send(action, **arguments)
+        return self.receive()
+
+    def send(self, action: str, **arguments: object) -> None:
+        assert self.process.stdin
         print(json.dumps({"do": action, **arguments}), file=self.process.stdin, flush=True)
+
+    def receive(self) -> Record:
+        assert self.process.stdout
         answer = self.process.stdout.readline()
         if not answer:
             sys.exit(f"error: {self.name} stopped. Its message is above.")
@@ -69,10 +76,17 @@ class Ours:
         shape = ["--shapes", case.case]
         if case.kernel == "step":
             shape = ["--widths", case.case, "--precision", case.precision]
+        return self.bench(case.kernel, *shape, "--trials", case.trials, "--seconds", seconds)
+
+    def filling(self, width: str) -> int:
+        """The trials that fill the device at this width."""
+        (result,) = self.bench("step", "--widths", width, "--seconds", 0.001)["results"]
+        return int(result["trials"])
+
+    def bench(self, kernel: str, *options: object) -> Record:
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "bench.json")
-            options = ("--trials", case.trials, "--seconds", seconds, "--json", file)
-            self.call("bench", "--kernels", case.kernel, *shape, *options)
+            self.call("bench", "--kernels", kernel, *options, "--json", file)
             return dict(json.loads(file.read_text()))
 
     def fit(self, file: Path, latents: int, inducing: int, target: float) -> Record:

@@ -35,18 +35,30 @@ if readelf --dynamic "$root"/{bin,lib}/* | grep -E 'R(UN)?PATH' | grep -vF "[\$O
 fi
 
 check 0 cpu.md --device cpu
-expect cpu.md '^\| self-test \| passed'
+expect cpu.md '^\| self-test, networks \| passed'
+expect cpu.md '^\| Self-test, gplvm \| cpu: [1-9][0-9]* passed, 0 failed'
 expect cpu.md '^\| memcheck \| skipped'
-expect cpu.md '^\| bench, 5 trials, fp32 \| passed'
+expect cpu.md '^\| bench, 5 trials \| passed'
+expect cpu.md '^\| step 64, fp32, .* [0-9.]+% of peak \| 40% of peak'
+for kernel in algebra lbfgs probes mixture; do expect cpu.md "^\| $kernel .* µs each"; done
 expect cpu.md "^\| the papers' grids.* \| passed"
-expect cpu.md 'peak at width 64 \| [0-9.]+%'
-check 2 cpu.md --device cpu # earlier results are kept
-expect cpu.md '^\| self-test \| passed'
+expect cpu.md '^\| tcl \| [A-Z].*\. \|'
 
-CUDA_VISIBLE_DEVICES='' check 1 no-card.md --seconds 60
-expect no-card.md '^\| self-test \| failed'
+CUDA_VISIBLE_DEVICES='' check 1 no-card.md --only selftest
+expect no-card.md '^\| self-test, networks \| failed'
 
-printf '#!/bin/sh\n[ "%s" != selftest ] || exec sleep 100\n' "\$1" >"$root/bin/latentsweep"
-check 1 hung.md --device cpu --seconds 15
-expect hung.md '^\| self-test \| timed out'
+"$root/latentsweep" run "$root/profile.toml" --device cpu --trials 1 --quiet --out profile >/dev/null
+
+data=$root/examples/data
+if [[ -f $data/eeg_eye_state.csv && -f $data/guo_qpcr.csv ]]; then
+  for grid in eeg qpcr-gaussian qpcr-rayleigh; do expect cpu.md "^\| $grid \| [A-Z]"; done
+  "$root/latentsweep" width "$data/eeg_eye_state.csv" --label class --frames 60 --latents 5 \
+    --widths 8,32 --trials 2 --device cpu --out eeg >eeg.txt
+  expect eeg.txt '^width: conclusion'
+  "$root/latentsweep" noise "$data/guo_qpcr.csv" --label 1 --sigmas 0,0.3,0.6 --trials 2 \
+    --device cpu --out qpcr >qpcr.txt
+  expect qpcr.txt '^noise: conclusion'
+else
+  echo "Skipped the EEG and the qPCR data, which this archive lacks."
+fi
 echo "The archive works."

@@ -112,8 +112,8 @@ std::vector<CommandSpec> machine_specs() {
       {.name = "selftest",
        .forms = {{"", "Check every kernel on each GPU against the CPU"}},
        .description = "Compares every kernel, and a short sweep of each study, on each GPU with "
-                      "the CPU, or on the CPU with the reference. It stops at the first that "
-                      "differs, with status 1.",
+                      "the CPU, or on the CPU with the reference. It lists all that differ, and "
+                      "then ends with status 1.",
        .groups = {{"Options", selftest_options()}},
        .examples = {"", "--device cpu --quick"}},
       {.name = "bench",

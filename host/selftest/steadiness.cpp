@@ -151,7 +151,9 @@ std::vector<Trace> traces(const Backend& backend, const MixtureCase& which, cons
 
 // What a card's choice of kernels by the batch's length may change. Probes and mixtures have none.
 double rounding_on_card(const NetworkCase& which) {
-  return which.precision == Precision::fp32 ? 1e-3 : 5e-2;
+  // Another order of summing may put a rectifier on the other side of its kink.
+  const bool smooth = which.shape.activation == Activation::tanh;
+  return which.precision == Precision::fp32 && smooth ? 1e-3 : 5e-2;
 }
 double rounding_on_card(const GplvmCase& /*which*/) {
   return 1e-5;

@@ -135,7 +135,8 @@ class Offer {
   std::string option_;
   bool automatic_ = false;
   std::shared_ptr<kernels::Backend> cpu_ = kernels::open_cpu();
-  double host_gflops_ = cpu_->info().float64_gflops * tbb::this_task_arena::max_concurrency();
+  double host_gflops_ =
+      cpu_->info().float64_gflops * physical_cores(tbb::this_task_arena::max_concurrency());
   std::vector<OpenCard> cards_;
 };
 

@@ -87,6 +87,11 @@ Index usable_cores() {
   return std::min(cores, cgroup_cores(own_membership(), kCgroupMount).value_or(cores));
 }
 
+Index physical_cores(Index threads) {
+  const bool shared = first_number("/sys/devices/system/cpu/smt/active") == 1;
+  return shared ? std::min(threads, divide_up(usable_cores(), 2)) : threads;
+}
+
 std::optional<Index> cgroup_memory_limit(const std::string& membership, const fs::path& mount) {
   std::optional<Index> tightest;
   for (const fs::path& group : control_groups(membership, mount, "memory")) {

@@ -11,6 +11,8 @@ namespace latentsweep::host {
 
 Index free_memory();
 Index usable_cores();
+// Those that so many threads can have to themselves, where two hyperthreads make one.
+Index physical_cores(Index threads);
 
 // The next two go by the process's control group and those above it, in version 2 or 1, and are
 // absent where none has a limit. `membership` is the text of /proc/self/cgroup, and `mount` is

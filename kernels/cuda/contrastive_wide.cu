@@ -87,7 +87,10 @@ class WideRunner final : public RoundRunner {
   WideRunner(const Stream& stream, const ScratchSizes& sizes, Precision precision)
       : stream_(stream),
         sizes_(sizes),
-        blas_(stream, sizes.workspace_bytes, precision == Precision::tf32) {}
+        blas_(stream, sizes.workspace_bytes, precision == Precision::tf32) {
+    // initcheck does not see what cuBLAS writes.
+    for (auto* array : {&encoder_units_, &scorer_units_, &slopes_}) array->zero();
+  }
 
   void run(const Pass& pass, Index rounds) override {
     if constexpr (kRounded) {

@@ -44,7 +44,8 @@ class CudaGplvmBatch final : public GplvmBatch {
     stream_.copy(trial_.data(), best_.data(), best_.size() * sizeof(double),
                  cudaMemcpyDeviceToDevice);
     constants_.upload(constants);
-    vectors_.zero();  // `save` copies the history before it is full
+    failures_.zero();  // initcheck does not see what cuSOLVER writes
+    vectors_.zero();   // `save` copies the history before it is full
     start_lbfgs(stream_, shape, best_, vectors_.data());
     stream_.synchronise();
   }

@@ -14,7 +14,7 @@ plan_selftest() {
 self_test() {
   attempt "${with_cuda[@]}" "$program" selftest --device "$device" --only "$1"
   # Of the last device tested: the CPU comes before the card.
-  figure "Self-test, $1" "$(awk '
+  figure "Self-test, $1" "$(unless_passed)$(awk '
     /^Testing / { device = $0; sub(/^Testing /, "", device); sub(/ \(.*/, "", device)
                   passed = failed = worst = 0 }
     /: ok, / { ++passed; if ($NF + 0 > worst) worst = $NF + 0 }
@@ -33,18 +33,16 @@ plan_sanitizers() {
 }
 
 sanitize() {
-  local sanitizer found filter=(--kernel-name kns=latentsweep)
+  local sanitizer found
   if [[ $device == cpu ]]; then
     skip "it checks a GPU"
   elif ! sanitizer=$(find_tool compute-sanitizer); then
     skip "compute-sanitizer was not found"
   else
-    # Our kernels read what cuBLAS and cuSOLVER write, so initcheck has to see those too.
-    [[ $1 != initcheck ]] || filter=()
-    attempt "${with_cuda[@]}" "$sanitizer" --tool "$1" "${filter[@]}" --error-exitcode 1 \
-      --print-limit 10 "$program" selftest --device cuda --quick
+    attempt "${with_cuda[@]}" "$sanitizer" --tool "$1" --kernel-name kns=latentsweep \
+      --error-exitcode 1 --print-limit 10 "$program" selftest --device cuda --quick
     [[ $outcome != skipped ]] || return 0
     found=$(sed -n 's/^=* [A-Z]* SUMMARY: //p' "$work/log" | head -n 1)
-    figure "$1" "${found:-it did not finish}" "0 errors"
+    figure "$1" "$(unless_passed)${found:-no summary}" "0 errors"
   fi
 }

@@ -51,6 +51,9 @@ skip() { record skipped – "$1"; }
 # figure NAME MEASURED [TARGET]
 figure() { echo "| $1 | $2 | ${3:-} |" >>"$work/figures"; }
 
+# For the start of a figure that could look good after a crash.
+unless_passed() { [[ $outcome == passed ]] || echo "**$outcome**; "; }
+
 # attach TITLE FILE
 attach() {
   [[ -s $2 ]] || return 0

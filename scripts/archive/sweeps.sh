@@ -31,6 +31,10 @@ run_grids() {
   [[ $device == cuda ]] || sed -i 's/^widths = .*/widths = [8]/' "$work/grids.toml"
   attempt "${with_cuda[@]}" "$program" run "$work/grids.toml" --device "$device" \
     --trials "$trials" --out "$work/grids"
+  if [[ -f $work/grids/report.html ]]; then
+    (cd "$work" && tar --create --gzip grids/{report.html,spec.toml,*/{trials,summary}.csv}) \
+      >"$grid_tables" || true
+  fi
   figure "The grids${missing:+, without$missing}" \
     "$outcome after $took s. $(grep -m1 '^Ran ' "$work/log" || true)" "$target"
   # The first sentence of each study's conclusion.
@@ -42,7 +46,7 @@ run_grids() {
 
 plan_profile() { plan profile 150 profile; }
 
-# The first launch of each kernel in a few brief sweeps, at whatever clocks the card has.
+# The first launch of each of our kernels at each size, in a few brief sweeps, at whatever clocks the card has.
 profile() {
   local profiler
   local time=gpu__time_duration.sum share=avg.pct_of_peak_sustained
@@ -55,14 +59,19 @@ profile() {
     skip "Nsight Compute's ncu was not found"
     return
   fi
-  attempt "${with_cuda[@]}" "$profiler" --clock-control none --kernel-name-base demangled \
-    --kernel-id :::1 --section SpeedOfLight --section Occupancy --section LaunchStats \
-    --section WarpStateStats --section SourceCounters --export "$profile_report" \
+  attempt "${with_cuda[@]}" "$profiler" --clock-control none --kernel-name-base mangled \
+    --kernel-id ::regex:latentsweep:1 --launch-count 120 --section SpeedOfLight \
+    --section Occupancy --section LaunchStats --section WarpStateStats --section SourceCounters \
+    --export "$profile_report" \
     "$program" run "$root/profile.toml" --device cuda --out "$work/profile"
-  [[ -f $profile_report ]] || return 0
+  [[ $outcome != skipped ]] || return 0
   timeout 10 "$profiler" --import "$profile_report" --csv --page raw --print-units base \
     --metrics "$metrics" >"$work/profile.csv" 2>&1 || true
   attach "profile, as CSV" "$work/profile.csv"
+  if ! grep -q '^"[0-9]' "$work/profile.csv"; then
+    [[ $outcome != passed ]] || record failed "$took" "no kernel was profiled"
+    return
+  fi
   {
     printf '\nThe longest launches. All are in %s.\n\n' "$profile_report"
     printf '| µs | Compute %% | Memory %% | Warps %% | Grid | Kernel |\n|---:|---:|---:|---:|---|---|\n'

@@ -304,6 +304,14 @@ TEST_F(UnwrittenMemory, StaysSoWhereAWholeStructIsStored) {
   EXPECT_THAT(fault(), HasSubstr("never written"));
 }
 
+TEST_F(UnwrittenMemory, StaysSoWhereOnlyALibraryWrites) {
+  const DeviceArray<float> a(stream_, {1, 2, 3, 4});
+  const Blas blas(stream_);
+  blas.multiply<float>({2, 2, 2, 1}, {a.data(), 2, 4}, {a.data(), 2, 4}, {floats_.data(), 2, 4});
+  launch(stream_, sum_loading_ahead, {}, a.data(), floats_.data(), 1);
+  EXPECT_THAT(fault(), HasSubstr("a kernel reads"));
+}
+
 TEST_F(UnwrittenMemory, IsAFaultInALibrarysOperand) {
   DeviceArray<float> a(stream_, 4);
   a.upload(std::vector{1.0F, 2.0F, 3.0F});
@@ -351,6 +359,7 @@ TEST_F(Emulator, ProductsAreColumnMajorAndCheckTheirArguments) {
     blas.multiply<float>({2, 2, 3, count}, {a.data(), leading, 6, Transpose::yes}, {a.data(), 3, 6},
                          {floats_.data(), 2, 4});
   };
+  floats_.zero();
   square(3, 1);
   EXPECT_THAT(floats_.download(), ElementsAre(14, 32, 32, 77));
   EXPECT_THROW(square(2, 1), DeviceError) << "the leading dimension of the other transpose";
@@ -361,7 +370,7 @@ TEST_F(Emulator, ProductsAreColumnMajorAndCheckTheirArguments) {
 TEST_F(Emulator, CholeskyDestroysTheOtherTriangleAndReportsEachFailure) {
   const DeviceArray<double> matrices(stream_, {4, 2, 2, 10, 1, 2, 2, 1});
   const MatrixPointers pointers(stream_, std::vector{matrices.data(), matrices.data() + 4});
-  const DeviceArray<int> failures(stream_, 2);
+  const DeviceArray<int> failures(stream_, {-1, -1});
   Cholesky(stream_).factorise(pointers, 2, 2, failures.data());
   EXPECT_THAT(stream_.download(matrices.data(), 4), ElementsAre(2, 1, IsNan(), 3));
   EXPECT_THAT(failures.download(), ElementsAre(0, 2));

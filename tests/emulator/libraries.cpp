@@ -117,7 +117,6 @@ cusolverStatus_t cusolverDnDpotrfBatched(cusolverDnHandle_t handle, cublasFillMo
       shape.at(a[index]).require_device();
       shape.at(a[index]).note_read(Part::lower_triangle);
       info[index] = factorise(shape.at(a[index]));
-      note_write(&info[index], sizeof(int));
     }
   });
   return status == cudaSuccess ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_EXECUTION_FAILED;

@@ -33,14 +33,12 @@ struct Matrix {
   }
   Matrix at(T* first) const { return {first, rows, columns, leading}; }
 
+  // A library's writes mark nothing, as under an initcheck that is filtered to our kernels.
   void note_read(Part part = Part::whole) const {
     for (Size j = 0; j < columns; ++j) {
       const Size top = part == Part::whole ? 0 : j;
       emulator::note_read(data + j * leading + top, (rows - top) * sizeof(T), "a library");
     }
-  }
-  void note_write() const {
-    for (Size j = 0; j < columns; ++j) emulator::note_write(data + j * leading, rows * sizeof(T));
   }
 
   void require_device() const {

@@ -83,7 +83,6 @@ template <class Sum, class Result>
 void multiply(Sum alpha, const std::vector<Sum>& left, const std::vector<Sum>& right, Size inner,
               Sum beta, const Matrix<Result>& out) {
   if (beta != 0) out.note_read();
-  out.note_write();
   std::vector<Sum> sums(out.rows);
   for (Size j = 0; j < out.columns; ++j) {
     std::ranges::fill(sums, 0);

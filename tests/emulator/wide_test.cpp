@@ -42,7 +42,8 @@ std::vector<float> add_by_product(std::vector<float> first, const std::vector<fl
   first.resize(kSide * kSide);
   const cuda::DeviceArray<T> terms(stream, std::vector<T>(first.begin(), first.end()));
   const cuda::DeviceArray<T> ones(stream, std::vector<T>(kSide, T(1.0F)));
-  const cuda::DeviceArray<T> sums(stream, kSide);
+  cuda::DeviceArray<T> sums(stream, kSide);
+  sums.zero();
   const cuda::Blas blas(stream, 0, on_tf32);
   blas.multiply<T>({kSide, 1, kSide, 1}, {terms.data(), kSide}, {ones.data(), kSide},
                    {sums.data(), kSide});

@@ -10,7 +10,7 @@ namespace latentsweep::emulator {
 void start_tracking(const void* pages, std::size_t bytes);
 void stop_tracking(const void* pages, std::size_t bytes);
 
-// For copies and library calls: kernels report by themselves. Both pass over the host's memory.
+// For copies and libraries: kernels report by themselves. Both pass over the host's memory.
 void note_write(const void* first, std::size_t bytes);
 void note_read(const void* first, std::size_t bytes, const char* reader);
 

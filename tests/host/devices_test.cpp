@@ -164,22 +164,26 @@ TEST(AutomaticDevice, KnowsTheFloat64RatesOfTheDataSheets) {
   }
 }
 
-TEST(AutomaticDevice, GivesFloat64OnlyToCardsThatBeatTheHostsThreads) {
-  const auto names = [](const char* option, kernels::Arithmetic work, double host_gflops) {
-    const auto threads = static_cast<int>(host_gflops / kernels::open_cpu()->info().float64_gflops);
+TEST(AutomaticDevice, GivesFloat64OnlyToCardsThatBeatTheHost) {
+  // A T4 whose multiprocessors, at 6.36 GFLOP/s each, just miss or just beat one core.
+  const int even = static_cast<int>(kernels::open_cpu()->info().float64_gflops / 6.36);
+  const emulator::CardSetup slow{.architecture = t4, .multiprocessors = even, .name = "slow"};
+  const emulator::CardSetup fast{.architecture = t4, .multiprocessors = even + 1, .name = "fast"};
+  const auto names = [](const char* option, kernels::Arithmetic work,
+                        const std::vector<emulator::CardSetup>& cards) {
+    const emulator::ScopedSetup machine({.cards = cards});
     std::string all;
-    tbb::task_arena(threads).execute([&] {
+    tbb::task_arena(1).execute([&] {
       for (const auto& device : open_devices(option, work).devices)
         all += device->info().name + ' ';
     });
     return all;
   };
-  const emulator::ScopedSetup machine({.cards = {kT4, kRtx4090}});
-  EXPECT_EQ(names("auto", float64, 200), "T4 4090 ");
-  EXPECT_EQ(names("auto", float64, 400), "4090 ");
-  EXPECT_EQ(names("auto", float64, 1600), "cpu ");
-  EXPECT_EQ(names("auto", float32, 1600), "T4 4090 ");
-  EXPECT_EQ(names("cuda", float64, 1600), "T4 4090 ");
+  EXPECT_EQ(names("auto", float64, {fast, kH100}), "fast H100 ");
+  EXPECT_EQ(names("auto", float64, {slow, fast}), "fast ");
+  EXPECT_EQ(names("auto", float64, {slow, slow}), "cpu ");
+  EXPECT_EQ(names("auto", float32, {slow, fast}), "slow fast ");
+  EXPECT_EQ(names("cuda", float64, {slow, fast}), "slow fast ");
 }
 
 TEST(AutomaticDevice, SplitsASweepByItsArithmeticAndSaysSo) {

@@ -114,10 +114,12 @@ def test_more_trials_use_the_method_that_a_sweep_began_with(release, run, study,
     own = [column for column in expected[0] if not compares_trials(column)]
     assert_keeps(records(table), expected, [c for c in own if c != "message"])
 
-    # Made afresh, the released trials show the method by their numbers.
+    # Made afresh, the added trials repeat, and the released ones show the method by their numbers.
+    added = [row for row in records(table) if row["trial"] == "2"]
     run(*command, "--recompute", text=data)
     score, tolerance = {"noise": ("elbo", 1e-2), "width": ("train_loss", 1e-4)}[study]
     again = {row["id"]: float(row[score]) for row in records(table)}
+    assert [again[row["id"]] for row in added] == [float(row[score]) for row in added] != []
     for row in expected:
         assert again[row["id"]] == pytest.approx(float(row[score]), rel=tolerance)
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tarfile
 import tempfile
 import time
 import unittest
@@ -21,6 +22,8 @@ case "$1 $*" in
              printf 'Testing card (x) against cpu\\na: ok, 0.25\\nb: ok, 3e-05\\n' ;;
   bench*) echo 'step 64 1056 fp32 1.500 0.1% 666666.7 9000.0 12.0 41.0%' ;;
   run*) cp "$2" spec.toml; echo 'Ran 3 of 3 trials in 1 s.'
+        for out; do :; done; mkdir -p "$out/tcl"
+        (cd "$out" && touch report.html spec.toml tcl/trials.csv tcl/summary.csv)
         printf '\\ntcl: conclusion\\n  Use width 0.5, which\\n  is best. More words.\\n' ;;
 esac
 """
@@ -90,7 +93,7 @@ class GpuCheck(unittest.TestCase):
         self.assertIn(out[out.index("## Steps") :], self.read("gpu-check-selftest-sanitizers.md"))
         self.assertNotIn("bench", self.read("calls"))
         filtered = re.findall(r"--tool (\w+) --kernel-name kns=latentsweep", self.read("calls"))
-        self.assertEqual(filtered, ["memcheck", "synccheck", "racecheck"])
+        self.assertEqual(filtered, ["memcheck", "initcheck", "synccheck", "racecheck"])
 
     def test_the_second_run_times_every_family(self):
         out = self.check(0, "--only bench,peers")
@@ -113,6 +116,12 @@ class GpuCheck(unittest.TestCase):
             out,
         )
         self.assertIn("ncu --clock-control none ", self.read("calls"))
+        with tarfile.open(self.folder / "gpu-check-grids-profile.tar.gz") as tables:
+            self.assertIn("grids/tcl/trials.csv", tables.getnames())
+
+    def test_an_empty_profile_fails(self):
+        (self.folder / "profile.csv").write_text("==WARNING== No kernels were profiled.")
+        self.assertIn("| profile | failed |", self.check(3, "--only profile"))
 
     def test_grids_without_their_data_are_named(self):
         self.assertIn("without eeg.toml qpcr-gaussian.toml", self.check(0, "--only grids"))
@@ -122,7 +131,9 @@ class GpuCheck(unittest.TestCase):
         self.assertEqual(len(runs), 3)
         # A stand-in for timeout notes the limits. Nothing takes time, so the last is the whole run's.
         clock = self.archive / "bin/timeout"
-        clock.write_text('#!/bin/sh\ncase $1 in --kill*) echo "$2" >>limits ;; esac\n')
+        clock.write_text(
+            '#!/bin/sh\ncase $1 in --kill*) echo "$2" >>limits; shift ;; esac; shift; exec "$@"\n'
+        )
         clock.chmod(0o755)
         (self.archive / "bin/python").write_text("#!/bin/sh\n")
         for steps in runs:
@@ -132,18 +143,18 @@ class GpuCheck(unittest.TestCase):
     def test_a_failed_self_test_stops_nothing(self):
         out = self.check(1, "--only selftest,bench", FAILS="*gplvm")
         self.assertIn("| self-test, gplvm | failed |", out)
-        self.assertIn("| card: 0 passed, 1 failed;", out)
+        self.assertIn("| **failed**; card: 0 passed, 1 failed;", out)
         self.assertIn("| self-test, probes | passed |", out)
         self.assertIn("| bench, bf16, 5 trials | passed |", out)
 
     def test_a_time_out_fails_and_leaves_time_for_the_rest(self):
-        out = self.check(3, "--only grids,profile --seconds 10", HANGS="run*grids*")
+        out = self.check(3, "--only grids,profile --seconds 20", HANGS="run*grids*")
         self.assertIn("| the papers' grids | timed out |", out)
-        self.assertIn("| Step | Outcome", self.read("gpu-check-grids-profile.md"))
+        self.assertIn("| profile | passed |", out)
 
     def test_a_sanitizers_finding_fails_and_its_refusal_does_not(self):
         out = self.check(3, "--only sanitizers --out a.md", REPORT="ERROR SUMMARY: 2 errors")
-        self.assertIn("| initcheck | 2 errors |", out)
+        self.assertIn("| initcheck | **failed**; 2 errors |", out)
         out = self.check(0, "--only sanitizers --out b.md", REPORT="Error: Device not supported")
         self.assertIn("| memcheck | skipped |", out)
         out = self.check(0, "--only profile", REPORT="ERR_NVGPUCTRPERM - no permission")

@@ -101,7 +101,7 @@ def measure(
         asked = {
             peer: replace(batch, trials=1) if peer.name == "gpy" else batch for peer in peers
         }  # GPy has no batches
-        # Compiling takes most of a run, so the peers do it side by side. Nothing is timed meanwhile.
+        # Compiling takes most of a run, so the peers do it side by side, with nothing timed.
         for peer, its in asked.items():
             peer.send("prepare", **asdict(its))
         for peer, its in asked.items():

@@ -46,7 +46,7 @@ PROFILE = """\
 "sm__warps_active.avg.pct_of_peak_sustained_active"
 "","","","%","ns","%","%"
 "0","a::<unnamed>::add_slabs(a::Work)","(5, 1, 1)","1","9000","2","3"
-"1","void a::<unnamed>::fused<a::Layers<32>>(a::Pass, int)","(660, 1, 1)","46.4","31,800","77.7","16"
+"1","void a::<unnamed>::fused<a::Layers<32>>(a::Pass, int)","(660, 1, 1)","46","31,800","77.7","16"
 """
 
 
@@ -110,7 +110,7 @@ class GpuCheck(unittest.TestCase):
         self.assertIn("| tcl | Use width 0.5, which is best. |", out)
         self.assertTrue(
             out.endswith(
-                "| 31.8 | 77.7 | 46.4 | 16 | (660, 1, 1) | `fused<Layers<32>>` |\n"
+                "| 31.8 | 77.7 | 46 | 16 | (660, 1, 1) | `fused<Layers<32>>` |\n"
                 "| 9.0 | 2 | 1 | 3 | (5, 1, 1) | `add_slabs` |\n"
             ),
             out,
@@ -129,7 +129,7 @@ class GpuCheck(unittest.TestCase):
     def test_each_documented_run_has_under_nine_minutes(self):
         runs = re.findall(r"gpu-check --only ([a-z,]+)", (ROOT / "docs/gpu-check.md").read_text())
         self.assertEqual(len(runs), 3)
-        # A stand-in for timeout notes the limits. Nothing takes time, so the last is the whole run's.
+        # A stand-in for timeout notes the limits. Nothing takes time, so the last is the whole.
         clock = self.archive / "bin/timeout"
         clock.write_text(
             '#!/bin/sh\ncase $1 in --kill*) echo "$2" >>limits; shift ;; esac; shift; exec "$@"\n'

@@ -7,6 +7,7 @@ add_library(latentsweep_engine STATIC
   gplvm/bound.cpp
   gplvm/budget.cpp
   gplvm/cluster_scores.cpp
+  gplvm/counts.cpp
   gplvm/frozen_model.cpp
   gplvm/missing_cells.cpp
   gplvm/noise_figures.cpp

@@ -1,5 +1,6 @@
 #include "engine/linear_algebra.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
@@ -128,6 +129,18 @@ Matrix inverse(const Matrix& a) {
 
 Spectrum symmetric_spectrum(const Matrix& a) {
   return abandonable(10.0 * a.values.size() * a.rows, [a] { return solve_spectrum(a); });
+}
+
+// No eigenvalue exceeds the largest absolute sum of a row, and Cholesky's factorisation succeeds
+// only where all are positive.
+bool has_full_rank(const Matrix& x, double tolerance) {
+  if (x.rows <= x.columns) return false;
+  Matrix squares = transposed_product(x, x);
+  const double largest = flipped(squares).cwiseAbs().colwise().sum().maxCoeff();
+  for (Index j = 0; j < x.columns; ++j) squares(j, j) -= tolerance * largest;
+  return abandonable(0.2 * squares.values.size() * squares.rows, [squares] {
+    return Eigen::LLT<Eigen::MatrixXd>(flipped(squares)).info() == Eigen::Success;
+  });
 }
 
 Spectrum principal_axes(const Matrix& x, Index count, double tolerance) {

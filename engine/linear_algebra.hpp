@@ -23,6 +23,9 @@ struct Spectrum {
 
 Spectrum symmetric_spectrum(const Matrix& a);
 
+// Whether `principal_axes` would surely keep an axis for each column, in a tenth of its time.
+bool has_full_rank(const Matrix& x, double tolerance);
+
 // The leading eigenpairs of xᵀx/N: at most `count`, and only those above `tolerance` times the
 // first. Never forms a matrix larger than x. Where both sides of x are long and `count` is small,
 // they come from subspace iteration, and nearly equal ones may be mixed.

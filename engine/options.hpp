@@ -51,6 +51,8 @@ class Options {
     values_[key] = std::move(values);
   }
 
+  void erase(const std::string& key) { values_.erase(key); }
+
   void set_default(const std::string& key, OptionValue value) {
     if (!has(key)) set(key, {std::move(value)});
   }

@@ -35,6 +35,7 @@ enum class Purpose : std::uint8_t {
   subset_starts = 37,
   baseline_mixture = 38,
   cluster_count = 39,
+  votes = 40,
 };
 
 class RandomStream {

@@ -16,6 +16,7 @@ constexpr double kDeviationsPerMad = 1.4826;  // of a normal distribution
 // Of the largest variance. A dependence among columns written with four digits stays below it.
 constexpr double kRankTolerance = 1e-7;
 constexpr double kWhiteningTolerance = 1e-14;
+constexpr Index kManyColumns = 256;  // from here on, each eigendecomposition is felt
 
 // Where most of a column lies. The reach is 0 where more than half of it is one value.
 struct Bulk {
@@ -37,7 +38,7 @@ std::vector<Bulk> column_bulks(const Matrix& x) {
 // The directions in which the rows vary, once each column is multiplied by its factor.
 struct Range {
   std::vector<double> factors;
-  Matrix basis;
+  std::optional<Matrix> basis;  // or else all directions
 };
 
 // Clipping cells would break a linear dependence among the columns, and leaving spikes as they are
@@ -67,6 +68,7 @@ Range find_range(Matrix x, std::span<const Bulk> bulks) {
   }
   const std::vector<double> factors = inverse_deviations(column_variances(x));
   multiply_columns(x, factors);
+  if (x.columns >= kManyColumns && has_full_rank(x, kRankTolerance)) return {factors, {}};
   return {factors, principal_axes(x, x.columns, kRankTolerance).vectors};
 }
 
@@ -77,7 +79,8 @@ std::vector<std::string> scaling_names() {
 }
 
 Index numerical_rank(const Matrix& x) {
-  return find_range(x, column_bulks(x)).basis.columns;
+  const Range range = find_range(x, column_bulks(x));
+  return range.basis ? range.basis->columns : x.columns;
 }
 
 Scaling::Scaling(const std::string& method, const Matrix& training) {
@@ -103,9 +106,9 @@ Scaling::Scaling(const std::string& method, const Matrix& training) {
   factors_ = range.factors;
 
   // ZCA within the range: rotate to the principal axes, scale them, and rotate back.
-  const Spectrum spectrum = principal_axes(product(apply(training), range.basis),
-                                           range.basis.columns, kWhiteningTolerance);
-  to_white_ = product(range.basis, spectrum.vectors);
+  const Matrix within = range.basis ? product(apply(training), *range.basis) : apply(training);
+  const Spectrum spectrum = principal_axes(within, within.columns, kWhiteningTolerance);
+  to_white_ = range.basis ? product(*range.basis, spectrum.vectors) : spectrum.vectors;
   to_columns_ = transposed(to_white_);
   multiply_columns(to_white_, inverse_deviations(spectrum.values));
 }
@@ -151,6 +154,18 @@ Matrix Scaling::apply(Matrix x) const {
   if (!factors_.empty()) multiply_columns(x, factors_);
   if (to_white_.rows > 0) return product(product(x, to_white_), to_columns_);
   return x;
+}
+
+// It is fitted outside the lock, so that a cancelled thread never waits for another.
+Scaling LastScaling::get(const std::string& method, const std::vector<Index>& rows,
+                         const Matrix& training) {
+  auto key = std::pair(method, rows);
+  if (const std::scoped_lock lock(mutex_); scaling_ && key == key_) return *scaling_;
+  Scaling scaling(method, training);
+  const std::scoped_lock lock(mutex_);
+  key_ = std::move(key);
+  scaling_ = scaling;
+  return scaling;
 }
 
 }  // namespace latentsweep::engine

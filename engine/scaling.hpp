@@ -1,7 +1,10 @@
 // The option `scale`: a map fitted on training rows, and then applied to any rows.
 #pragma once
 
+#include <mutex>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/arrays.hpp"
@@ -37,6 +40,19 @@ class Scaling {
   std::vector<double> factors_;
   Matrix to_white_;    // columns × rank
   Matrix to_columns_;  // rank × columns
+};
+
+// Trials that train on the same rows share a scaling, which for many columns costs more than they
+// do.
+class LastScaling {
+ public:
+  // Of `training`, which is these rows of a table that never changes.
+  Scaling get(const std::string& method, const std::vector<Index>& rows, const Matrix& training);
+
+ private:
+  std::mutex mutex_;
+  std::pair<std::string, std::vector<Index>> key_;
+  std::optional<Scaling> scaling_;
 };
 
 }  // namespace latentsweep::engine

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "engine/arrays.hpp"
+#include "engine/doubt.hpp"
 #include "engine/figure.hpp"
 #include "engine/options.hpp"
 #include "engine/table.hpp"
@@ -167,6 +168,12 @@ struct StudyKind {
   // The most memory that `create` takes beside the table, which is null for generated data. It
   // allocates nothing large itself, and throws InputError past a stated limit.
   std::function<Index(const Options& options, const Table* data)> creation_bytes = {};
+  // Whether it learns from the order of the rows, which a clock among the features would give away.
+  bool learns_from_order = false;
+  // Its own check of a user's table, and of new rows for a model that kept these arrays.
+  std::function<std::optional<Doubt>(const Options& options, const Table& data)> doubt = {};
+  std::function<std::optional<Doubt>(const Options& options, const Arrays& kept, const Table& data)>
+      doubt_new_rows = {};
 };
 
 // Every kind of study.

@@ -34,6 +34,9 @@ add_library(latentsweep_host STATIC
   report/statistics.cpp
   report/svg.cpp
   report/tables.cpp
+  screening/account.cpp
+  screening/codes.cpp
+  screening/screening.cpp
   selftest/device_checks.cpp
   selftest/selftest.cpp
   selftest/sweep_check.cpp
@@ -52,9 +55,11 @@ add_library(latentsweep_host STATIC
   store/store.cpp
   store/withdrawals.cpp
   store/written_studies.cpp
+  sweep/beginnings.cpp
   sweep/estimate.cpp
   sweep/folder.cpp
   sweep/limits.cpp
+  sweep/outputs.cpp
   sweep/machine.cpp
   sweep/prepare.cpp
   sweep/recorder.cpp
@@ -76,7 +81,10 @@ target_compile_definitions(latentsweep_host PRIVATE LATENTSWEEP_VERSION="${PROJE
 set_property(SOURCE bench/record.cpp PROPERTY COMPILE_DEFINITIONS
   LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
-# Nothing here is arithmetic, and this compiles much faster than the release level.
+# These pass over every cell.
+set_property(SOURCE screening/account.cpp screening/codes.cpp screening/screening.cpp
+  PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# Nothing else here is arithmetic, and this compiles much faster than the release level.
 target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_host
   PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernel_checks

@@ -107,6 +107,8 @@ std::optional<OptionValue> no_noise(const Options& /*given*/) {
 
 std::vector<OptionSpec> noise_options() {
   using enum OptionType;
+  std::vector<std::string> scalings = scaling_names();
+  scalings.insert(scalings.begin(), "auto");
   std::vector<OptionSpec> options = {
       {.key = "generate",
        .placeholder = "KIND",
@@ -170,9 +172,9 @@ std::vector<OptionSpec> noise_options() {
        .maximum = 1e9},
       {.key = "scale",
        .placeholder = "KIND",
-       .help = "Scaling, applied before the noise is added",
-       .fallback = "center",
-       .choices = scaling_names()},
+       .help = "Scaling, applied before the noise is added; by default auto, which standardises "
+               "columns whose units differ, and otherwise centres",
+       .choices = scalings},
       budget_option(),
   };
   for (const auto& more : {cluster_options(), bound_options()}) {
@@ -189,7 +191,7 @@ Index noise_input_bytes(const Options& options, const Table* data) {
   const Index rows = data != nullptr ? data->rows : largest("samples", kGeneratedRows);
   const Index columns = data != nullptr ? std::ssize(data->columns) : kClusterColumns;
   const Index used = std::min(columns, largest("top_variable", columns));
-  const auto scale = options.get<std::string>("scale");
+  const auto scale = options.has("scale") ? options.get<std::string>("scale") : "auto";
   const Index side = std::min(rows, used);
   const Index whitening =
       scale == "whiten" || scale == "robust" ? 4 * rows * used + 5 * side * side : 0;
@@ -211,6 +213,7 @@ NoiseInput resolve_noise_input(Options options, std::optional<Table> data) {
     input.data = preprocess(std::move(*data), input.options, input.remarks);
   } else {
     input.options.set_default("samples", kGeneratedRows);
+    resolve_scale({}, {}, input.options, input.remarks);
     input.data = preprocess_generated(generate_clusters(input.options.get<Index>("samples"), {}),
                                       input.options);
   }
@@ -233,6 +236,7 @@ NoiseInput resolve_drawn_noise_input(Options options,
   input.remarks.push_back(fmt::format("Each trial draws {} of {} from the generator.",
                                       count_of(example.x.rows, "row"),
                                       count_of(example.x.columns, "column")));
+  resolve_scale(column_variances(example.x), example.columns, input.options, input.remarks);
   input.data = preprocess_drawn(example, input.options);
   input.generator = std::move(generator);
   resolve_against_data(input);

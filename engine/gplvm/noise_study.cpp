@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/gplvm/counts.hpp"
 #include "engine/gplvm/noise_findings.hpp"
 #include "engine/gplvm/noise_trial.hpp"
 #include "engine/gridded_study.hpp"
@@ -105,7 +106,9 @@ StudyKind noise_kind() {
           .creation_bytes =
               [](const Options& options, const Table* data) {
                 return grid_bytes(options, noise_axes()) + noise_input_bytes(options, data);
-              }};
+              },
+          .doubt = doubt_counts,
+          .doubt_new_rows = doubt_new_counts};
 }
 
 }  // namespace latentsweep::engine

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "engine/errors.hpp"
+#include "engine/gplvm/counts.hpp"
 #include "engine/gplvm/missing_cells.hpp"
 #include "engine/kept_arrays.hpp"
 #include "engine/scaling.hpp"
@@ -17,15 +18,17 @@ namespace latentsweep::engine {
 namespace {
 
 constexpr double kLibrarySize = 1e4;
-// Ratings and codes are whole numbers too, but they stay small, or have few zeros and even totals.
-constexpr double kLeastLargestCount = 11;
-constexpr double kLeastShareOfZeros = 0.1;
-constexpr double kLeastRatioOfTotals = 3;
+// Of the largest standard deviation to the lower median one, in a table of one unit.
+constexpr double kMostRatioOfDeviations = 30;
 
 std::string row_place(const Table& table, Index row) {
   const std::string number = std::to_string(row + 1);
   const bool named = !table.row_names.empty() && table.row_names[row] != number;
   return fmt::format("{}, row {}", table.source, named ? '"' + table.row_names[row] + '"' : number);
+}
+
+std::string column_text(const std::string& name) {
+  return name.starts_with("column ") ? name : "column \"" + name + '"';
 }
 
 std::span<double> row_of(Table& table, Index row) {
@@ -95,15 +98,6 @@ void check_missing(const CheckedTable& table, const Options& options,
     remarks.push_back(fmt::format(
         "The columns have {} patterns of missing cells, and each adds to a fit's time.", patterns));
   }
-  Index empty = 0;
-  for (Index i = 0; i < table.x.rows; ++i) {
-    empty += count_missing(table.x.row(i)) == table.x.columns ? 1 : 0;
-  }
-  if (empty == 0) return;
-  remarks.push_back(
-      fmt::format("Warning: nothing is observed in {}. Such a row stays at the prior, and its "
-                  "cluster means nothing.",
-                  count_of(empty, "row")));
 }
 
 // `places` gives each column of the table its place among the `features` that were read.
@@ -127,32 +121,23 @@ Preprocessed scale_and_centre(CheckedTable table, std::span<const Index> places,
 
 }  // namespace
 
-void warn_of_counts(const Table& table, std::vector<std::string>& remarks) {
-  double least = HUGE_VAL;  // of the rows' totals
-  double most = 0;
-  double largest = 0;
-  Index zeros = 0;
-  const std::size_t columns = table.columns.size();
-  for (Index i = 0; i < table.rows; ++i) {
-    double total = 0;
-    for (const double value : std::span(table.values).subspan(i * columns, columns)) {
-      if (std::isnan(value)) continue;
-      // Without SSE4, std::floor is several times slower than this.
-      if (value < 0 || value + 0x1p52 - 0x1p52 != value) return;
-      total += value;
-      largest = std::max(largest, value);
-      zeros += value < 1 ? 1 : 0;
-    }
-    least = std::min(least, total);
-    most = std::max(most, total);
-  }
-  if (largest < kLeastLargestCount) return;
-  if (zeros < kLeastShareOfZeros * table.values.size() && most < kLeastRatioOfTotals * least)
-    return;
+void resolve_scale(std::span<const double> variances, std::span<const std::string> names,
+                   Options& options, std::vector<std::string>& remarks) {
+  if (options.has("scale") && options.get<std::string>("scale") != "auto") return;
+  options.set("scale", {std::string("center")});
+  std::vector<double> sorted;
+  std::ranges::copy_if(variances, std::back_inserter(sorted),
+                       [](double variance) { return variance > 0; });
+  if (options.has("normalize") || sorted.empty()) return;
+  std::ranges::sort(sorted);
+  const double ratio = std::sqrt(sorted.back() / sorted[(sorted.size() - 1) / 2]);
+  if (!(ratio > kMostRatioOfDeviations)) return;
+  options.set("scale", {std::string("standard")});
   remarks.push_back(fmt::format(
-      "Warning: {} looks like raw counts, and its rows add up to between {} and {}. The fit may "
-      "mostly follow this library size; try --normalize library-log.",
-      table.source, least, most));
+      "The columns seem to be in different units, since {} varies {:.0f} times as much as a "
+      "middling one. So each is standardised, and the noise is in standard deviations; "
+      "--scale center keeps the units.",
+      column_text(names[std::ranges::find(variances, sorted.back()) - variances.begin()]), ratio));
 }
 
 void warn_of_dominant_column(std::span<const double> variances, std::span<const std::string> names,
@@ -162,15 +147,15 @@ void warn_of_dominant_column(std::span<const double> variances, std::span<const 
   const auto largest = std::ranges::max_element(variances);
   const double share = *largest / std::accumulate(variances.begin(), variances.end(), 0.0);
   if (!(share > kDominantShare)) return;
-  const std::string& name = names[largest - variances.begin()];
   remarks.push_back(fmt::format(
       "Warning: {} dominates by its scale, with {:.0f}% of the variance, so the fit and the noise "
       "levels follow it alone. If the columns' units differ, use --scale standard.",
-      name.starts_with("column ") ? name : "column \"" + name + '"', 100 * share));
+      column_text(names[largest - variances.begin()]), 100 * share));
 }
 
-Preprocessed preprocess(Table table, const Options& options, std::vector<std::string>& remarks) {
-  if (!options.has("normalize") && !options.has("top_variable")) warn_of_counts(table, remarks);
+Preprocessed preprocess(Table table, Options& options, std::vector<std::string>& remarks) {
+  Arrays kind_of_cells;
+  keep_kind_of_cells(table, kind_of_cells);
   normalize(table, options);
   const std::vector<std::string> names = table.columns;
   const Index features = std::ssize(names);
@@ -188,11 +173,13 @@ Preprocessed preprocess(Table table, const Options& options, std::vector<std::st
     select(most_variable(checked, options.get<Index>("top_variable")));
   }
   select(order_by_pattern(checked.x));
-  check_missing(checked, options, remarks);
-  Preprocessed result = scale_and_centre(std::move(checked), places, features, options);
   std::vector<std::string> used;
   used.reserve(places.size());
   for (const Index place : places) used.push_back(names[place]);
+  resolve_scale(column_variances(with_observed_moments(checked.x)), used, options, remarks);
+  check_missing(checked, options, remarks);
+  Preprocessed result = scale_and_centre(std::move(checked), places, features, options);
+  result.kept.merge(kind_of_cells);
   warn_of_dominant_column(column_variances(with_observed_moments(result.table.x)), used, remarks);
   return result;
 }

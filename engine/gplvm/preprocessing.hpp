@@ -19,13 +19,14 @@ struct Preprocessed {
   std::vector<Index> places = {};  // of its columns, among the features that were read
 };
 
-// Each adds a warning to `remarks` where it applies.
-void warn_of_counts(const Table& table, std::vector<std::string>& remarks);
+// Both go by the columns' variances, and add to `remarks`. The first settles `--scale auto`.
+void resolve_scale(std::span<const double> variances, std::span<const std::string> names,
+                   Options& options, std::vector<std::string>& remarks);
 void warn_of_dominant_column(std::span<const double> variances, std::span<const std::string> names,
                              std::vector<std::string>& remarks);
 
 // All throw InputError.
-Preprocessed preprocess(Table table, const Options& options, std::vector<std::string>& remarks);
+Preprocessed preprocess(Table table, Options& options, std::vector<std::string>& remarks);
 Preprocessed preprocess_generated(CheckedTable table, const Options& options);
 // Keeps constant columns, so that every trial's table has one shape.
 Preprocessed preprocess_drawn(Draw draw, const Options& options);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/ica/split.hpp"
 #include "engine/input_checks.hpp"
+#include "engine/scaling.hpp"
 
 namespace latentsweep::engine {
 
@@ -24,6 +26,7 @@ struct Recording {
   std::string group;        // its value of --group, if any
   std::vector<Index> rows;  // of the table, in time order
   Index training_rows = 0;  // not used by a group split
+  std::shared_ptr<LastScaling> last_scaling = std::make_shared<LastScaling>();
 };
 
 // One for each file and group, in order of first appearance.

@@ -155,9 +155,11 @@ TrialData recorded_data(const Dataset& data, const Options& settings, TrialId tr
   std::vector<Index> training_rows;
   const auto scale = settings.get<std::string>("scale");
   std::vector<Scaling> levellings;
-  for (const Split& split : splits) {
+  for (Index r = 0; r < count; ++r) {
+    const Split& split = splits[r];
     const Matrix x = select_rows(data.table.x, split.scaling_rows());
-    const Scaling& scaling = result.scalings.emplace_back(scale, x);
+    const Scaling& scaling = result.scalings.emplace_back(
+        data.recordings[r].last_scaling->get(scale, split.scaling_rows(), x));
     levellings.emplace_back(levelling_method(scale, count), scaling.clip(x));
     extend(training_rows, split.training.rows);
   }

@@ -167,7 +167,8 @@ StudyKind width_kind() {
       .creation_bytes =
           [](const Options& options, const Table* data) {
             return grid_bytes(options, width_axes()) + width_input_bytes(options, data);
-          }};
+          },
+      .learns_from_order = true};
 }
 
 }  // namespace latentsweep::engine

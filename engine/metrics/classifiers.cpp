@@ -7,6 +7,7 @@
 
 #include "engine/metrics/neighbours.hpp"
 #include "engine/optimize/minimise.hpp"
+#include "engine/random.hpp"
 #include "kernels/cancellation.hpp"
 
 namespace latentsweep::engine {
@@ -121,6 +122,19 @@ std::vector<Index> predict_by_vote(const Examples& examples, const Matrix& x) {
   return predictions;
 }
 
+// In many dimensions a tree prunes nothing, and every vote costs a pass over the training rows. So
+// of very many held-out rows only a sample is voted on, which estimates the same error.
+std::vector<Index> rows_to_vote_on(const std::vector<Index>& held_out, const Matrix& training) {
+  constexpr Index kMostPrunedDimensions = 8;
+  constexpr Index kMostPairs = 60'000'000;
+  constexpr Index kFewestVotes = 1000;
+  const Index most = std::max(kFewestVotes, kMostPairs / training.rows);
+  if (training.columns <= kMostPrunedDimensions || std::ssize(held_out) <= most) return held_out;
+  std::vector<Index> rows = RandomStream({}, Purpose::votes).permutation(std::ssize(held_out));
+  rows.resize(most);
+  return rows;
+}
+
 }  // namespace
 
 ClassifierErrors classifier_errors(Matrix training, std::span<const std::int32_t> training_classes,
@@ -137,20 +151,23 @@ ClassifierErrors classifier_errors(Matrix training, std::span<const std::int32_t
     examples.classes.push_back(std::ranges::lower_bound(present, label) - present.begin());
   }
 
-  const auto error = [&](const std::vector<Index>& predictions) {
+  std::vector<Index> all(held_out.rows);
+  std::iota(all.begin(), all.end(), 0);
+  const auto error = [&](const std::vector<Index>& predictions, const std::vector<Index>& rows) {
     double wrong = 0;
-    for (Index i = 0; i < held_out.rows; ++i) {
-      wrong += present[predictions[i]] == held_out_classes[i] ? 0 : 1;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      wrong += present[predictions[i]] == held_out_classes[rows[i]] ? 0 : 1;
     }
-    return wrong / held_out.rows;
+    return wrong / rows.size();
   };
   if (examples.class_count == 1) {
-    const double only = error(std::vector<Index>(held_out.rows));
+    const double only = error(std::vector<Index>(held_out.rows), all);
     return {only, only, only};
   }
-  return {error(predict_linear(fit_svm(examples), held_out)),
-          error(predict_linear(fit_logistic(examples), held_out)),
-          error(predict_by_vote(examples, held_out))};
+  const std::vector<Index> voted = rows_to_vote_on(all, examples.x);
+  return {error(predict_linear(fit_svm(examples), held_out), all),
+          error(predict_linear(fit_logistic(examples), held_out), all),
+          error(predict_by_vote(examples, select_rows(held_out, voted)), voted)};
 }
 
 }  // namespace latentsweep::engine

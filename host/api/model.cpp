@@ -19,8 +19,8 @@ namespace {
 void refuse_options_of_sweeps(const Options& given) {
   for (const host::Option& option : host::sweep_options()) {
     const std::string& key = option.key;
-    if (!given.contains(key) || key == "seed" || key == "device" || key == "threads" ||
-        key == "memory") {
+    if (!given.contains(key) || key == "seed" || key == "accept" || key == "device" ||
+        key == "threads" || key == "memory") {
       continue;
     }
     throw engine::InputError(

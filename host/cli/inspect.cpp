@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "engine/gplvm/preprocessing.hpp"
-#include "host/input/account.hpp"
+#include "host/screening/account.hpp"
+#include "host/screening/screening.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -17,18 +18,28 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Without any of these options, the summaries tell as much and no copy of the table is made.
-void preview_preprocessing(const engine::Table& table, engine::Options options, Account& account) {
+// What a noise study would do next. Without any of these options, the summaries tell as much and no
+// copy of the table is made.
+void preview_preprocessing(Input& input, engine::Options options, Account& account) {
+  const engine::Table& table = input.table;
   std::vector<FeatureSummary>& features = account.features;
-  if (!options.has("normalize") && !options.has("top_variable") && !options.has("scale")) {
-    std::vector<double> variances(table.columns.size());
-    for (const FeatureSummary& feature : features) variances[feature.place] = feature.variance;
-    engine::warn_of_dominant_column(variances, table.columns, account.warnings);
-    engine::warn_of_counts(table, account.warnings);
+  std::vector<std::string> remarks;
+  std::vector<std::string> scaling;
+  std::vector<double> variances(table.columns.size());
+  for (const FeatureSummary& feature : features) variances[feature.place] = feature.variance;
+  const bool plain =
+      !options.has("normalize") && !options.has("top_variable") && !options.has("scale");
+  if (!options.has("top_variable"))
+    engine::resolve_scale(variances, table.columns, options, scaling);
+  for (const std::string& remark : scaling) {
+    input.notes.push_back("For noise: " + remark);
+    account.description += ' ' + input.notes.back();
+  }
+  if (plain) {
+    if (scaling.empty())
+      engine::warn_of_dominant_column(variances, table.columns, account.warnings);
     return;
   }
-  options.set_default("scale", std::string("center"));
-  std::vector<std::string> remarks;
   std::vector<bool> used(table.columns.size());
   for (const Index place : engine::preprocess(table, options, remarks).places) used[place] = true;
   std::ranges::copy_if(remarks, std::back_inserter(account.warnings),
@@ -48,7 +59,9 @@ std::vector<Index> class_sizes(const engine::Labels& labels) {
   return sizes;
 }
 
-std::string as_json(const Input& input, const Account& account) {
+using Doubts = std::vector<engine::Doubt>;
+
+std::string as_json(const Input& input, const Account& account, const Doubts& doubts) {
   const engine::Table& table = input.table;
   Json json = {{"rows", table.rows},
                {"columns", Json::array()},
@@ -58,6 +71,7 @@ std::string as_json(const Input& input, const Account& account) {
                {"classes", Json::object()},
                {"ignored", Json::object()},
                {"warnings", Json::array()},
+               {"checks", Json::array()},
                {"format", input.form},
                {"assumed", input.notes},
                {"dropped_rows", std::ssize(input.kept) - table.rows}};
@@ -70,6 +84,10 @@ std::string as_json(const Input& input, const Account& account) {
   for (const LeftOut& column : account.left_out) json["ignored"][column.name] = column.reason;
   for (const std::string& warning : account.warnings) {
     json["warnings"].push_back(warning.substr(kWarning.size()));
+  }
+  for (const engine::Doubt& doubt : doubts) {
+    json["checks"].push_back(
+        {{"check", doubt.check}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -116,15 +134,26 @@ std::string as_text(const Input& input, const Account& account) {
 
 std::string inspect(const InspectRequest& request) {
   const engine::Options& options = request.options;
-  const Input input = read_input(
+  Input input = read_input(
       options, {}, {.check_size = reading_check(memory_budget(options)), .keep_missing = true});
   Account account = account_of(input, options);
-  preview_preprocessing(input.table, options, account);
+  // They stay among the features, since a noise study uses them.
+  if (!options.has("columns")) {
+    for (const auto& [name, reason] : clocks_in(input.table)) {
+      account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
+    }
+  }
+  preview_preprocessing(input, options, account);
+  const Doubts doubts = doubts_about(input, options, engine::study_kinds());
+  for (const engine::Doubt& doubt : doubts) {
+    account.warnings.push_back(fmt::format("{}the check {} would stop a study: {} {}", kWarning,
+                                           doubt.check, doubt.fault, choices_for(doubt)));
+  }
   if (input.missing_cells > 0 && options.get<std::string>("missing") == "error") {
     account.warnings.push_back(fmt::format("{}a sweep refuses {} without --missing drop or model.",
                                            kWarning, counted(input.missing_cells, "missing cell")));
   }
-  return options.is_set("json") ? as_json(input, account) : as_text(input, account);
+  return options.is_set("json") ? as_json(input, account, doubts) : as_text(input, account);
 }
 
 }  // namespace latentsweep::host

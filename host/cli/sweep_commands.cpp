@@ -13,7 +13,7 @@
 #include "host/cli/console.hpp"
 #include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
-#include "host/input/account.hpp"
+#include "host/screening/account.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -197,8 +197,10 @@ int status_command(const StoredSweep& stored, bool json) {
 
 int report_command(const StoredSweep& stored) {
   const Options options = api::public_options(stored.options, report_options());
-  const auto [result, error] =
-      ending_of([&](const Monitor&) { return report(stored.folder, options); }, {});
+  Monitor warning;
+  warning.warn = [](const std::string& sentence) { print(stderr, "warning: " + sentence + '\n'); };
+  const auto [result, error] = ending_of(
+      [&](const Monitor& monitor) { return report(stored.folder, options, monitor); }, warning);
   print_results(result);
   if (result.status.left > 0) {
     print(stderr, fmt::format("warning: {}\n  To run them: {}\n", result.status.missing,

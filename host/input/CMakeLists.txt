@@ -1,6 +1,5 @@
 # From files to a study's table. Apart, so that the fuzzers build them without the engine.
 add_library(latentsweep_input STATIC
-  account.cpp
   column_roles.cpp
   columns.cpp
   dataset.cpp
@@ -13,6 +12,7 @@ add_library(latentsweep_input STATIC
   formats/delimited.cpp
   formats/foreign.cpp
   formats/gzip.cpp
+  formats/merged_cells.cpp
   formats/npy.cpp
   formats/npy_header.cpp
   formats/npz.cpp
@@ -22,13 +22,12 @@ add_library(latentsweep_input STATIC
   formats/splitter.cpp
   formats/stored_file.cpp
   formats/text.cpp
-  formats/utf8.cpp
   formats/workbook.cpp
   formats/worksheet.cpp
   formats/xlsx.cpp
   formats/xml_reader.cpp
   formats/zip_archive.cpp
-  formats/zip_table.cpp
+  long_form.cpp
   memory_table.cpp
   outline.cpp
   sample.cpp
@@ -43,9 +42,8 @@ add_library(latentsweep_input STATIC
 target_link_libraries(latentsweep_input
   PUBLIC latentsweep_common
   PRIVATE latentsweep_cancellation latentsweep_text FastFloat::fast_float fmt::fmt ZLIB::ZLIB
-          EXPAT::EXPAT ${LIBZIP_LIBRARY})
+          EXPAT::EXPAT nlohmann_json::nlohmann_json ${LIBZIP_LIBRARY})
 target_include_directories(latentsweep_input PUBLIC ${PROJECT_SOURCE_DIR}/host/include)
-target_include_directories(latentsweep_input SYSTEM PRIVATE
-  ${BOOST_MATH_INCLUDE_DIR} ${LIBZIP_INCLUDE_DIR})
+target_include_directories(latentsweep_input SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 # Every byte of the input passes through here.
 target_compile_options(latentsweep_input PRIVATE $<$<CONFIG:Release>:-O2>)

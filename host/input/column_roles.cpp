@@ -1,49 +1,53 @@
 #include "host/input/column_roles.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <ranges>
+#include <set>
+#include <unordered_set>
 
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
+#include "kernels/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-bool is_whole(const ColumnView& column) {
+struct Values {
+  bool whole = true;
+  bool rises = true;  // strictly
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+};
+
+// Row by row, as they lie. The rules are all about whole numbers, so others end the reading.
+std::vector<Values> values_of(const std::vector<ColumnView>& columns) {
+  std::vector<Values> all(columns.size());
+  for (Index row = 0; row < columns[0].rows; ++row) {
+    kernels::stop_if_cancelled_every(256, row);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      Values& values = all[i];
+      if (!values.whole) continue;
+      const double cell = columns[i][row];
+      values.rises = values.rises && cell > values.most;
+      values.whole =
+          !(std::abs(cell) < 0x1p62) || cell == static_cast<double>(static_cast<Index>(cell));
+      values.least = std::min(values.least, cell);
+      values.most = std::max(values.most, cell);
+    }
+  }
+  return all;
+}
+
+bool all_differ(const ColumnView& column) {
+  std::unordered_set<double> seen;
   for (Index row = 0; row < column.rows; ++row) {
-    if (!std::isnan(column[row]) && column[row] != std::floor(column[row])) return false;
+    if (!seen.insert(column[row]).second) return false;
   }
   return true;
 }
 
-bool counts_rows(const ColumnView& column) {
-  for (Index row = 0; row < column.rows; ++row) {
-    if (column[row] != static_cast<double>(row) + (column[0] == 1 ? 1 : 0)) return false;
-  }
-  return true;
-}
-
-bool rises(const ColumnView& column) {
-  for (Index row = 1; row < column.rows; ++row) {
-    if (!(column[row] > column[row - 1])) return false;
-  }
-  return true;
-}
-
-// These may also name a measurement: NO is nitric oxide.
-bool may_name_ids(const std::vector<std::string>& words) {
-  constexpr std::array kWords = {"index",  "idx",     "row",     "rownames", "no",   "nr",
-                                 "num",    "number",  "obs",     "sample",   "case", "record",
-                                 "serial", "subject", "patient", "unnamed",  "well", "cell"};
-  const auto known = [&](const std::string& word) {
-    return (word == "0" && words.size() > 1) ||
-           std::ranges::count(kWords, word) > 0;  // pandas writes "Unnamed: 0"
-  };
-  return std::ranges::all_of(words, known);
-}
-
-}  // namespace
-
+// In lower case: `sampleID`, `sample_id` and `Sample.Id` give "sample" and "id".
 std::vector<std::string> words_of(std::string_view name) {
   std::string spaced;
   char last = ' ';
@@ -60,23 +64,104 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
+bool is_among(const std::string& word, const std::string& words) {
+  return (' ' + words + ' ').find(' ' + word + ' ') != std::string::npos;
+}
+
+// The lines in which HTSeq and STAR count the reads that belong to no gene. R puts an X before
+// them.
+bool names_totals(std::string_view name) {
+  if (name.starts_with("X__")) name.remove_prefix(1);
+  return name.starts_with("__") ||
+         is_among(std::string(name),
+                  "N_unmapped N_multimapping N_noFeature N_ambiguous no_feature "
+                  "too_low_aQual not_aligned alignment_not_unique");
+}
+
+// Whole numbers between two years, as 2024 or 20240131.
+const char* calendar_role(const Values& values) {
+  if (values.least >= 1900 && values.most <= 2040) return "years";
+  return values.least >= 1900'00'00 && values.most <= 2040'12'31 ? "dates" : nullptr;
+}
+
+}  // namespace
+
 bool is_id_name(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
   return !words.empty() &&
          (words.front() == "id" || words.back() == "id" || words.back() == "rowid");
 }
 
-const char* role_of_numbers(std::string_view name, const ColumnView& column, bool first) {
+std::vector<Role> roles_of(const std::vector<std::string_view>& names,
+                           const std::vector<ColumnView>& columns, bool starts_table) {
   constexpr Index kFewestCounted = 8;
-  if (is_id_name(name) && is_whole(column)) return "IDs";
-  const std::vector<std::string> words = words_of(name);
-  if (!words.empty() &&
-      (words.back() == "date" || words.back() == "timestamp" || words.back() == "datetime") &&
-      column[0] > 1e4) {  // as 20240131, a spreadsheet's day number, or seconds since 1970
-    return "dates";
+  constexpr Index kFewestRising = 20;
+  std::vector<Role> roles(columns.size());
+  if (columns.size() < 2) return roles;
+  const Index rows = columns[0].rows;
+  const std::vector<Values> all = values_of(columns);
+  const bool counts =
+      std::ranges::all_of(all, [](auto& one) { return one.whole && one.least >= 0; });
+  // Where most columns lie about there, that is the scale of an instrument.
+  const auto is_usual = [&](double first) {
+    const auto near = [first](const ColumnView& one) {
+      return std::abs(one[0] - first) < first / 5;
+    };
+    return 2 * std::ranges::count_if(columns, near) > std::ssize(columns);
+  };
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    const Values& values = all[i];
+    const std::vector<std::string> words = words_of(names[i]);
+    const bool counter =
+        values.rises && rows >= kFewestCounted && values.most - values.least == rows - 1;
+    if (!words.empty() && is_among(words.back(), "date timestamp datetime") &&
+        columns[i][0] > 1e4) {
+      roles[i] = {"dates", true};  // as a spreadsheet's day numbers, or seconds since 1970
+    } else if (!values.whole || values.least > values.most) {
+      continue;
+    } else if (is_id_name(names[i])) {
+      // Id-1 is a gene, and Id may be one. sample_id is none.
+      const bool gene = counts && words.front() == "id" &&
+                        (words.size() == 1 ? !all_differ(columns[i]) : is_numeral(words[1]));
+      if (!gene) roles[i] = {"IDs", true};
+    } else if (names_totals(names[i])) {
+      roles[i] = {"a counting tool's totals"};
+    } else if (counter || (values.rises && rows >= kFewestRising)) {
+      roles[i] = {"IDs",
+                  counter && i == 0 && starts_table && (values.least == 0 || values.least == 1)};
+    } else if (const char* reason = calendar_role(values);
+               reason != nullptr && !is_usual(values.least)) {
+      roles[i] = {reason};
+    }
   }
-  if (column.rows >= 3 && may_name_ids(words) && rises(column) && is_whole(column)) return "IDs";
-  return first && column.rows >= kFewestCounted && counts_rows(column) ? "IDs" : nullptr;
+  return roles;
+}
+
+bool names_an_annotation(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  return (!words.empty() && (words.front().starts_with("entrez") || words.back() == "id")) ||
+         is_among(lower_case(name), "chr chrom chromosome start end strand length geneid");
+}
+
+// Text, or the numbers of genes: whole, all different, and far above the counts of a middling
+// sample.
+bool annotates_features(const Grid& grid, std::size_t i) {
+  const auto numbers_in = [](const std::vector<SampleCell>& cells) {
+    std::multiset<double> numbers;
+    for (const SampleCell& cell : cells | std::views::drop(1)) {
+      if (cell.is_number()) numbers.insert(std::abs(cell.number));
+    }
+    return std::vector(numbers.begin(), numbers.end());
+  };
+  const std::vector<double> own = numbers_in(grid[i]);
+  if (own.empty()) {
+    return grid[i].size() > 2 &&
+           2 * std::ranges::count_if(grid[i], &SampleCell::is_text) > std::ssize(grid[i]) + 1;
+  }
+  const std::vector<double> sample = numbers_in(grid[(grid.size() + 1) / 2]);
+  return own.size() >= 8 && !sample.empty() && own[own.size() / 2] > 30 * sample.back() &&
+         std::ranges::adjacent_find(own) == own.end() &&
+         std::ranges::all_of(own, [](double number) { return number == std::floor(number); });
 }
 
 const char* summary_in_last_row(const std::vector<ColumnView>& columns) {

@@ -8,7 +8,6 @@
 
 #include "engine/errors.hpp"
 #include "host/text/numbers.hpp"
-#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -124,28 +123,13 @@ ColumnChoice choose_features_alone(const std::vector<std::string>& header,
 
 }  // namespace
 
-std::string column_title(const std::vector<std::string>& header, std::size_t position) {
-  const bool unnamed = column_name(header, position) == name_by_position(position);
-  return unnamed ? std::to_string(position + 1) : in_quotes(header[position]);
+std::string column_title(const NamedColumn& column) {
+  const bool unnamed = column.name == name_by_position(column.position);
+  return unnamed ? std::to_string(column.position + 1) : in_quotes(column.name);
 }
 
-// In UTF-8, the capitals of Latin-1, Greek and Cyrillic lie 0x20 or 0x50 code points below the
-// small.
-std::string folded_name(std::string_view name) {
-  std::string folded = lower_case(stripped(name));
-  for (std::size_t i = 0; i + 1 < folded.size(); ++i) {
-    if ((folded[i] & 0xE0) != 0xC0) continue;
-    int code = (folded[i] & 0x1F) << 6 | (folded[i + 1] & 0x3F);
-    if ((code >= 0xC0 && code <= 0xDE && code != 0xD7) || (code >= 0x391 && code <= 0x3A9) ||
-        (code >= 0x410 && code <= 0x42F)) {
-      code += 0x20;
-    } else if (code >= 0x400 && code <= 0x40F) {
-      code += 0x50;
-    }
-    folded[i] = static_cast<char>(0xC0 | code >> 6);
-    folded[++i] = static_cast<char>(0x80 | (code & 0x3F));
-  }
-  return folded;
+std::string column_title(const std::vector<std::string>& header, std::size_t position) {
+  return column_title({column_name(header, position), position});
 }
 
 std::string name_by_position(std::size_t position) {

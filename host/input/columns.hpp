@@ -30,10 +30,8 @@ struct ColumnChoice {
 };
 
 // How messages name a column: `"Gata6"`, or `3` where it has no name.
+std::string column_title(const NamedColumn& column);
 std::string column_title(const std::vector<std::string>& header, std::size_t position);
-
-// The same for names that differ only in case and surrounding spaces.
-std::string folded_name(std::string_view name);
 
 // `column 3`, for position 2.
 std::string name_by_position(std::size_t position);

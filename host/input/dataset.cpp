@@ -34,8 +34,11 @@ ReadRules read_rules(const engine::Options& options, const engine::StudyKind& ki
   };
   ReadRules rules{.allow_missing = missing_rule(options) != "error",
                   .can_model_missing = kind.models_missing_cells,
-                  .transposed = options.is_set("transpose"),
-                  .form = {.sheet = text("sheet")}};
+                  .allow_long_form = engine::accepts(options, "layout"),
+                  .form = {.sheet = text("sheet"),
+                           .encoding = text("encoding"),
+                           .transposed = options.is_set("transpose")}};
+  if (options.has("na")) rules.missing_values = options.list<std::string>("na");
   if (options.has("undetected")) rules.undetected = to_number(text("undetected")).value_or(NAN);
   if (options.has("delimiter")) rules.form.separator = separator_called(text("delimiter"));
   if (options.has("decimal")) rules.form.decimal = mark_called(text("decimal"));
@@ -92,6 +95,11 @@ FileTable read_data_files(const engine::Options& options, const std::vector<std:
     append_rows(joined.table, file.table);
     append(joined.notes, file.notes);
     append(joined.warnings, file.warnings);
+    append(joined.doubts, file.doubts);
+    joined.spared.merge(file.spared);
+    joined.keys.resize(std::min(joined.keys.size(), file.keys.size()));
+    for (std::size_t k = 0; k < joined.keys.size(); ++k)
+      append(joined.keys[k].cells, file.keys[k].cells);
     joined.missing_cells += file.missing_cells;
     std::set<std::string> known;
     for (const LeftOut& column : joined.left_out) known.insert(column.name);
@@ -110,13 +118,10 @@ std::string row_name(const Table& table, Index row) {
 // No model stands in for a missing label or side cell, so its row goes under either rule.
 Input apply_missing_rule(FileTable file, const std::string& rule) {
   const bool modelled = rule == "model";
-  Table& table = file.table;
-  std::vector<bool> kept = complete_rows(table, !modelled && file.missing_cells > 0);
-  std::vector<std::string> dropped_names;
-  for (Index row = 0; row < table.rows; ++row) {
-    if (!kept[row]) dropped_names.push_back(row_name(table, row));
-  }
-  keep_rows(table, kept);
+  const std::vector<bool> complete = complete_rows(file.table, !modelled && file.missing_cells > 0);
+  Input input{std::move(file), std::vector<bool>(complete.size(), true)};
+  input.keep(complete);
+  const Table& table = input.table;
   if (table.rows == 0 && modelled) {
     throw InputError(table.source + ": every row lacks its label or a cell that is set aside.",
                      "Fill them in: --missing model covers only the features.");
@@ -126,7 +131,7 @@ Input apply_missing_rule(FileTable file, const std::string& rule) {
         table.source + ": every row has a missing cell, so --missing drop leaves none.",
         "Use --drop to leave out the columns with the most gaps.");
   }
-  return {std::move(file), std::move(kept), std::move(dropped_names)};
+  return input;
 }
 
 ColumnChooser as_trained(const ColumnLayout& trained, const std::string& source) {
@@ -139,6 +144,17 @@ ColumnChooser as_trained(const ColumnLayout& trained, const std::string& source)
 }
 
 }  // namespace
+
+void Input::keep(const std::vector<bool>& rows) {
+  if (std::ranges::count(rows, false) == 0) return;
+  const std::vector<std::string> names = all_row_names();
+  dropped_names.clear();
+  for (std::size_t i = 0, row = 0; i < kept.size(); ++i) {
+    kept[i] = kept[i] && rows[row++];
+    if (!kept[i]) dropped_names.push_back(names[i]);
+  }
+  keep_rows(table, rows);
+}
 
 std::vector<std::string> Input::all_row_names() const {
   std::vector<std::string> names;
@@ -164,9 +180,12 @@ Input read_input(const engine::Options& options, const engine::StudyKind& kind,
   ReadRules rules = read_rules(options, kind);
   rules.allow_missing = rules.allow_missing || given.keep_missing;
   rules.check_size = given.check_size;
+  rules.spares = given.spares;
+  const std::vector<std::string> second_files = keys_given(OptionRole::file, options, kind.options);
+  rules.keeps_keys = options.has("labels") || !second_files.empty();
   FileTable data =
       read_data_files(options, keys_given(OptionRole::columns, options, kind.options), rules, read);
-  for (const std::string& key : keys_given(OptionRole::file, options, kind.options)) {
+  for (const std::string& key : second_files) {
     data.table.side[key] =
         std::move(read_second_file(data, key, options, rules, read).table.side.at(key));
   }

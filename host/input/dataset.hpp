@@ -15,6 +15,9 @@ struct Input : FileTable {
   std::vector<bool> kept;  // for each row of the files, whether the table has it
   std::vector<std::string> dropped_names = {};  // of the others
 
+  // Drops the table's other rows.
+  void keep(const std::vector<bool>& rows);
+
   // Of each row of the files, kept or not: its name there, or else its number from 1.
   std::vector<std::string> all_row_names() const;
 };
@@ -23,6 +26,7 @@ struct InputRules {
   MemoryTables tables = {};
   SizeCheck check_size = {};
   bool keep_missing = false;  // no missing cell is an error, and under --missing error no row goes
+  bool spares = false;        // as `ReadRules::spares`
 };
 
 // Applies the input options, and those of the kind that have a role, to the files that `data`

@@ -50,11 +50,11 @@ bool stands_apart(const std::vector<double>& first, const std::vector<const Head
   if (first.size() == 1) return first[0] == 0 && heads[0]->whole_numbers == 0;  // a pandas Series
   // Unless they are one-hot.
   if (first == std::vector{0.0, 1.0} && std::max(heads[0]->most, heads[1]->most) > 1) return true;
-  bool outside = true;
+  std::size_t inside = 0;
   bool even = first.size() > 3;
   Index fractions_less_wholes = 0;
   for (std::size_t i = 0; i < first.size(); ++i) {
-    outside = outside && (first[i] < heads[i]->least || first[i] > heads[i]->most);
+    inside += first[i] >= heads[i]->least && first[i] <= heads[i]->most ? 1 : 0;
     const double step = first[1] - first[0];
     even = even && std::abs(first[i] - first[0] - step * i) < 1e-6 * std::abs(step);
     fractions_less_wholes += heads[i]->numbers - 2 * heads[i]->whole_numbers;
@@ -62,6 +62,8 @@ bool stands_apart(const std::vector<double>& first, const std::vector<const Head
   const bool whole = std::all_of(first.begin(), first.end(), is_whole);
   const bool distinct =
       std::unordered_set<double>(first.begin(), first.end()).size() == first.size();
+  const bool outside = inside == 0;
+  if (whole && distinct && first.size() > 5 && 4 * inside < first.size()) return true;
   if (whole && fractions_less_wholes > 0 && (distinct || outside)) return true;
   return even || (outside && rises(first) && (whole || first.size() > 3));
 }

@@ -96,12 +96,13 @@ FileTable read_memory_table(const latentsweep::Table& table, const std::string& 
                             const ColumnChooser& choose, const ReadRules& rules,
                             const std::vector<std::string>& names) {
   check_columns(table, source);
-  MemoryRecords records(table, rules.transposed, names);
+  MemoryRecords records(table, rules.form.transposed, names);
   ReadRules upright = rules;
-  upright.transposed = false;
   upright.form = {.decimal = rules.form.decimal};
   FileTable file = read_records(records, source, choose, upright);
-  if (!records.sample_names().empty()) file.table.row_names = records.sample_names();
+  if (records.sample_names().empty()) return file;
+  file.table.row_names = records.sample_names();
+  if (rules.keeps_keys) file.keys.push_back({records.sample_names()});
   return file;
 }
 

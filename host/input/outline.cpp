@@ -40,25 +40,30 @@ bool is_rule(const SampleLine& line) {
          });
 }
 
-// As "Plate 3 of 12" and "Table 1: cells" do, once spaces have cut them into fields.
+// As "Plate 3 of 12" and "Table 1: cells" do, once spaces have cut them into fields: one word ends
+// in a colon, or the first is capitalised and a later one is not. Names are cased alike.
 bool reads_as_sentence(const SampleLine& line) {
-  const std::vector<std::string> links = split("of by the for and with", ' ');
+  const auto is_lower = [](std::string_view word) {
+    return !word.empty() &&
+           word.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  };
+  const std::string& first = line.cells[0].text;
+  const bool capitalised = !first.empty() && !is_lower(first) && is_lower(first.substr(1));
   std::set<std::string> words;
-  bool linked = false;
-  for (std::size_t i = 0; i < line.cells.size(); ++i) {
-    const std::string& word = line.cells[i].text;
-    if (!words.insert(word).second) return false;
-    if (i + 1 == line.cells.size()) break;
-    linked = linked || word.ends_with(':') || (i > 0 && std::ranges::count(links, word) > 0);
+  bool sentence = false;
+  for (const SampleCell& cell : line.cells) {
+    if (!words.insert(cell.text).second || cell.text.find('_') != std::string::npos) return false;
+    sentence = sentence || cell.text.ends_with(':') ||
+               (capitalised && cell.text.size() > 1 && is_lower(cell.text));
   }
-  return linked;
+  return sentence;
 }
 
 class OutlineFinder {
  public:
   OutlineFinder(const std::vector<SampleLine>& lines, const Form& form, const FormOptions& options,
-                bool transposed, const std::string& source)
-      : lines_(lines), form_(form), options_(options), transposed_(transposed), source_(source) {}
+                const std::string& source)
+      : lines_(lines), form_(form), options_(options), source_(source) {}
 
   Outline find() {
     measure_rows();
@@ -67,7 +72,7 @@ class OutlineFinder {
       find_first_line();
       if (!names_columns(lines_[first_])) look_above_first_row();
       check_no_table_above(first_);
-      if (transposed_) check_first_line_is_no_title();
+      if (transposed_ || !options_.header) check_first_line_is_no_title();
     }
     const SampleLine& first = lines_[first_];
     outline_.first_line = first.line;
@@ -270,7 +275,7 @@ class OutlineFinder {
     }
   }
 
-  // Taken for the samples' names or labels, a title would shift the position of every other line.
+  // A title would misname the columns or, if it is transposed, shift every other line's position.
   void check_first_line_is_no_title() const {
     const SampleLine& first = lines_[first_];
     if (first.comment || !is_prose(first) || texts_above_numbers(first) == 0) return;
@@ -280,11 +285,10 @@ class OutlineFinder {
     const bool above_quoted =
         first_ + 1 < lines_.size() && std::ranges::all_of(lines_[first_ + 1].cells, quoted_text);
     if (!above_quoted && !reads_as_sentence(first)) return;
-    throw InputError(
-        fmt::format("{}, line {}: this may be a title, or the samples' names or labels.", source_,
-                    first.line),
-        fmt::format("Use --skip {} if it is a title, and otherwise put its words in quotes.",
-                    first.line));
+    throw InputError(fmt::format("{}, line {}: this may be a title, or {}.", source_, first.line,
+                                 transposed_ ? "the samples' names or labels" : "the header"),
+                     fmt::format("Use --skip {} if it is a title, and otherwise {}.", first.line,
+                                 transposed_ ? "put its words in quotes" : "--header yes"));
   }
 
   void find_width() {
@@ -391,7 +395,7 @@ class OutlineFinder {
   const std::vector<SampleLine>& lines_;
   const Form& form_;
   const FormOptions& options_;
-  bool transposed_;
+  bool transposed_ = options_.transposed;
   const std::string& source_;
 
   std::vector<Index> balance_;  // each column's numbers less its texts, in the rows
@@ -409,8 +413,8 @@ bool Outline::is_row(const SampleLine& line) const {
 }
 
 Outline find_outline(const std::vector<SampleLine>& lines, const Form& form,
-                     const FormOptions& options, bool transposed, const std::string& source) {
-  return OutlineFinder(lines, form, options, transposed, source).find();
+                     const FormOptions& options, const std::string& source) {
+  return OutlineFinder(lines, form, options, source).find();
 }
 
 std::string length_remedy(std::size_t fields, std::size_t width, const Form& form) {

@@ -27,7 +27,7 @@ struct Outline {
 
 // Throws InputError where the lines leave it open.
 Outline find_outline(const std::vector<SampleLine>& lines, const Form& form,
-                     const FormOptions& options, bool transposed, const std::string& source);
+                     const FormOptions& options, const std::string& source);
 
 // What to do about a row with these many fields, in a table of that width.
 std::string length_remedy(std::size_t fields, std::size_t width, const Form& form);

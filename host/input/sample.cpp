@@ -59,7 +59,8 @@ bool is_spreadsheet_error(std::span<const Field> fields) {
 }  // namespace
 
 std::string field_text(const Field& field) {
-  return field.is_stored_number() ? fmt::to_string(field.number) : std::string(field.text);
+  return field.text.empty() && field.is_stored_number() ? fmt::to_string(field.number)
+                                                        : std::string(field.text);
 }
 
 bool starts_like_comment(std::span<const Field> fields) {

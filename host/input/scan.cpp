@@ -37,7 +37,7 @@ Index make_room(const Sheet& sheet, const ShapeCheck& check_size, Scan& scan) {
   check_size(std::max(scan.rows, expected / 5 * 4), scan.slots);
   const Index room = std::max(expected + expected / 4, scan.rows + scan.rows / 2 + 1);
   reserve_in_huge_pages(scan.values, room * scan.slots);
-  if (scan.keeps_row_names) scan.row_names.reserve(room);
+  for (auto& [position, names] : scan.names) names.reserve(room);
   return room;
 }
 
@@ -50,11 +50,11 @@ void scan_rows(Sheet& sheet, const CellReader& reader, const ShapeCheck& check_s
     scan.values.resize(scan.values.size() + scan.slots);
     reader.read_across(cells, record, scan.tallies, scan.values.data() + scan.rows * scan.slots);
     for (auto& [position, column] : scan.texts) {
-      column.add(record, cells[position]);
+      column.add(record, reader.is_missing_word(cells[position].text) ? Field{} : cells[position]);
       if (position > 0) note_summary(cells[position], record, scan);
     }
     note_summary(cells[0], record, scan);
-    if (scan.keeps_row_names) scan.row_names.push_back(field_text(cells[0]));
+    for (auto& [position, names] : scan.names) names.push_back(field_text(cells[position]));
     if (scan.keeps_records) scan.records.push_back(record);
   }
 }
@@ -82,8 +82,12 @@ void scan_columns(Sheet& sheet, const CellReader& reader, const ShapeCheck& chec
     const auto text = scan.texts.find(position);
     for (std::size_t i = 0; (position == 0 || text != scan.texts.end()) && i < cells.size(); ++i) {
       note_summary(cells[i], sheet.record(i), scan);
-      if (text != scan.texts.end()) text->second.add(sheet.record(i), cells[i]);
-      if (position == 0 && scan.keeps_row_names) scan.row_names.push_back(field_text(cells[i]));
+      if (text != scan.texts.end())
+        text->second.add(sheet.record(i),
+                         reader.is_missing_word(cells[i].text) ? Field{} : cells[i]);
+    }
+    if (const auto names = scan.names.find(position); names != scan.names.end()) {
+      std::ranges::transform(cells, std::back_inserter(names->second), field_text);
     }
   }
 }

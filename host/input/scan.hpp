@@ -13,17 +13,17 @@
 
 namespace latentsweep::host {
 
-// The caller says what to collect, by making the entries of `tallies` and `texts`.
+// The caller says what to collect, by making the entries of `tallies`, `texts` and `names`.
 struct Scan {
   std::vector<Tally> tallies;
   Index slots = 0;
   std::map<std::size_t, TextColumn> texts;  // by position
-  bool keeps_row_names = false;             // from the first column
+  std::map<std::size_t, std::vector<std::string>>
+      names;  // by position: those that may name the rows
   bool keeps_records = false;
 
   Index rows = 0;
   std::vector<double> values;  // rows × slots
-  std::vector<std::string> row_names;
   std::vector<Index> records;
   Index last_record = 0;
   std::map<std::string, Sightings> summaries;  // by the word, in the first column or among `texts`

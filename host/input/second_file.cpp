@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <unordered_map>
+#include <utility>
 
 #include "engine/errors.hpp"
 #include "host/input/table_rows.hpp"
@@ -21,25 +22,81 @@ using engine::Table;
 // The options that describe a layout are the data's alone.
 ReadRules second_file_rules(const ReadRules& data) {
   return {.allow_missing = data.allow_missing,
-          .form = {.decimal = data.form.decimal, .sheet = data.form.sheet, .text_alone = true}};
+          .keeps_keys = true,
+          .form = {.decimal = data.form.decimal,
+                   .sheet = data.form.sheet,
+                   .encoding = data.form.encoding,
+                   .text_alone = true}};
 }
 
-// Names that only one file has prove nothing, and nor do numbers, which R and pandas count from
-// different starts. But a name in another row, or all the same names reordered, would mislabel
-// rows.
-void check_row_order(const Table& data, const FileTable& file) {
-  const std::vector<std::string>& ours = data.row_names;
-  const std::vector<std::string>& theirs = file.table.row_names;
-  const std::set known(ours.begin(), ours.end());
-  const bool same_names = known == std::set(theirs.begin(), theirs.end());
-  for (std::size_t row = 0; row < ours.size(); ++row) {
-    if (ours[row] == theirs[row] || !known.contains(theirs[row])) continue;
-    if (!same_names && to_number(theirs[row])) continue;
-    throw InputError(fmt::format("{}, {} {}: the row is {}, where the data in {} has {}.",
-                                 file.table.source, file.line_word, file.lines[row],
-                                 in_quotes(theirs[row]), data.source, in_quotes(ours[row])),
-                     "Put its rows in the order of the data.");
+// As R and pandas number rows, also in tables that were joined.
+bool only_count(const RowNames& names) {
+  Index last = -1;
+  return std::ranges::all_of(names.cells, [&](const std::string& cell) {
+    const Index before = std::exchange(last, to_index(cell).value_or(-2));
+    return last == before + 1 || last == 0 || last == 1;
+  });
+}
+
+// The row of `theirs` for each of ours; none unless each has exactly one.
+std::vector<Index> rows_named(const RowNames& ours, const RowNames& theirs) {
+  const bool alike = ours.cells == theirs.cells;
+  std::unordered_map<std::string_view, Index> places;
+  for (const std::string& name : theirs.cells) {
+    if (!places.emplace(name, std::ssize(places)).second && !alike) return {};
   }
+  std::vector<Index> rows;
+  for (const std::string& name : ours.cells) {
+    if (!places.contains(name)) return {};
+    rows.push_back(alike ? std::ssize(rows) : places[name]);
+  }
+  return rows;
+}
+
+void reorder(FileTable& file, const std::vector<Index>& rows) {
+  const auto pick = [&rows](auto& cells) {
+    auto all = std::exchange(cells, {});
+    for (std::size_t i = 0; i < rows.size() && !all.empty(); ++i) cells.push_back(all[rows[i]]);
+  };
+  pick(file.lines);
+  for (SideColumn& column : file.table.side.begin()->second) {
+    pick(column.numbers);
+    pick(column.categories.classes);
+    append_classes(column.categories, std::exchange(column.categories, {}));
+  }
+  file.table.rows = std::ssize(rows);
+}
+
+// By name where it can be. An index that only counts the rows is no name, but the same numbers in
+// another order show that one of the files was shuffled.
+void join_rows(FileTable& data, FileTable& file) {
+  std::optional<engine::Doubt> doubt;
+  for (const RowNames& ours : data.keys) {
+    for (const RowNames& theirs : file.keys) {
+      const std::vector<Index> rows = rows_named(ours, theirs);
+      const auto is_index = [](const RowNames& names) {
+        return !names.titled && only_count(names);
+      };
+      if (!rows.empty() && !is_index(ours) && !is_index(theirs)) {
+        if (ours.cells == theirs.cells) return;
+        data.notes.push_back(
+            fmt::format("The rows of {} are joined by their names.", file.table.source));
+        return reorder(file, rows);
+      }
+      const auto [mine, other] = std::ranges::mismatch(ours.cells, theirs.cells);
+      if (mine == ours.cells.end() || other == theirs.cells.end() || doubt) continue;
+      if (rows.empty() && (only_count(ours) || only_count(theirs))) continue;
+      doubt = {
+          "order",
+          fmt::format("{}, {} {}: the row is {}, where the data in {} has {}, and the names do not "
+                      "join the two.",
+                      file.table.source, file.line_word, file.lines[other - theirs.cells.begin()],
+                      in_quotes(*other), data.table.source, in_quotes(*mine)),
+          "Give the rows the same names in both, in any order; otherwise they are paired by "
+          "position."};
+    }
+  }
+  if (doubt) data.doubts.push_back(*doubt);
 }
 
 // The column that holds a row's only 1, or `kMissingClass` where a cell is missing.
@@ -79,6 +136,7 @@ FileTable read_second_file(FileTable& data, const std::string& key, const engine
     return choose_all_aside(header, key);
   };
   FileTable file = read(path, choose, second_file_rules(rules));
+  join_rows(data, file);
   const Table& table = data.table;
   if (file.table.rows != table.rows) {
     throw InputError(
@@ -86,11 +144,8 @@ FileTable read_second_file(FileTable& data, const std::string& key, const engine
                     file.table.source, counted(file.table.rows, "row"),
                     file.layout.unnamed_columns > 0 ? " and no header" : " below its header",
                     table.source, counted(table.rows, "row")),
-        "Give it a header, then a row for each row of the data, in the same order.");
-  }
-  if (!file.table.row_names.empty()) {
-    if (data.numbers_rows) name_rows(data.table);
-    check_row_order(table, file);
+        "Give it a header, then a row for each row of the data, under its name or in the same "
+        "order.");
   }
   data.missing_cells += file.missing_cells;
   append(data.notes, file.notes);

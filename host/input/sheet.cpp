@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "engine/errors.hpp"
+#include "host/input/column_roles.hpp"
 #include "host/input/columns.hpp"
 #include "host/input/first_row.hpp"
 #include "host/input/formats/limits.hpp"
@@ -32,10 +33,10 @@ std::string name_in(const Field& field) {
 
 }  // namespace
 
-Sheet::Sheet(Records& records, std::string source, const FormOptions& options, bool transposed)
-    : records_(records), source_(std::move(source)), transposed_(transposed) {
+Sheet::Sheet(Records& records, std::string source, const FormOptions& options)
+    : records_(records), source_(std::move(source)), transposed_(options.transposed) {
   const Index skip = form().header == Form::Header::present ? 0 : options.skip;
-  outline_ = find_outline(take_sample(records_, skip), form(), options, transposed_, source_);
+  outline_ = find_outline(take_sample(records_, skip), form(), options, source_);
   if (outline_.width == 0) throw InputError(source_ + " has no columns.", "Give a table.");
   if (outline_.titles > 0) {
     notes_.push_back(fmt::format("The table of {} starts at {} {}, below {} of titles or comments.",
@@ -102,29 +103,32 @@ void Sheet::find_header(const FormOptions& options) {
   }
 }
 
-// A table of genes often describes each in a few columns before the samples.
+// A table of genes often describes each in a few columns, before the samples or after them.
 void Sheet::find_annotations() {
-  const std::vector<std::string> known =
-      split("chr chrom chromosome start end strand length entrez entrezid entrez_id", ' ');
   Grid& grid = outline_.grid;
-  const auto annotates = [&](const std::vector<SampleCell>& column) {
-    if (names_rows_ && std::ranges::count(known, lower_case(column[0].text)) > 0) return true;
-    return column.size() > 2 &&
-           std::ranges::none_of(column | std::views::drop(1), &SampleCell::is_number) &&
-           2 * std::ranges::count_if(column, &SampleCell::is_text) > std::ssize(column) + 1;
+  records_.rewind();
+  next_line();
+  const auto annotates = [&](std::size_t i) {
+    return (names_rows_ && names_an_annotation(name_in(cells_[i]))) ||
+           (i < grid.size() && annotates_features(grid, i));
   };
-  const auto samples = std::find_if_not(grid.begin() + 1, grid.end(), annotates);
-  if (samples == grid.begin() + 1 || samples == grid.end()) return;
+  std::size_t first = 1;
+  std::size_t end = cells_.size();
+  while (first < end && annotates(first)) ++first;
+  while (first < end && annotates(end - 1)) --end;
+  if (first == end || end - first + 1 == cells_.size()) return;
   std::vector<std::string> titles;
-  for (auto column = grid.begin() + 1; column != samples; ++column) {
-    titles.push_back(names_rows_ ? in_quotes(column->front().text)
-                                 : std::to_string(titles.size() + 2));
+  for (std::size_t i = 1; i < cells_.size(); ++i) {
+    if (i >= first && i < end) continue;
+    titles.push_back(names_rows_ ? in_quotes(name_in(cells_[i])) : std::to_string(i + 1));
   }
   notes_.push_back(
       fmt::format("In {}, these columns describe the features, and are no samples: {}.", source_,
                   listed(titles)));
-  annotations_ = std::ssize(titles);
-  grid.erase(grid.begin() + 1, samples);
+  annotations_ = static_cast<Index>(first - 1);
+  closing_annotations_ = cells_.size() - end;
+  grid.resize(std::min(grid.size(), end));
+  grid.erase(grid.begin() + 1, grid.begin() + std::min(first, grid.size()));
 }
 
 void Sheet::read_names() {
@@ -182,7 +186,8 @@ void Sheet::rewind() {
 
 bool Sheet::next() {
   if (!next_line()) return false;
-  if (transposed_ && has_header_) cells_ = cells_.subspan(1 + annotations_);
+  if (transposed_ && has_header_)
+    cells_ = cells_.first(cells_.size() - closing_annotations_).subspan(1 + annotations_);
   return true;
 }
 

@@ -14,8 +14,7 @@ namespace latentsweep::host {
 // where they leave that open, and for a row of another length.
 class Sheet {
  public:
-  // `transposed` says that its samples are columns.
-  Sheet(Records& records, std::string source, const FormOptions& options, bool transposed);
+  Sheet(Records& records, std::string source, const FormOptions& options);
 
   // An empty first name marks row names. Without a header the names are `column 1` and so on.
   const std::vector<std::string>& header() const { return header_; }
@@ -24,7 +23,8 @@ class Sheet {
   const Form& form() const { return records_.form(); }
 
   // What the first rows suggest.
-  bool names_rows() const { return names_rows_; }  // in the first column
+  const Grid& grid() const { return outline_.grid; }  // with the header, and a row for each sample
+  bool names_rows() const { return names_rows_; }     // in the first column
   bool lacks_numbers(std::size_t position) const;
   char likely_decimal_mark() const;
 
@@ -74,8 +74,9 @@ class Sheet {
   std::vector<std::string> header_;
   bool has_header_ = true;
   bool names_rows_ = false;
-  Index annotations_ = 0;     // columns between the names and the samples, if it is transposed
-  std::vector<Index> lines_;  // of each feature, if it is transposed
+  Index annotations_ = 0;  // columns between the names and the samples, if it is transposed
+  std::size_t closing_annotations_ = 0;  // and those after the samples
+  std::vector<Index> lines_;             // of each feature, if it is transposed
   std::vector<std::string> notes_;
 
   Index line_ = 0;

@@ -25,14 +25,16 @@ void check_no_summary_row(const ScannedTable& table) {
     throw InputError(
         fmt::format("{}, {}: the {} {} looks like a summary of the others, not a sample.",
                     table.source, table.sheet.place(seen.first_record),
-                    table.rules.transposed ? "column" : "row", in_quotes(word)),
+                    table.sheet.transposed() ? "column" : "row", in_quotes(word)),
         "Remove it, or rename it if it is a sample.");
   }
 }
 
 // As pandas writes two levels of names, of which the lower may be numbers.
 void check_no_second_header(const ScannedTable& table) {
-  const std::vector<std::string>& names = table.scan.row_names;
+  if (!table.choice.row_names && !table.sheet.names_rows()) return;
+  if (!table.scan.names.contains(0)) return;
+  const std::vector<std::string>& names = table.scan.names.at(0);
   if (!table.sheet.has_header() || names.size() < 4 || !names[0].empty() ||
       std::ranges::count(names, "") > 1) {
     return;
@@ -46,7 +48,7 @@ void check_no_second_header(const ScannedTable& table) {
 
 // Below a transposed table, the totals would pass for a feature.
 void check_no_summary_feature(const ScannedTable& table) {
-  if (!table.rules.transposed || table.choice.named || table.features.empty()) return;
+  if (!table.sheet.transposed() || table.choice.named || table.features.empty()) return;
   const std::size_t last = table.features.back().tally->position;
   if (!names_a_summary(table.sheet.header()[last])) return;
   throw InputError(fmt::format("{}: the row {} looks like a summary of the others, not a feature.",
@@ -76,16 +78,17 @@ void check_stray_lines(const ScannedTable& table) {
 }
 
 // Totals may have no name, or one in any language. A sample can match them by chance.
-void warn_of_unnamed_summary(const ScannedTable& table, std::vector<std::string>& warnings) {
+void doubt_unnamed_summary(const ScannedTable& table, std::vector<engine::Doubt>& doubts) {
   if (table.sheet.form().header != Form::Header::unknown) return;
   std::vector<ColumnView> columns;
   columns.reserve(table.features.size());
   for (const auto& [tally, values] : table.features) columns.push_back(values);
   const char* const summary = summary_in_last_row(columns);
   if (summary == nullptr) return;
-  warnings.push_back(
-      fmt::format("{}, {}: the last sample is the {} of the others. Remove it if it is no sample.",
-                  table.source, table.sheet.place(table.scan.last_record), summary));
+  doubts.push_back({"layout",
+                    fmt::format("{}, {}: the last sample is the {} of the others.", table.source,
+                                table.sheet.place(table.scan.last_record), summary),
+                    "Remove it if it is no sample."});
 }
 
 void check_cells(const ScannedTable& table) {
@@ -95,7 +98,7 @@ void check_cells(const ScannedTable& table) {
   const std::string& name = table.sheet.header()[first->tally->position];
   const bool by_name =
       !name.empty() && table.sheet.has_header() && name.find(',') == std::string::npos;
-  std::string remedy = "Correct it, leave the cell empty or write NA if it is missing";
+  std::string remedy = "Correct it, or give it to --na if it means missing";
   if (!table.choice.new_rows) {
     remedy += ", or use --drop " +
               (by_name ? shell_word(name) : std::to_string(first->tally->position + 1));
@@ -103,7 +106,7 @@ void check_cells(const ScannedTable& table) {
   const bool whole_row = std::ranges::all_of(table.features, [&](const NumberColumn& column) {
     return column.tally->odd().unusable.first_record == seen.first_record;
   });
-  if (whole_row && seen.first_record > 1 && !table.rules.transposed &&
+  if (whole_row && seen.first_record > 1 && !table.sheet.transposed() &&
       table.sheet.form().header == Form::Header::unknown) {
     remedy += fmt::format(
         ". If that {} is the header, use --skip {}; if it holds the labels of the columns, use "

@@ -1,4 +1,4 @@
-// What a table is refused for, or warned of, once its cells are read. Refusals are InputErrors.
+// What a table is refused for, or doubted, once its cells are read. Refusals are InputErrors.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ struct ScannedTable {
 
 // Totals, and a second line of names, which would pass for data.
 void check_stray_lines(const ScannedTable& table);
-void warn_of_unnamed_summary(const ScannedTable& table, std::vector<std::string>& warnings);
+void doubt_unnamed_summary(const ScannedTable& table, std::vector<engine::Doubt>& doubts);
 
 // Text and infinities among the features.
 void check_cells(const ScannedTable& table);

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 
 #include "engine/errors.hpp"
 #include "host/input/decimal_mark.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/open.hpp"
+#include "host/input/long_form.hpp"
 #include "host/input/scan.hpp"
 #include "host/input/table_checks.hpp"
 #include "host/text/numbers.hpp"
@@ -38,17 +41,23 @@ class TableReader {
  public:
   TableReader(Records& records, const std::string& source, const ColumnChooser& choose,
               const ReadRules& rules)
-      : sheet_(records, source, rules.form, rules.transposed),
+      : sheet_(records, source, rules.form),
         header_(sheet_.header()),
         source_(source),
         rules_(rules),
         choice_(choose(header_)),
         mark_(rules.form.decimal.value_or(sheet_.likely_decimal_mark())) {
-    if (choice_.side_only && !choice_.row_names && header_.size() > 1 &&
-        (sheet_.names_rows() || is_id_name(header_[0]))) {
-      std::erase(choice_.side.begin()->second, 0);
-      choice_.row_names = true;
+    if (!choice_.side_only && !choice_.named && !rules.allow_long_form)
+      refuse_long_form(sheet_, source);
+    for (std::size_t i = 0; rules.keeps_keys && i < sheet_.grid()[0].size(); ++i) {
+      if (may_name_rows(i)) keys_.push_back(i);
     }
+    if (!choice_.side_only) return;
+    std::vector<std::size_t>& aside = choice_.side.begin()->second;
+    for (const std::size_t key : keys_) {
+      if (aside.size() > 1) std::erase(aside, key);
+    }
+    std::erase_if(keys_, [&](std::size_t key) { return std::ranges::count(aside, key) > 0; });
   }
 
   FileTable read() {
@@ -68,7 +77,7 @@ class TableReader {
     for (const Tally* tally : used_) scanned.features.push_back({tally, view(*tally)});
     check_stray_lines(scanned);
     check_cells(scanned);
-    warn_of_unnamed_summary(scanned, file_.warnings);
+    doubt_unnamed_summary(scanned, file_.doubts);
     file_.notes = sheet_.notes();
     std::ranges::move(check_decimal_mark(number_columns(), mark_, rules_.form.decimal.has_value(),
                                          sheet_, source_),
@@ -86,6 +95,21 @@ class TableReader {
   }
 
  private:
+  // By the first rows: cells that all differ, and are text or stand under an ID's name. A first
+  // column of whole numbers may too, unless it turns out to be a feature, or could be a u.
+  bool may_name_rows(std::size_t position) const {
+    const bool numbered = position == 0 && (!choice_.side_only || choice_.side.contains("labels"));
+    const bool any_cells = is_id_name(header_[position]) || (position == 0 && choice_.row_names);
+    std::set<std::string_view> seen;
+    return std::ranges::all_of(
+        sheet_.grid() | std::views::drop(sheet_.has_header() ? 1 : 0), [&](const auto& row) {
+          const SampleCell& cell = row[position];
+          const bool fits = cell.is_text() ? !looks_like_date(cell.text)
+                                           : numbered && cell.number == std::floor(cell.number);
+          return any_cells || (fits && seen.insert(cell.text).second);
+        });
+  }
+
   void scan(const std::function<bool(std::size_t position)>& needs_room) {
     scan_ = {};
     scan_.tallies.reserve(choice_.features.size());
@@ -95,24 +119,31 @@ class TableReader {
     for (const auto& [key, positions] : choice_.side) {
       for (const std::size_t position : positions) {
         // Their numbers also show the decimal mark, but labels stay text whatever they look like.
-        if (scan_.texts.try_emplace(position).second && key != "labels")
+        if (scan_.texts.try_emplace(position, sheet_.form().is_text(position)).second &&
+            key != "labels")
           scan_.tallies.push_back({position});
       }
     }
-    if (choice_.label) scan_.texts.try_emplace(*choice_.label);
-    scan_.keeps_row_names = choice_.row_names || (sheet_.names_rows() && !scan_.texts.contains(0));
+    if (choice_.label)
+      scan_.texts.try_emplace(*choice_.label, sheet_.form().is_text(*choice_.label));
+    if (names_rows()) scan_.names[0];
+    for (const std::size_t position : keys_) scan_.names[position];
     scan_.keeps_records = choice_.side_only;
     const auto check_size = [this](Index rows, Index columns) {
       check_shape(source_ + " has at least", rows, columns);
       if (rules_.check_size) rules_.check_size(source_, rows, columns);
     };
-    scan_sheet(sheet_, CellReader(mark_, rules_.undetected), check_size, scan_);
-    if (std::ranges::all_of(scan_.row_names, &std::string::empty)) scan_.row_names = {};
+    scan_sheet(sheet_, CellReader(mark_, rules_.undetected, rules_.missing_values), check_size,
+               scan_);
     if (scan_.rows > 0) return;
     throw InputError(source_ + " has a header and no rows.",
-                     rules_.transposed
+                     sheet_.transposed()
                          ? "Put a column a sample beside the names, or leave out --transpose."
                          : "Put a row a sample below it.");
+  }
+
+  bool names_rows() const {
+    return choice_.row_names || (sheet_.names_rows() && !scan_.texts.contains(0));
   }
 
   std::span<const Tally> features() const {
@@ -139,31 +170,47 @@ class TableReader {
     return columns;
   }
 
-  // Null for a feature.
+  // Null for a column of numbers.
   const char* reason_to_leave_out(const Tally& tally) const {
     if (choice_.named) return nullptr;
-    const std::string& name = header_[tally.position];
-    const Sightings& text = tally.odd().unusable;
     if (tally.odd().missing.count == scan_.rows) return "empty";
-    const bool ids = is_id_name(name) || (tally.position == 0 && sheet_.names_rows());
-    if (tally.is_text(scan_.rows))
-      return looks_like_date(text.first_cell) ? "dates" : ids ? "IDs" : "text";
-    // An array has no names to go by, and its maker chose its columns.
-    if (sheet_.form().header == Form::Header::absent || choice_.features.size() == 1)
-      return nullptr;
-    return role_of_numbers(name, view(tally), tally.position == 0);
+    const Sightings& text = tally.odd().unusable;
+    if (!tally.is_text(scan_.rows))
+      return sheet_.form().is_text(tally.position) && text.count > 0 ? "text" : nullptr;
+    const bool ids =
+        is_id_name(header_[tally.position]) || (tally.position == 0 && sheet_.names_rows());
+    return looks_like_date(text.first_cell) ? "dates" : ids ? "IDs" : "text";
   }
 
   void choose_features() {
+    std::vector<std::string_view> names;
+    std::vector<ColumnView> columns;
     for (const Tally& tally : features()) {
-      const char* const reason = reason_to_leave_out(tally);
-      if (reason == nullptr) {
+      if (reason_to_leave_out(tally) != nullptr) continue;
+      names.emplace_back(header_[tally.position]);
+      columns.push_back(view(tally));
+    }
+    const bool starts_table = sheet_.form().header != Form::Header::absent && !columns.empty() &&
+                              features()[0].position == 0 &&
+                              reason_to_leave_out(features()[0]) == nullptr;
+    const std::vector<Role> roles =
+        choice_.named ? std::vector<Role>(columns.size()) : roles_of(names, columns, starts_table);
+    auto next = roles.begin();
+    for (const Tally& tally : features()) {
+      Role role{reason_to_leave_out(tally), true};
+      if (role.reason == nullptr) role = *next++;
+      const bool declared = sheet_.form().is_text(tally.position);
+      if (role.reason == nullptr && declared && !choice_.named) role = {"not declared numeric"};
+      if (role.reason == nullptr || (rules_.spares && !role.in_format_1)) {
+        if (role.reason != nullptr)
+          file_.spared[column_name(header_, tally.position)] = role.reason;
         used_.push_back(&tally);
+        std::erase(keys_, tally.position);
         continue;
       }
-      choice_.left_out.push_back(left_out(header_, tally.position, reason));
-      if (reason == std::string_view("text")) warn_of_numbers_in_text(tally);
-      if (reason == std::string_view("IDs") && tally.position == 0) name_rows_by_number(tally);
+      choice_.left_out.push_back(left_out(header_, tally.position, role.reason));
+      if (role.reason == std::string_view("text") && !declared) warn_of_numbers_in_text(tally);
+      if (role.reason == std::string_view("IDs") && tally.position == 0) name_rows_by_number(tally);
     }
     if (!used_.empty() || choice_.side_only) return;
     throw InputError(fmt::format("{} has no column of numbers to use.{}", source_,
@@ -185,16 +232,16 @@ class TableReader {
 
   // Numbers that only count the rows are their names already.
   void name_rows_by_number(const Tally& tally) {
+    if (names_rows() || tally.numbers(scan_.rows) < scan_.rows) return;
     const ColumnView ids = view(tally);
-    Index row = 0;
-    while (row < ids.rows && ids[row] == static_cast<double>(row + 1)) ++row;
-    file_.numbers_rows = row == ids.rows;
-    if (file_.numbers_rows || !scan_.row_names.empty() || tally.numbers(scan_.rows) < scan_.rows)
-      return;
-    for (row = 0; row < ids.rows; ++row) {
+    bool counting = true;
+    for (Index row = 0; row < ids.rows; ++row) {
       if (std::abs(ids[row]) > 0x1p53) return;  // its last digits are lost
+      counting = counting && ids[row] == static_cast<double>(row + 1);
     }
-    for (row = 0; row < ids.rows; ++row) scan_.row_names.push_back(fmt::to_string(ids[row]));
+    for (Index row = 0; row < ids.rows && !counting; ++row) {
+      file_.table.row_names.push_back(fmt::to_string(ids[row]));
+    }
   }
 
   // Packs the used columns toward the front of the values.
@@ -202,7 +249,13 @@ class TableReader {
     engine::Table& table = file_.table;
     table.source = source_;
     table.rows = scan_.rows;
-    table.row_names = std::move(scan_.row_names);
+    for (const std::size_t position : keys_) {
+      file_.keys.push_back(
+          {scan_.names[position], sheet_.has_header() && !header_[position].empty()});
+    }
+    if (names_rows() && !std::ranges::all_of(scan_.names[0], &std::string::empty)) {
+      table.row_names = std::move(scan_.names[0]);
+    }
     for (const Tally* tally : used_) {
       table.columns.push_back(column_name(header_, tally->position));
       file_.layout.features.push_back({table.columns.back(), tally->position});
@@ -252,6 +305,7 @@ class TableReader {
 
   Scan scan_;  // its tallies start with those of the candidate features
   std::vector<const Tally*> used_;
+  std::vector<std::size_t> keys_;  // the positions of the columns that may name the rows
   std::map<std::size_t, Sightings> missing_texts_;  // by position
   FileTable file_;
 };

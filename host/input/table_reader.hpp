@@ -6,12 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "engine/doubt.hpp"
 #include "engine/table.hpp"
 #include "host/input/columns.hpp"
 #include "host/input/formats/records.hpp"
 #include "host/input/text_column.hpp"
 
 namespace latentsweep::host {
+
+// A name for each row, by which a second file can be joined.
+struct RowNames {
+  std::vector<std::string> cells;
+  bool titled = false;  // they are a column with a name, and no mere index
+};
 
 struct FileTable {
   engine::Table table;  // a missing cell is NaN, or `kMissingClass`
@@ -22,10 +29,13 @@ struct FileTable {
   std::vector<LeftOut> left_out;      // columns
   std::vector<std::string> notes;     // sentences on what was assumed
   std::vector<std::string> warnings;  // sentences
+  std::vector<engine::Doubt> doubts;
+  std::map<std::string, std::string>
+      spared;  // by name, features that a rule would leave out, and why
+  std::vector<RowNames> keys;
   std::string line_word;
-  std::vector<Index> lines;   // of each row, in a file without features
-  bool numbers_rows = false;  // its first column counts them from 1, so no names are kept
-  Index missing_cells = 0;    // among the features, the labels and the columns set aside
+  std::vector<Index> lines;  // of each row, in a file without features
+  Index missing_cells = 0;   // among the features, the labels and the columns set aside
 };
 
 using ColumnChooser = std::function<ColumnChoice(const std::vector<std::string>& header)>;
@@ -37,7 +47,10 @@ using SizeCheck = std::function<void(const std::string& source, Index rows, Inde
 struct ReadRules {
   bool allow_missing = false;
   bool can_model_missing = false;  // whether a refusal may offer --missing model
-  bool transposed = false;
+  bool allow_long_form = false;
+  bool keeps_keys = false;
+  bool spares = false;  // the columns that sweeps of format 1 used, so that one can go on
+  std::vector<std::string> missing_values = {};  // --na
   std::optional<double> undetected = {};  // what stands for such a cell; NaN makes it missing
   FormOptions form = {};
   SizeCheck check_size = {};  // beside the stated limits

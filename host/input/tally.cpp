@@ -2,6 +2,7 @@
 
 #include <fast_float/fast_float.h>
 
+#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 
 namespace latentsweep::host {
@@ -49,16 +50,31 @@ Index Tally::numbers(Index rows) const {
   return rows - seen.missing.count - seen.undetected.count - seen.unusable.count + seen.infinities;
 }
 
+CellReader::CellReader(char mark, std::optional<double> undetected,
+                       const std::vector<std::string>& missing)
+    : mark_(mark), undetected_(undetected) {
+  for (const std::string& value : missing) {
+    const double number = to_number(value).value_or(NAN);
+    std::isfinite(number) ? missing_numbers_.push_back(number) : missing_words_.push_back(value);
+  }
+}
+
+bool CellReader::is_missing_word(std::string_view text) const {
+  return !missing_words_.empty() && std::ranges::count(missing_words_, stripped(text)) > 0;
+}
+
 inline double CellReader::read(const Field& cell, Index record, Tally& tally) const {
   const std::string_view text = cell.text;
   const bool digit = text.size() == 1 && text[0] >= '0' && text[0] <= '9';  // as in sparse counts
-  return digit ? text[0] - '0' : read_longer(cell, record, tally);
+  const double value = digit ? text[0] - '0' : read_longer(cell, record, tally);
+  const bool code = !missing_numbers_.empty() && std::ranges::count(missing_numbers_, value) > 0;
+  return code && !means_undetected(text) ? read_unusual("", record, tally) : value;
 }
 
 double CellReader::read_longer(const Field& cell, Index record, Tally& tally) const {
   const std::string_view text = cell.text;
+  if (std::isfinite(cell.number)) return cell.number;
   if (text.empty()) {
-    if (std::isfinite(cell.number)) return cell.number;
     const char* const infinity = cell.number > 0 ? "inf" : "-inf";
     return read_unusual(cell.is_stored_number() ? infinity : "", record, tally);
   }
@@ -81,7 +97,7 @@ double CellReader::read_unusual(std::string_view text, Index record, Tally& tall
   if (!tally.oddities) tally.oddities = std::make_unique<Oddities>();
   Oddities& odd = *tally.oddities;
   text = stripped(text);
-  if (means_missing(text)) {
+  if (means_missing(text) || is_missing_word(text)) {
     odd.missing.add(record, text);
     return NAN;
   }

@@ -52,7 +52,10 @@ struct Tally {
 // Gives NaN for every cell that is no finite number.
 class CellReader {
  public:
-  CellReader(char mark, std::optional<double> undetected) : mark_(mark), undetected_(undetected) {}
+  // `missing` is --na: numbers, which match by value, and words.
+  CellReader(char mark, std::optional<double> undetected, const std::vector<std::string>& missing);
+
+  bool is_missing_word(std::string_view text) const;
 
   // One sample: each tally takes the cell at its position, and fills its slot.
   void read_across(std::span<const Field> cells, Index record, std::span<Tally> tallies,
@@ -69,6 +72,8 @@ class CellReader {
 
   char mark_;
   std::optional<double> undetected_;
+  std::vector<double> missing_numbers_;
+  std::vector<std::string> missing_words_;
 };
 
 }  // namespace latentsweep::host

@@ -20,7 +20,7 @@ engine::SideColumn TextColumn::as_side(std::string name, char mark, Sightings& m
   for (std::size_t i = 0; i < distinct.size(); ++i) {
     const std::string& cell = cells_.names[i];
     if (std::isnan(distinct[i])) distinct[i] = numeral(cell, mark).value_or(NAN);
-    if (!std::isfinite(distinct[i]) && !means_missing(cell)) {
+    if (!std::isfinite(distinct[i]) && (literal_ ? !cell.empty() : !means_missing(cell))) {
       return {std::move(name), as_labels(missing), {}};
     }
   }
@@ -37,7 +37,8 @@ engine::Labels TextColumn::classes(bool (*is_missing)(std::string_view), Sightin
   engine::Labels labels;
   std::vector<std::int32_t> renumbered;
   for (const std::string& name : cells_.names) {
-    renumbered.push_back(is_missing(name) ? kMissingClass : std::ssize(labels.names));
+    renumbered.push_back((literal_ ? name.empty() : is_missing(name)) ? kMissingClass
+                                                                      : std::ssize(labels.names));
     if (renumbered.back() != kMissingClass) labels.names.push_back(name);
   }
   labels.classes.reserve(cells_.classes.size());

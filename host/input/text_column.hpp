@@ -14,6 +14,9 @@ constexpr std::int32_t kMissingClass = -1;
 
 class TextColumn {
  public:
+  // With `literal`, only an empty cell is missing, and NA is a class.
+  explicit TextColumn(bool literal) : literal_(literal) {}
+
   void add(Index record, const Field& cell);
 
   // With its numbers, if it holds nothing else. Among those, every spelling of missing counts.
@@ -23,6 +26,7 @@ class TextColumn {
  private:
   engine::Labels classes(bool (*is_missing)(std::string_view), Sightings& missing) const;
 
+  bool literal_;
   std::unordered_map<std::string, std::int32_t> known_;
   engine::Labels cells_;
   std::vector<Index> first_records_;  // of each distinct cell

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "engine/errors.hpp"
@@ -35,11 +36,22 @@ void check_standard_input_is_read_once(const SweepRequest& request) {
       "Save the table in a file, and give its path.");
 }
 
+// A list that the sweep shares adds to a study's own, and any other value replaces it.
+void share(const Option& option, const engine::Options& from, engine::Options& to) {
+  std::vector<engine::OptionValue> values;
+  if (option.list && to.has(option.key)) values = to.values(option.key);
+  for (const engine::OptionValue& value : from.values(option.key)) {
+    if (std::ranges::count(values, value) == 0) values.push_back(value);
+  }
+  to.set(option.key, std::move(values));
+}
+
 void complete_study(StudyRequest& study, const engine::Options& sweep) {
   engine::Options& options = study.options;
   for (const Option& option : study_options(study.kind)) {
-    if (option.scope == Scope::shared && !options.has(option.key)) {
-      options.set(option.key, sweep.values(option.key));
+    if (option.scope == Scope::shared) {
+      if (sweep.has(option.key) && (option.list || !options.has(option.key)))
+        share(option, sweep, options);
     } else if (option.scope != Scope::input || options.has("data")) {
       fall_back(option, options);
     } else if (options.has(option.key)) {
@@ -54,11 +66,9 @@ void complete_study(StudyRequest& study, const engine::Options& sweep) {
 void override_with(SweepRequest& request, const engine::Options& flags) {
   for (const Option& option : sweep_options()) {
     if (!flags.has(option.key)) continue;
-    request.options.set(option.key, flags.values(option.key));
+    share(option, flags, request.options);
     if (option.scope != Scope::shared) continue;
-    for (StudyRequest& study : request.studies) {
-      study.options.set(option.key, flags.values(option.key));
-    }
+    for (StudyRequest& study : request.studies) share(option, flags, study.options);
   }
 }
 

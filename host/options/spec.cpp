@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "engine/cells.hpp"
@@ -21,8 +22,8 @@ namespace fs = std::filesystem;
 using engine::InputError;
 using engine::OptionValue;
 
-// Rises when a spec written now would mean something else to an older program.
-constexpr std::int64_t kFormat = 1;
+// The defaults of format 1 that have changed since: the kind of study, the key and the value.
+constexpr std::array<std::string_view, 3> kFormat1Defaults[] = {{"noise", "scale", "center"}};
 
 constexpr std::string_view kFromStandardInput =
     "# This table came from standard input. latentsweep run DIR resumes without it.\n";
@@ -66,7 +67,7 @@ class SpecReader {
 
   SweepRequest read() const {
     const toml::table& document = document_.top();
-    check_format(document);
+    const Index format = format_of(document);
 
     SweepRequest request;
     std::multimap<toml::source_position, StudyRequest> studies;  // in the file's order
@@ -83,22 +84,38 @@ class SpecReader {
       }
     }
     if (studies.empty()) throw InputError(document_.source() + " holds no study.", how_to_start());
-    for (auto& [position, study] : studies) request.studies.push_back(std::move(study));
+    for (auto& [position, study] : studies) {
+      if (format == 1) read_as_format_1(study);
+      request.studies.push_back(std::move(study));
+    }
     return request;
   }
 
  private:
   // First of all, since a newer format explains any unknown key.
-  void check_format(const toml::table& document) const {
+  Index format_of(const toml::table& document) const {
     const toml::node* const node = document.get("format");
-    if (node == nullptr) return;
+    if (node == nullptr) return kSpecFormat;
     const Option option{{.type = engine::OptionType::integer, .minimum = 1}};
     const auto format =
         std::get<std::int64_t>(parse_node(option, *node, place(*node, "format"))[0]);
-    if (format <= kFormat) return;
+    if (format <= kSpecFormat) return format;
     throw InputError(fmt::format("{}: the spec has format {}, and this program reads up to {}.",
-                                 place(*node), format, kFormat),
+                                 place(*node), format, kSpecFormat),
                      "Run it with a newer latentsweep.");
+  }
+
+  // It had the data's checksum in a comment.
+  void read_as_format_1(StudyRequest& study) const {
+    give_format_1_defaults(study);
+    engine::Options& options = study.options;
+    const std::string start =
+        fmt::format("# The data of {} had checksum ",
+                    options.has("name") ? options.get<std::string>("name") : study.kind.name);
+    for (const std::string& line : document_.lines()) {
+      if (!line.starts_with(start) || !options.has("data")) continue;
+      options.set_default("checksum", split(line.substr(start.size()), '.').at(0));
+    }
   }
 
   std::vector<const toml::table*> tables_of(const toml::node& node, const std::string& key) const {
@@ -255,9 +272,19 @@ SweepRequest read_spec(const fs::path& path, const std::vector<engine::StudyKind
   return SpecReader(path, kinds).read();
 }
 
-std::string spec_text(const SweepRequest& request) {
+void give_format_1_defaults(StudyRequest& study) {
+  for (const auto& [kind, key, value] : kFormat1Defaults) {
+    if (kind == study.kind.name) study.options.set_default(std::string(key), std::string(value));
+  }
+}
+
+bool has_format_1(const std::string& spec) {
+  return spec.find("\nformat = 1\n") != std::string::npos;
+}
+
+std::string spec_text(const SweepRequest& request, Index format) {
   std::string text =
-      fmt::format("format = {}\n{}", kFormat, assignments(sweep_options(), request.options));
+      fmt::format("format = {}\n{}", format, assignments(sweep_options(), request.options));
   for (const StudyRequest& study : request.studies) {
     text += fmt::format("\n[[{}]]\n{}", study.kind.name,
                         assignments(study_options(study.kind), study.options));

@@ -17,6 +17,8 @@ class SpecDocument {
   const toml::table& top() const { return top_; }
   const std::string& source() const { return source_; }
 
+  const std::vector<std::string>& lines() const { return lines_; }
+
   // "sweep.toml, line 3"
   std::string place(const toml::node& node) const;
 

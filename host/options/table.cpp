@@ -7,6 +7,7 @@
 
 #include "engine/errors.hpp"
 #include "host/input/formats/separator.hpp"
+#include "host/input/formats/text.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
@@ -41,6 +42,14 @@ void check_name(const std::string& text, const std::string& place) {
   }
 }
 
+Option accept_option(Scope scope) {
+  return {{.key = "accept",
+           .list = true,
+           .help = "Checks of the input to go on despite",
+           .choices = {"codes", "counts", "order", "labels", "layout", "changed-data"}},
+          scope};
+}
+
 OptionTable shared_options() {
   return {
       {{.key = "trials",
@@ -57,6 +66,7 @@ OptionTable shared_options() {
         .fallback = "1",
         .minimum = 0},
        Scope::shared},
+      accept_option(Scope::shared),
   };
 }
 
@@ -78,9 +88,28 @@ void check_decimal(const std::string& text, const std::string& place) {
                    "Give point or comma, or the character itself.");
 }
 
+void check_encoding(const std::string& text, const std::string& place) {
+  if (is_encoding(text)) return;
+  throw InputError(
+      fmt::format("{}: {} is not an encoding.", place, in_quotes(text)),
+      "Give one that iconv -l lists, such as windows-1252, latin1, shift_jis or utf-16le.");
+}
+
 // How one file is written, which new rows need not share with a model's own.
 OptionTable form_options() {
   return {
+      {{.key = "na",
+        .list = true,
+        .placeholder = "LIST",
+        .help = "More values that mean missing: numbers among the features, which match by value, "
+                "and words"},
+       Scope::input},
+      {{.key = "encoding",
+        .placeholder = "NAME",
+        .help = "Of text that has no byte-order mark; by default UTF-8"},
+       Scope::input,
+       false,
+       check_encoding},
       {{.key = "undetected",
         .placeholder = "VALUE|missing",
         .help = "What a qPCR instrument's Undetermined stands for"},
@@ -258,6 +287,11 @@ OptionTable study_options(const engine::StudyKind& kind) {
                         check_name}};
   for (const Option& option : shared_options()) table.push_back(option);
   for (const Option& option : input_options(kind)) table.push_back(option);
+  table.push_back(
+      {{.key = "checksum",
+        .placeholder = "TEXT",
+        .help = "Of the table as it was read, which spec.toml records for the check changed-data"},
+       Scope::input});
   for (const engine::OptionSpec& spec : kind.options) {
     table.push_back({spec, spec.role == engine::OptionRole::value ? Scope::study : Scope::input,
                      spec.role == engine::OptionRole::file});
@@ -269,12 +303,12 @@ OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds) {
   OptionTable table = input_options(
       {.name = {}, .description = {}, .options = {}, .create = {}, .models_missing_cells = true});
   table.erase(table.begin());  // the file is no flag
+  table.push_back(accept_option(Scope::input));
   // The noise study has all three.
   for (const engine::StudyKind& kind : kinds) {
     if (std::ranges::count(kind.options, "normalize", &engine::OptionSpec::key) == 0) continue;
     for (engine::OptionSpec spec : kind.options) {
       if (spec.key != "normalize" && spec.key != "top_variable" && spec.key != "scale") continue;
-      spec.fallback.clear();
       table.push_back({spec, Scope::input});
     }
   }
@@ -287,6 +321,7 @@ OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds) {
 
 OptionTable new_rows_options() {
   OptionTable table = form_options();
+  table.push_back(accept_option(Scope::input));
   table.insert(
       table.begin(),
       {{.key = "missing",

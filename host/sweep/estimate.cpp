@@ -11,7 +11,7 @@ namespace latentsweep::host {
 namespace {
 
 constexpr double kProbeSeconds = 1.5;
-constexpr double kLongestProbeSeconds = 20;  // for trials that take long to set up
+constexpr double kLongestProbeSeconds = 8;  // for trials that take long to set up
 
 Index bytes_in_use() {
   rusage usage{};

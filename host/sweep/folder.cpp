@@ -19,16 +19,25 @@ bool holds_only(const fs::path& folder, const std::set<std::string>& ours) {
                              [&](const std::string& name) { return ours.contains(name); });
 }
 
-// Or it holds only what a sweep writes before its manifest.
+fs::path numbered_folder(int number) {
+  return number == 1 ? "results" : fmt::format("results-{}", number);
+}
+
+// Or it holds only what a new volume does, and what a sweep writes before its manifest.
 bool is_free(const fs::path& folder) {
   std::error_code error;
   const auto is_file = [&](const fs::path& path) {
     return fs::exists(path, error) && !fs::is_directory(path, error);
   };
-  return !is_file(folder) && !is_file(folder / "store") && holds_only(folder, {"store"}) &&
-         holds_only(folder / "store", {"data", "sweeps"}) &&
+  return !is_file(folder) && !is_file(folder / "store") &&
+         holds_only(folder, {"store", "lost+found", ".snapshot", ".zfs"}) &&
+         holds_only(folder / "store", {"claim", "data", "sweeps"}) &&
          std::ranges::all_of(names_in(folder / "store" / "data"), is_hashed_name) &&
          std::ranges::all_of(names_in(folder / "store" / "sweeps"), is_hashed_name);
+}
+
+bool is_open_to(const fs::path& folder, const Plan& plan) {
+  return holds_only(folder / "store" / "claim", {plan.id}) && is_free(folder);
 }
 
 bool shares_a_point(const fs::path& folder, const Plan& plan) {
@@ -50,11 +59,10 @@ bool shares_a_point(const fs::path& folder, const Plan& plan) {
 // The listing comes before the look for a store, since another shard may be filling the folder.
 fs::path choose_folder(const engine::Options& options, const Plan& plan) {
   if (!options.has("out")) {
-    fs::path folder = "results";
-    for (int number = 2; !is_free(folder) && !shares_a_point(folder, plan); ++number) {
-      folder = fmt::format("results-{}", number);
+    for (int number = 1;; ++number) {
+      fs::path folder = numbered_folder(number);
+      if (is_open_to(folder, plan) || shares_a_point(folder, plan)) return folder;
     }
-    return folder;
   }
   fs::path folder = options.get<std::string>("out");
   if (is_free(folder) || has_store(folder)) return folder;
@@ -62,6 +70,62 @@ fs::path choose_folder(const engine::Options& options, const Plan& plan) {
                                        fs::is_directory(folder) ? "holds files that no sweep wrote"
                                                                 : "is a file, not a folder"),
                            "Nothing was changed. Give --out a new or empty folder.");
+}
+
+std::vector<fs::path> folders_with_stores(const engine::Options& options) {
+  std::vector<fs::path> folders;
+  if (options.has("out")) folders.emplace_back(options.get<std::string>("out"));
+  for (int number = 1; !options.has("out") && !is_free(numbered_folder(number)); ++number) {
+    folders.push_back(numbered_folder(number));
+  }
+  std::erase_if(folders, [](const fs::path& folder) { return !has_store(folder); });
+  return folders;
+}
+
+// The shards of one sweep all find their own claim.
+fs::path claim_folder(fs::path folder, const Plan& plan) {
+  for (int number = 1;; folder = numbered_folder(number++)) {
+    const fs::path claim = folder / "store" / "claim";
+    if (is_open_to(folder, plan)) create_folder_with(claim, {plan.id});
+    if (names_in(claim) == std::vector{plan.id}) return folder;
+  }
+}
+
+void check_inputs_stay(const SweepRequest& request, const Outputs& outputs) {
+  std::vector<fs::path> replaced;
+  for (const StudyRequest& study : request.studies) {
+    std::ranges::move(outputs.files_of(study.options.get<std::string>("name")),
+                      std::back_inserter(replaced));
+  }
+  for (const StudyRequest& study : request.studies) {
+    for (const Option& option : study_options(study.kind)) {
+      if (!option.path || !study.options.has(option.key)) continue;
+      for (const std::string& input : study.options.list<std::string>(option.key)) {
+        for (const fs::path& file : replaced) {
+          std::error_code absent;
+          if (!fs::equivalent(input == "-" ? "/dev/stdin" : input, file, absent)) continue;
+          throw engine::InputError(
+              fmt::format("{} is an input of this sweep, whose results would replace it.",
+                          file.string()),
+              "Nothing was changed. Give another --out or --name, or read a copy of the file.");
+        }
+      }
+    }
+  }
+}
+
+void check_users_files_stay(const Plan& plan, const Outputs& outputs) {
+  for (const PlannedStudy& study : plan.studies) {
+    for (const fs::path& file : outputs.files_of(study.name)) {
+      if (outputs.is_the_users(file)) throw in_the_way(file);
+    }
+  }
+}
+
+engine::InputError in_the_way(const fs::path& file) {
+  return {fmt::format("{} is not as a sweep wrote it, and the results would replace it.",
+                      file.string()),
+          "It was left as it is. Move or rename it, and run the command again."};
 }
 
 void remove_old_drafts(const fs::path& folder, const Plan& plan) {

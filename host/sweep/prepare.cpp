@@ -7,9 +7,11 @@
 #include "engine/cells.hpp"
 #include "engine/errors.hpp"
 #include "engine/user_generator.hpp"
-#include "host/input/account.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
+#include "host/screening/account.hpp"
+#include "host/screening/screening.hpp"
+#include "host/sweep/beginnings.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
@@ -18,6 +20,7 @@
 namespace latentsweep::host {
 namespace {
 
+using namespace std::string_literals;
 using engine::InputError;
 
 std::string values_text(const std::vector<engine::OptionValue>& values) {
@@ -59,32 +62,47 @@ std::string plan_id(const Plan& plan, const std::vector<StudyRequest>& requests)
   return sum.text().substr(0, 12);
 }
 
-// Also puts the defaults that the study worked out into the request.
-void add_study(StudyRequest& request, Index memory, PreparedSweep& sweep) {
+struct PreparedStudy {
+  StudyRequest request;  // with the defaults that the study worked out
+  PlannedStudy planned;
+  std::shared_ptr<const engine::Study> study = {};
+  std::optional<PackedTable> table = {};
+  bool of_format_1 = false;
+};
+
+PreparedStudy plan_study(const StudyRequest& given, std::optional<Input> input, Index memory) {
+  PreparedStudy prepared{given, {}};
+  StudyRequest& request = prepared.request;
   engine::Options& options = request.options;
-  PlannedStudy& planned = sweep.plan.studies.emplace_back();
+  PlannedStudy& planned = prepared.planned;
   planned.name = options.get<std::string>("name");
   planned.seed = static_cast<std::uint64_t>(options.get<Index>("seed"));
   planned.trials = options.get<Index>("trials");
 
   std::optional<engine::Table> table;
-  check_before_reading(request);
-  if (options.has("data")) {
-    Input input =
-        read_input(options, request.kind, {request.tables, reading_check(request, memory)});
-    const Account account = account_of(input, options);
+  if (input) {
+    const Account account = account_of(*input, options);
     planned.remarks = account.warnings;
     planned.remarks.insert(planned.remarks.begin(), account.description);
-    table = std::move(input.table);
-    planned.recipe.layout = std::move(input.layout);
+    table = std::move(input->table);
+    planned.recipe.layout = std::move(input->layout);
   }
   check_before_creating(request, table ? &*table : nullptr, memory);
   if (table) {
     planned.data_hash = data_hash(*table);
-    planned.data = sweep.tables.emplace_back(*table).name();
+    if (const auto doubt = doubt_checksum(request, table->source, planned.data_hash))
+      stop_at({*doubt}, options);
+    planned.data = prepared.table.emplace(*table).name();
+  }
+  // The data is accepted as it is now, and not as it may become.
+  options.erase("checksum");
+  if (engine::accepts(options, "changed-data")) {
+    std::vector<engine::OptionValue> others = options.values("accept");
+    std::erase(others, engine::OptionValue("changed-data"s));
+    others.empty() ? options.erase("accept") : options.set("accept", others);
   }
 
-  const std::shared_ptr<const engine::Study> study = request.kind.create(options, std::move(table));
+  const auto& study = prepared.study = request.kind.create(options, std::move(table));
   const engine::Options& resolved = study->resolved_options();
   for (const engine::OptionSpec& option : request.kind.options) {
     if (resolved.has(option.key)) options.set(option.key, resolved.values(option.key));
@@ -99,8 +117,43 @@ void add_study(StudyRequest& request, Index memory, PreparedSweep& sweep) {
     const engine::Options& settings = study->settings(std::ssize(planned.points));
     planned.points.push_back({point.axes, point_key(request.kind, planned, settings), point.cost});
   }
-  sweep.jobs.push_back({planned.name, study, planned.seed, planned.trials});
-  sweep.descriptions.push_back(request.kind.description);
+  return prepared;
+}
+
+// Absent unless the request repeats a study of format 1, from its spec or in its folder.
+std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& input,
+                                           const Beginnings& beginnings, Index memory) {
+  const std::optional<std::string> recorded = format_1_checksum(request);
+  std::optional<Input> earlier =
+      as_format_1(input, recorded ? std::set{*recorded} : beginnings.data_hashes);
+  if (!earlier) return std::nullopt;
+  give_format_1_defaults(request);
+  PreparedStudy prepared = plan_study(request, std::move(earlier), memory);
+  const auto was_begun = [&](const PlannedPoint& point) {
+    return beginnings.point_keys.contains(point.key);
+  };
+  if (!recorded && std::ranges::none_of(prepared.planned.points, was_begun)) return std::nullopt;
+  prepared.of_format_1 = true;
+  prepared.planned.remarks.emplace_back(
+      "This study began in format 1, and keeps the columns and defaults of that time, without "
+      "today's checks. For today's, give its command a new --out.");
+  return prepared;
+}
+
+PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings,
+                            Index memory) {
+  const engine::Options& options = request.options;
+  check_before_reading(request);
+  if (!options.has("data")) return plan_study(request, std::nullopt, memory);
+  const bool may_repeat = format_1_checksum(request) || !beginnings.data_hashes.empty();
+  Input input = read_input(options, request.kind,
+                           {.tables = request.tables,
+                            .check_size = reading_check(request, memory),
+                            .spares = may_repeat});
+  if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
+  screen(input, options, request.kind);
+  stop_at(doubts_about(input, options, {request.kind}), options);
+  return plan_study(request, std::move(input), memory);
 }
 
 bool has_generator(const engine::StudyKind& kind) {
@@ -130,24 +183,32 @@ InputError in_place(const InputError& error, const StudyRequest& request) {
 
 }  // namespace
 
-PreparedSweep prepare(const SweepRequest& request) {
+PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings) {
   PreparedSweep sweep;
   Plan& plan = sweep.plan;
   plan.device = request.options.get<std::string>("device");
   std::string heading = fmt::format(
       "# Written by latentsweep {}. To repeat the sweep: latentsweep run spec.toml --out DIR\n",
       LATENTSWEEP_VERSION);
-  std::vector<StudyRequest> studies = request.studies;
-  for (StudyRequest& study : studies) {
+  std::vector<StudyRequest> studies;
+  Index format = kSpecFormat;
+  for (const StudyRequest& study : request.studies) {
     try {
-      add_study(study, memory_budget(request.options), sweep);
+      PreparedStudy prepared = prepare_study(study, beginnings, memory_budget(request.options));
+      const PlannedStudy& planned = plan.studies.emplace_back(std::move(prepared.planned));
+      sweep.jobs.push_back({planned.name, prepared.study, planned.seed, planned.trials});
+      sweep.descriptions.push_back(study.kind.description);
+      StudyRequest& resolved = studies.emplace_back(std::move(prepared.request));
+      if (prepared.of_format_1) format = 1;
       if (!study.tables.empty()) {
         heading += fmt::format("# The data of {} came from memory, so only the store has it.\n",
-                               plan.studies.back().name);
+                               planned.name);
       }
-      if (plan.studies.back().data.empty()) continue;
-      heading += fmt::format("# The data of {} had checksum {}.\n", plan.studies.back().name,
-                             plan.studies.back().data_hash);
+      if (!prepared.table) continue;
+      sweep.tables.push_back(std::move(*prepared.table));
+      resolved.options.set(
+          "checksum",
+          {prepared.of_format_1 ? planned.data_hash : checksum_for(resolved, planned.data_hash)});
     } catch (const InputError& error) {
       if (study.place.empty()) throw;
       throw in_place(error, study);
@@ -155,10 +216,10 @@ PreparedSweep prepare(const SweepRequest& request) {
   }
   check_trial_count(sweep.jobs);
   check_results_fit(sweep.jobs, memory_budget(request.options));
-  sweep.spec_for = [heading, studies](const std::string& device) {
+  sweep.spec_for = [heading, studies, format](const std::string& device) {
     SweepRequest recorded{{}, studies};
     recorded.options.set("device", {device});
-    return heading + spec_text(recorded);
+    return heading + spec_text(recorded, format);
   };
   plan.spec = sweep.spec_for(plan.device);
   plan.id = plan_id(plan, studies);

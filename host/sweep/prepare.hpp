@@ -7,6 +7,7 @@
 #include "host/options/request.hpp"
 #include "host/store/data.hpp"
 #include "host/store/plan.hpp"
+#include "host/sweep/beginnings.hpp"
 #include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
@@ -21,7 +22,7 @@ struct PreparedSweep {
 };
 
 // Reads and checks all input of a completed request. Throws InputError, as do the others.
-PreparedSweep prepare(const SweepRequest& request);
+PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings = {});
 PreparedSweep prepare(const std::filesystem::path& folder, Plan plan,
                       const std::vector<engine::StudyKind>& kinds, Index memory);
 

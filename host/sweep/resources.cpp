@@ -1,13 +1,16 @@
 #include "host/sweep/resources.hpp"
 
+#include <sys/resource.h>
 #include <tbb/info.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <vector>
 
+#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -70,15 +73,54 @@ std::string own_membership() {
   return text.str();
 }
 
+Index own_bytes(const char* kind) {
+  return 1024 * number_after(kind, "/proc/self/status").value_or(0);
+}
+
+// What ulimit -v and -d leave. Each thread's heap and stack take addresses that hold nothing yet.
+std::optional<Index> address_limit() {
+  constexpr Index kThreadBytes = Index{72} << 20;
+  std::optional<Index> tightest;
+  for (const auto& [resource, kind] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur >= rlim_t{1} << 62) continue;
+    const Index left = std::max<Index>(static_cast<Index>(limit.rlim_cur) - own_bytes(kind), 0);
+    tighten(tightest, left - std::min(left / 2, kThreadBytes * usable_cores()));
+  }
+  return tightest;
+}
+
+// By default Slurm sets no control group's limit, and kills a job that passes what it asked for.
+// Both variables are in MiB, and 0 means all of the node.
+std::optional<Index> slurm_limit() {
+  const auto number = [](const char* name) {
+    const char* const text = std::getenv(name);
+    return std::min<Index>(to_index(text != nullptr ? text : "").value_or(0), 1 << 30);
+  };
+  Index cpus = number("SLURM_CPUS_PER_TASK");
+  if (cpus == 0) cpus = std::max<Index>(number("SLURM_CPUS_ON_NODE"), 1);
+  std::optional<Index> tightest;
+  for (const Index mebibytes : {number("SLURM_MEM_PER_NODE"), number("SLURM_MEM_PER_CPU") * cpus}) {
+    if (mebibytes <= 0) continue;
+    tighten(tightest,
+            std::max<Index>((std::min<Index>(mebibytes, 1 << 30) << 20) - own_bytes("VmRSS:"), 0));
+  }
+  return tightest;
+}
+
 }  // namespace
 
 Index free_memory() {
   // Linux's own estimate also counts the caches that it would give up.
   const std::optional<Index> kilobytes = number_after("MemAvailable:", "/proc/meminfo");
-  const Index bytes =
+  Index bytes =
       kilobytes ? *kilobytes * 1024 : ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   // A container or a cluster's job sees the whole machine's memory there.
-  return std::min(bytes, cgroup_memory_limit(own_membership(), kCgroupMount).value_or(bytes));
+  for (const auto limit :
+       {cgroup_memory_limit(own_membership(), kCgroupMount), address_limit(), slurm_limit()}) {
+    bytes = std::min(bytes, limit.value_or(bytes));
+  }
+  return bytes;
 }
 
 // oneTBB counts the affinity mask.

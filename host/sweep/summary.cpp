@@ -7,6 +7,7 @@
 #include "host/report/figures.hpp"
 #include "host/report/files.hpp"
 #include "host/report/tables.hpp"
+#include "host/sweep/folder.hpp"
 #include "host/text/files.hpp"
 #include "kernels/devices.hpp"
 
@@ -127,7 +128,7 @@ SweepResults summarise(const PreparedSweep& sweep, const Store& store,
 }
 
 std::vector<WrittenStudy> publish(const fs::path& folder, const Plan& plan, Index attempt,
-                                  const SweepResults& results) {
+                                  const SweepResults& results, Outputs& outputs) {
   const std::vector<WrittenStudy> earlier = read_written_studies(folder);
   std::vector<WrittenStudy> records;
   std::vector<fs::path> outdated;
@@ -150,13 +151,14 @@ std::vector<WrittenStudy> publish(const fs::path& folder, const Plan& plan, Inde
   const bool compared = std::ranges::all_of(records, &WrittenStudy::compared);
   if (results.finished_trials == 0 || (!compared && !adds_trials)) return {};
 
-  for (const fs::path& file : outdated) {
-    std::error_code error;
-    if (fs::remove(file, error); error) throw OutputError(file, error);
-  }
-  write_file(folder / "spec.toml", plan.spec);
-  write_results(folder, results);
+  for (const fs::path& file : outdated) outputs.remove(file);
+  outputs.write(folder / "spec.toml", [&](const ByteSink& sink) { sink(plan.spec); });
+  std::vector<fs::path> users;
+  write_results(folder, results, [&](const fs::path& path, const auto& produce) {
+    if (!outputs.write(path, produce)) users.push_back(path);
+  });
   for (const WrittenStudy& record : records) write_written_study(folder, record);
+  if (!users.empty()) throw in_the_way(users.front());
   return records;
 }
 

@@ -6,6 +6,7 @@
 
 #include "host/store/store.hpp"
 #include "host/store/written_studies.hpp"
+#include "host/sweep/outputs.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/sweep/ticker.hpp"
 
@@ -16,8 +17,9 @@ SweepResults summarise(const PreparedSweep& sweep, const Store& store,
                        const kernels::Backend& backend, const StopRequest& stop);
 
 // Returns each study's record. Writes and returns nothing where there are no trials, or where
-// tables without findings would replace the same ones with them. Throws OutputError.
+// tables without findings would replace the same ones with them. Throws OutputError, or after
+// writing all else, InputError for a user's file that is in the way.
 std::vector<WrittenStudy> publish(const std::filesystem::path& folder, const Plan& plan,
-                                  Index attempt, const SweepResults& results);
+                                  Index attempt, const SweepResults& results, Outputs& outputs);
 
 }  // namespace latentsweep::host

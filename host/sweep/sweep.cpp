@@ -60,13 +60,18 @@ class FolderSweep {
         // A shard need not read all that the others wrote.
         store_(folder_, shard_.count > 1 ? Segment::Check::index : Segment::Check::every_byte),
         checkpoints_(std::make_unique<Checkpoints>(folder_, this_build(), checkpoint_seconds())),
-        is_new_(is_new) {
+        is_new_(is_new),
+        outputs_(folder_, sweep_.plan.spec) {
     read_written_studies(folder_);
+    // A shard is refused nothing: its trials are worth having, whatever becomes of the tables.
+    if (shard_.count == 1) check_users_files_stay(sweep_.plan, outputs_);
     for (const PackedTable& table : sweep_.tables) table.check_copy_in(folder_);
     if (!options_.is_set("recompute") && !options_.is_set("retry_failed")) return;
     withdrawal_ = withdrawal_of(sweep_.plan, share_, store_, !options_.is_set("recompute"));
     if (!withdrawal_.trials.empty()) store_.add(withdrawal_);
   }
+
+  const Outputs& outputs() const { return outputs_; }
 
   SweepOutcome plan(const SweepListener& listener) {
     const Remainder left = remainder({});
@@ -125,6 +130,7 @@ class FolderSweep {
   SweepOutcome report(const StopRequest& stop) {
     SweepOutcome outcome;
     finish(*kernels::open_cpu(), "", stop, outcome);
+    if (const std::string edit = edited_spec(); !edit.empty()) outcome.mishaps.push_back(edit);
     return outcome;
   }
 
@@ -158,12 +164,36 @@ class FolderSweep {
   std::vector<std::string> warnings(const Remainder& left) const {
     std::vector<std::string> sentences = left.warnings;
     if (earlier_) sentences.push_back(left_behind(*earlier_, sweep_.plan, store_, folder_));
+    sentences.push_back(edited_spec());
     std::erase(sentences, "");
     return sentences;
   }
 
+  std::string edited_spec() const {
+    const fs::path spec = folder_ / "spec.toml";
+    if (!outputs_.is_the_users(spec)) return "";
+    if (is_new_)
+      return fmt::format("{} was edited, so it is kept, and not written again.", spec.string());
+    return fmt::format(
+        "{} was edited, and is kept. This goes by the sweep as it was last run. To run the file "
+        "as it is now: latentsweep run {} --out {}",
+        spec.string(), shell_word(spec.string()), shell_word(folder_.string()));
+  }
+
+  void claim() {
+    if (!is_new_ || earlier_ || options_.has("out")) return;
+    const fs::path claimed = claim_folder(folder_, sweep_.plan);
+    if (claimed == folder_) return;
+    folder_ = claimed;
+    store_ = Store(folder_, Segment::Check::index);
+    checkpoints_ = std::make_unique<Checkpoints>(folder_, this_build(), checkpoint_seconds());
+    outputs_ = Outputs(folder_, sweep_.plan.spec);
+  }
+
   // The data goes first, so that a plan never lacks it.
   void record() {
+    claim();
+    outputs_.record_earlier();
     for (const PackedTable& table : std::exchange(sweep_.tables, {})) {
       table.write_unless_in(folder_);
     }
@@ -171,7 +201,7 @@ class FolderSweep {
     if (!withdrawal_.trials.empty()) write_withdrawal(folder_, withdrawal_);
     // An earlier sweep's stays for as long as its tables do.
     if (std::error_code error; !fs::exists(folder_ / "spec.toml", error)) {
-      write_file(folder_ / "spec.toml", sweep_.plan.spec);
+      outputs_.write(folder_ / "spec.toml", [&](const ByteSink& sink) { sink(sweep_.plan.spec); });
     }
     remove_old_drafts(folder_, sweep_.plan);
     std::set<std::pair<std::string, Index>> afresh;
@@ -251,7 +281,8 @@ class FolderSweep {
         return finish(backend, hardware, stop, outcome);
       }
     }
-    outcome.written = publish(outcome.folder, plan, store_.newest_attempt(), outcome.results);
+    outcome.written =
+        publish(outcome.folder, plan, store_.newest_attempt(), outcome.results, outputs_);
   }
 
   fs::path folder_;
@@ -263,6 +294,7 @@ class FolderSweep {
   Store store_;
   std::unique_ptr<Checkpoints> checkpoints_;
   bool is_new_;
+  Outputs outputs_;
   Withdrawal withdrawal_;
 };
 
@@ -283,9 +315,11 @@ SweepOutcome open_and_use(const engine::Options& options, const StopRequest& sto
 SweepOutcome use_request(SweepRequest& request, const StopRequest& stop, const Use& use) {
   complete(request);
   const auto open = [&] {
-    PreparedSweep sweep = prepare(request);
+    PreparedSweep sweep = prepare(request, beginnings_for(request.options));
     const fs::path folder = choose_folder(request.options, sweep.plan);
-    return FolderSweep(folder, std::move(sweep), request.options, true);
+    FolderSweep opened(folder, std::move(sweep), request.options, true);
+    check_inputs_stay(request, opened.outputs());
+    return opened;
   };
   return open_and_use(request.options, stop, open, use);
 }

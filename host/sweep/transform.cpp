@@ -6,6 +6,8 @@
 
 #include "engine/errors.hpp"
 #include "host/options/table.hpp"
+#include "host/screening/codes.hpp"
+#include "host/screening/screening.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
@@ -18,7 +20,7 @@ using engine::InputError;
 // What the sweep was told of its own file's form may not suit the new one.
 std::string inherited_sentence(const engine::Options& trained, const engine::Options& reading) {
   std::vector<std::string> flags;
-  for (const char* key : {"delimiter", "decimal", "header", "sheet"}) {
+  for (const char* key : {"encoding", "delimiter", "decimal", "header", "sheet"}) {
     if (!trained.has(key) || reading.has(key)) continue;
     flags.push_back(flag_name(key) + ' ' + shell_word(trained.get<std::string>(key)));
   }
@@ -61,6 +63,14 @@ engine::CellTable transform(const FittedModel& model, const std::vector<engine::
     if (inherited.empty()) throw;
     throw InputError(error.what(), inherited);
   }
+  // That the model's own table was of an odd kind says nothing of these rows.
+  if (const auto doubt = kind.doubt_new_rows
+                             ? kind.doubt_new_rows(options, model.arrays, input.table)
+                             : std::nullopt) {
+    stop_at({*doubt}, reading);
+  }
+  if (const auto doubt = doubt_codes(input, options)) input.doubts.push_back(*doubt);
+  stop_at(input.doubts, options);
   if (!inherited.empty()) input.notes.push_back(inherited);
   if (remarks) remarks(input.notes);
   engine::CellTable placed =

@@ -34,6 +34,10 @@ engine::InputError unreadable(const fs::path& path) {
           "Give the path of a file that you may read."};
 }
 
+fs::path draft_of(const fs::path& path) {
+  return path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), unique_word());
+}
+
 // Makes a rename outlast a loss of power. Some file systems cannot, and that is no fault.
 void sync_folder(const fs::path& folder) {
   const int descriptor = ::open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
@@ -128,8 +132,7 @@ void write_file(const fs::path& path, const std::function<void(const ByteSink&)>
   const auto require = [&path](bool succeeded) {
     if (!succeeded) throw OutputError(path, last_error());
   };
-  const fs::path draft =
-      path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), unique_word());
+  const fs::path draft = draft_of(path);
   try {
     File file(std::fopen(draft.c_str(), "wbe"));
     require(file != nullptr);
@@ -148,6 +151,25 @@ void write_file(const fs::path& path, const std::function<void(const ByteSink&)>
 
 void write_file(const fs::path& path, std::string_view contents) {
   write_file(path, [contents](const ByteSink& sink) { sink(contents); });
+}
+
+bool create_folder_with(const fs::path& folder, const std::set<std::string>& names) {
+  const fs::path draft = draft_of(folder);
+  for (const std::string& name : names) create_empty_file(draft / name);
+  std::error_code error;
+  fs::rename(draft, folder, error);
+  if (!error) return true;
+  std::error_code ignored;
+  fs::remove_all(draft, ignored);
+  if (error == std::errc::directory_not_empty || error == std::errc::file_exists) return false;
+  throw OutputError(folder, error);
+}
+
+void create_empty_file(const fs::path& path) {
+  std::error_code error;
+  if (fs::create_directories(path.parent_path(), error); error)
+    throw OutputError(path.parent_path(), error);
+  if (!File(std::fopen(path.c_str(), "abe"))) throw OutputError(path, last_error());
 }
 
 bool is_draft(const fs::path& path) {

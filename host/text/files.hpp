@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -67,6 +68,13 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 // The same, for contents that `produce` makes piece by piece.
 void write_file(const std::filesystem::path& path,
                 const std::function<void(const ByteSink& sink)>& produce);
+
+// Makes a folder that holds empty files of these names, all at once. False where it holds something
+// already, so of several processes only one succeeds. Throws OutputError.
+bool create_folder_with(const std::filesystem::path& folder, const std::set<std::string>& names);
+
+// Creates the folders above it. Throws OutputError.
+void create_empty_file(const std::filesystem::path& path);
 
 // Whether it is named as the file that `write_file` fills before the rename. A kill leaves one.
 bool is_draft(const std::filesystem::path& path);

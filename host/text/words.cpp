@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
+#include <clocale>
+#include <cwctype>
 #include <numeric>
 
 #include "host/text/printable.hpp"
+#include "host/text/spelling.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -73,6 +77,20 @@ std::vector<std::string> split(std::string_view text, char separator) {
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+std::string folded_name(std::string_view name) {
+  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  std::wstring wide = boost::locale::conv::utf_to_utf<wchar_t>(lower_case(stripped(name)));
+  for (wchar_t& c : wide)
+    c = unicode != nullptr ? static_cast<wchar_t>(::towlower_l(c, unicode)) : c;
+  return boost::locale::conv::utf_to_utf<char>(wide);
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  namespace utf = boost::locale::utf;
+  utf::utf_traits<char>::encode(utf::is_valid_codepoint(code) ? code : 0xFFFD,
+                                std::back_inserter(text));
 }
 
 std::string in_quotes(std::string_view text) {

@@ -11,6 +11,12 @@ std::string_view trimmed(std::string_view text);  // of spaces and tabs
 std::string lower_case(std::string_view text);    // of ASCII letters
 std::vector<std::string> split(std::string_view text, char separator);
 
+// The same for names that differ only in case and surrounding spaces.
+std::string folded_name(std::string_view name);
+
+// A code that is no character becomes U+FFFD.
+void append_utf8(std::string& text, char32_t code);
+
 // A user's text as a message shows it: in quotes, on one line, and cut where it is long.
 std::string in_quotes(std::string_view text);
 

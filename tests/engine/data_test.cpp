@@ -84,6 +84,33 @@ TEST(PrincipalAxes, FindPlantedOnesInTallWideAndLargeTables) {
   }
 }
 
+TEST(Scaling, WhitensManyColumnsWithinTheirRank) {
+  constexpr Index kColumns = 260;
+  RandomStream random({}, Purpose::sketch);
+  for (const Index copies : {0, 3}) {
+    Matrix x = normal_matrix(400, kColumns, random);
+    for (Index i = 0; i < x.rows; ++i) {
+      for (Index j = 0; j < copies; ++j) x(i, j) = x(i, 10 + j) - 2 * x(i, 20 + j);
+    }
+    EXPECT_EQ(has_full_rank(x, 1e-7), copies == 0);
+    EXPECT_EQ(numerical_rank(x), kColumns - copies);
+    const Spectrum white = principal_axes(Scaling("whiten", x).apply(x), kColumns, 1e-9);
+    EXPECT_LT(relative_error(white.values, std::vector(kColumns - copies, 1.0)), 1e-9);
+  }
+}
+
+TEST(Scaling, IsSharedOnlyForTheSameRowsAndMethod) {
+  const Matrix x(4, 1, {0, 2, 10, 30});
+  LastScaling last;
+  const auto of_zero = [&](const char* method, const std::vector<Index>& rows) {
+    return last.get(method, rows, select_rows(x, rows)).apply(Matrix(1, 1))(0, 0);
+  };
+  EXPECT_EQ(of_zero("center", {0, 1}), -1);
+  EXPECT_EQ(of_zero("center", {0, 1}), -1);
+  EXPECT_EQ(of_zero("center", {2, 3}), -20);
+  EXPECT_EQ(of_zero("standard", {2, 3}), -2);
+}
+
 TEST(Scaling, UsesTheTrainingRowsAlone) {
   const Matrix training(2, 2, {1, 7, 5, 7});
   const Matrix row(1, 2, {9, 8});

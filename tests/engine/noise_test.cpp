@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "engine/errors.hpp"
+#include "engine/gplvm/counts.hpp"
 #include "engine/gplvm/missing_cells.hpp"
 #include "engine/gplvm/noise_options.hpp"
 #include "engine/gplvm/noise_study.hpp"
@@ -298,15 +299,17 @@ TEST(Counts, AreNormalisedBeforeTheMostVariableAreChosen) {
             1e-14);
 }
 
-TEST(Counts, GetAWarningOrAnErrorWithThePlace) {
-  const auto remarks = [](const char* options, const Matrix& x) {
-    return create_study("noise", options, as_table(x))->remarks();
+TEST(Counts, AreDoubtedOrRefusedWithThePlace) {
+  const auto is_doubted = [](const char* normalize, const Matrix& x) {
+    engine::Options options;
+    if (normalize != nullptr) options.set("normalize", {std::string(normalize)});
+    return engine::doubt_counts(options, as_table(x)).has_value();
   };
-  const auto warns = Contains(HasSubstr("looks like raw counts"));
   Matrix x = counts(12, 6);
-  EXPECT_THAT(remarks("", x), warns);
-  EXPECT_THAT(remarks("normalize=log1p", x), Not(warns));
-  EXPECT_THAT(remarks("", separated(12, 6)), Not(warns));
+  EXPECT_TRUE(is_doubted(nullptr, x));
+  EXPECT_FALSE(is_doubted("log1p", x));
+  EXPECT_FALSE(is_doubted("library-log", x));
+  EXPECT_FALSE(is_doubted(nullptr, separated(12, 6)));
   std::ranges::fill(x.row(4), 0);
   EXPECT_THAT(refusal("noise", "normalize=library-log", as_table(x)),
               HasSubstr("row 5: its counts add up to 0"));
@@ -358,13 +361,12 @@ TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }
 
-TEST(MissingCells, EmptyRowsAndColumnsAreNamed) {
+TEST(MissingCells, AnEmptyColumnIsNamedAndAnEmptyRowStaysAtThePrior) {
   Matrix x = separated(30, 5);
   for (Index i = 0; i < x.rows; ++i) x(i, 3) = kMissing;
   std::ranges::fill(x.row(0), kMissing);
   const Sweep sweep("sigmas=0", as_table(x, 3));
   EXPECT_THAT(sweep.study->remarks(), Contains(HasSubstr("\"c4\" is missing in every row")));
-  EXPECT_THAT(sweep.study->remarks(), Contains(HasSubstr("nothing is observed in 1 row")));
   EXPECT_NEAR(latents(sweep.embedding(), 1)(0, 0), 0, 0.01);
   EXPECT_THAT(refusal("noise", "scale=whiten", as_table(x)), HasSubstr("has 4 missing cells"));
 }
@@ -441,8 +443,8 @@ TEST(NoiseStudy, WarnsOfAColumnThatHoldsAllTheVariance) {
   const Table table = as_table(x, 3);
   const auto warning =
       Contains(HasSubstr('"' + table.columns[2] + "\" dominates by its scale, with 100% of"));
-  EXPECT_THAT(create_study("noise", "sigmas=0", table)->remarks(), warning);
-  EXPECT_THAT(create_study("noise", "sigmas=0 scale=standard", table)->remarks(), Not(warning));
+  EXPECT_THAT(create_study("noise", "sigmas=0 scale=center", table)->remarks(), warning);
+  EXPECT_THAT(create_study("noise", "sigmas=0", table)->remarks(), Not(warning));
 }
 
 TEST(NoiseStudy, GeneratedClustersBlurAsTheNoiseRises) {

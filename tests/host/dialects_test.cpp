@@ -60,7 +60,7 @@ FileTable read(const std::string& path, const RandomTable& table, const Dialect&
     options.set("label", {dialect.header ? "kind" : std::to_string(position)});
   return read_table(path,
                     [&](const auto& header) { return choose_columns(header, options, {}, path); },
-                    {.allow_missing = true, .transposed = dialect.transposed, .form = form});
+                    {.allow_missing = true, .form = form});
 }
 
 // Empty where there is none.
@@ -92,7 +92,7 @@ struct Outcome {
 Outcome read_back(const std::string& path, const std::string& text, const RandomTable& table,
                   const Dialect& dialect) {
   Outcome outcome;
-  for (FormOptions form;; ++outcome.questions) {
+  for (FormOptions form{.transposed = dialect.transposed};; ++outcome.questions) {
     std::string said;
     bool refused = false;
     try {
@@ -105,7 +105,11 @@ Outcome read_back(const std::string& path, const std::string& text, const Random
       refused = true;
     }
     const auto names = [&](const char* option) { return said.find(option) != std::string::npos; };
-    if (!form.header && !dialect.header && names("--header no")) {
+    if (form.encoding.empty() && dialect.encoding == Dialect::Encoding::windows_1252 &&
+        names("--encoding")) {
+      form.encoding = "windows-1252";
+      --outcome.questions;  // nothing else could tell
+    } else if (!form.header && !dialect.header && names("--header no")) {
       form.header = false;
     } else if (!form.decimal && names("--decimal") && leaves_mark_open(table, dialect)) {
       form.decimal = dialect.mark;
@@ -155,7 +159,7 @@ double read_cell(std::string_view text, char mark) {
   const Field cell{.text = text};
   Tally tally;
   double value = 0;
-  CellReader(mark, {}).read_down({&cell, 1}, 1, tally, &value, 1);
+  CellReader(mark, {}, {}).read_down({&cell, 1}, 1, tally, &value, 1);
   return value;
 }
 

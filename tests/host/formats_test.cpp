@@ -27,6 +27,7 @@ namespace latentsweep::host {
 namespace {
 
 using namespace std::string_literals;
+using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::refusal;
@@ -105,7 +106,9 @@ class Formats : public ::testing::Test {
   std::string unpacked(const std::string& packed) const {
     return all_of(*unpack_gzip(stored(packed), "f"));
   }
-  std::string decoded(const std::string& bytes) const { return read_text_file(saved(bytes)); }
+  std::string decoded(const std::string& bytes, const std::string& encoding = "") const {
+    return all_of(*decode_text(stored(bytes), "f", encoding));
+  }
   std::vector<std::string> lines(const std::string& contents, const std::string& name = "f") const {
     return lines_of(*open_records(saved(contents, name), {}));
   }
@@ -255,53 +258,58 @@ TEST_F(Formats, EveryEncodingGivesTheSameText) {
     EXPECT_TRUE(decoded("\xEF\xBB\xBF" + utf8 + '\x1A') == utf8);
     for (const bool big : {false, true}) {
       EXPECT_TRUE(decoded(in_bytes(u'\uFEFF' + utf16 + u'\x1A', big)) == utf8);
-      EXPECT_TRUE(decoded(in_bytes(utf16, big)) == utf8);
+      EXPECT_TRUE(decoded(in_bytes(utf16, big), big ? "utf-16be" : "utf-16le") == utf8);
       EXPECT_TRUE(decoded(in_bytes(U'\uFEFF' + utf32, big)) == utf8);
     }
   }
   for (std::size_t size = 65'520; size < 65'540; ++size) {
     const std::u16string start(size / 2, u'1');
     EXPECT_TRUE(decoded(std::string(size, '1') + "𝛼\x1A") == std::string(size, '1') + "𝛼") << size;
-    EXPECT_TRUE(decoded(in_bytes(start + u"𝛼𝛼", false)) == std::string(size / 2, '1') + "𝛼𝛼");
+    EXPECT_TRUE(decoded(in_bytes(start + u"𝛼𝛼", false), "utf-16le") ==
+                std::string(size / 2, '1') + "𝛼𝛼");
   }
 }
 
-TEST_F(Formats, Windows1252IsFoundHoweverLate) {
+TEST_F(Formats, ANamedEncodingIsReadUnlessAMarkSaysOtherwise) {
   const std::string ascii = repeated("1,2\n", 50'000);
-  const auto text = decode_text(
-      unpack_gzip(stored(gzipped(ascii + "\xB5g,\x80\n" + ascii + "caf\xE9")), "f"), "f");
-  EXPECT_EQ(text->description(), "gzip");
+  const auto text =
+      decode_text(unpack_gzip(stored(gzipped(ascii + "\xB5g,\x80\n" + ascii + "caf\xE9")), "f"),
+                  "f", "windows-1252");
   const std::string expected = ascii + "µg,€\n" + ascii + "café";
-  for (int pass = 0; pass < 2; ++pass, text->rewind()) {
-    EXPECT_TRUE(all_of(*text) == expected);
-    EXPECT_EQ(text->description(), "gzip, Windows-1252");
-  }
-  EXPECT_TRUE(decoded(std::string(70'000, '\x80')) == repeated("€", 70'000));
+  for (int pass = 0; pass < 2; ++pass, text->rewind()) EXPECT_TRUE(all_of(*text) == expected);
+  EXPECT_EQ(text->description(), "gzip, windows-1252");
+  EXPECT_TRUE(decoded(std::string(70'000, '\x80'), "cp1252") == repeated("€", 70'000));
+  EXPECT_EQ(decoded("\xE4\xEB\xE8\xED\xE0", "windows-1251"), "длина");
+  EXPECT_EQ(decoded("\x92\xB7\x82\xB3", "shift_jis"), "長さ");
+  EXPECT_EQ(decoded("\xEF\xBB\xBFµ", "windows-1251"), "µ");
+  EXPECT_FALSE(is_encoding("utf-8//IGNORE"));
+  EXPECT_FALSE(is_encoding("klingon"));
 }
 
 TEST_F(Formats, BrokenTextIsRefusedAtItsLine) {
-  const auto fault = [this](const std::string& bytes) { return refusal([&] { decoded(bytes); }); };
+  const auto fault = [this](const std::string& bytes, const std::string& encoding = "") {
+    return refusal([&] { decoded(bytes, encoding); });
+  };
   for (const char* ending : {"\n", "\r\n", "\r"}) {
-    EXPECT_THAT(fault("µ" + repeated("1,2"s + ending, 40'000) + "\xB5"),
-                HasSubstr("f, line 40001: the text begins in UTF-8, but this is not."));
+    EXPECT_THAT(
+        fault(repeated("1,2"s + ending, 40'000) + "\xB5"),
+        AllOf(HasSubstr("f, line 40001: this is not text in UTF-8."), HasSubstr("--encoding")));
   }
-  // Too long a form, a surrogate, beyond Unicode, a stray continuation, and cut short.
-  for (const char* bad : {"\xC0\x80", "\xE0\x9F\xBF", "\xF0\x8F\xBF\xBF", "\xED\xA0\x80",
-                          "\xF4\x90\x80\x80", "\x80", "\xE2\x82", "\xE2\x82,"}) {
-    EXPECT_THAT(fault("\xEF\xBB\xBF\n"s + bad), HasSubstr("line 2: the text begins in UTF-8"));
+  // Too long a form, a surrogate, a stray continuation, and cut short.
+  for (const char* bad : {"\xC0\x80", "\xE0\x9F\xBF", "\xF0\x8F\xBF\xBF", "\xED\xA0\x80", "\x80",
+                          "\xE2\x82", "\xE2\x82,"}) {
+    EXPECT_THAT(fault("\xEF\xBB\xBF\n"s + bad), HasSubstr("line 2: this is not text in UTF-8"));
   }
-  EXPECT_THAT(fault("a\n\x81"), HasSubstr("line 2: the text is in neither UTF-8 nor Windows-1252"));
-  EXPECT_THAT(fault("\xFF\xFE"
-                    "a\0\n\0b"s),
-              HasSubstr("line 2: the text begins in UTF-16"));
-  EXPECT_THAT(fault("\xFF\xFE"
-                    "a\0\x00\xD8,\0"s),
-              HasSubstr("line 1: the text begins in UTF-16"));
-  for (const std::string& zero :
-       {"a,b\n1,\0002\n"s, "\xB5,b\n1,\0002\n"s, in_bytes(u"\uFEFFa\n\0"s, true)}) {
-    EXPECT_THAT(fault(zero), HasSubstr("holds zero bytes, the first in line 2."));
+  EXPECT_THAT(fault("a\n\x81", "cp1252"), HasSubstr("line 2: this is not text in cp1252"));
+  EXPECT_THAT(fault(in_bytes(u"\uFEFFa\n"s, false) + 'b'),
+              HasSubstr("line 2: this is not text in UTF-16"));
+  EXPECT_THAT(fault(in_bytes(u"\uFEFFa"s + char16_t{0xD800} + u',', false)),
+              HasSubstr("line 1: this is not text in UTF-16"));
+  for (const std::string& zero : {"a,b\n1,\0002\n"s, in_bytes(u"\uFEFFa\n\0"s, true)}) {
+    EXPECT_THAT(fault(zero), HasSubstr("line 2: this is not text"));
   }
-  EXPECT_THAT(fault(std::string(kLargestSpecBytes + 1, ' ')), HasSubstr("larger than 16.0 MB"));
+  const std::string spec = saved(std::string(kLargestSpecBytes + 1, ' '));
+  EXPECT_THAT(refusal([&] { read_text_file(spec); }), HasSubstr("larger than 16.0 MB"));
 }
 
 TEST_F(Formats, ArffIsReadInAllItsSpellings) {

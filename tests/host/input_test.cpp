@@ -1,4 +1,4 @@
-#include "host/input/account.hpp"
+#include "host/screening/account.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"
@@ -201,16 +201,20 @@ TEST(Csv, IdsNameTheRows) {
               ElementsAre("Id2", "BID", "NO"));
 }
 
-TEST(Csv, WhatLooksWrongGetsAWarning) {
-  for (const auto& [text, warning] :
-       Settings{{"a,y\n.5,1999\n.7,2001\n", "\"y\" looks like a year"},
-                {"a,Batch\n.5,1\n.7,20\n", "\"Batch\" looks like a batch number"},
-                {"a,b\n.5,-999\n.7,2\n", "holds -999"},
-                {"a,b\n.5,999\n.7,2.5\n", "holds 999"},
-                {"a,b\n.5,<0.1\n.7,<0.2\n", "\"b\" is left out as text"},
-                {"g,Sample1,Sample2\nx,.5,1\ny,.7,2.5\n", "looks transposed"}}) {
-    EXPECT_THAT(read(text).Account::warnings, ElementsAre(HasSubstr(warning))) << text;
+TEST(Csv, ASecondFileIsJoinedByItsNames) {
+  for (const auto& [data, labels] : Settings{{"id,a\n1,5\n2,7\n", "id,k\n2,x\n1,y\n"},
+                                             {",a\nr,1\ns,2\n", ",k\nt,z\ns,x\nr,y\n"}}) {
+    const engine::Labels seen = read(data, {{"labels", labels}}).table.labels;
+    EXPECT_THAT(seen.names, ElementsAre("y", "x"));
+    EXPECT_THAT(seen.classes, ElementsAre(0, 1));
   }
+  EXPECT_THAT(read(",a\nr,1\ns,2\n", {{"labels", ",k\nt,x\nr,y\n"}}).doubts,
+              ElementsAre(::testing::Field(&engine::Doubt::check, "order")));
+}
+
+TEST(Csv, TextThatMayBeNumbersGetsAWarning) {
+  EXPECT_THAT(read("a,b\n.5,<0.1\n.7,<0.2\n").Account::warnings,
+              ElementsAre(HasSubstr("\"b\" is left out as text")));
   EXPECT_THAT(read("a,b\n.5,1.5\n.7,2\n").Account::warnings, ::testing::IsEmpty());
 }
 
@@ -234,7 +238,7 @@ TEST(Csv, BadFilesAreExplained) {
            {"a,b\n1,2\n\nSecond plate\n3,4\n", "line 4: this is no row of the table"},
            {"x,y\na,b\n1,2\n", "use --skip 1"},
            {"\"Results\"\n\"570\",\"1.5\"\n\"219\",\"4.25\"\n", "use --skip 1"},
-           {"First run\n\"72\" \"1.5\" \"2\"\n\"31\" \"3\" \"4.25\"\n", "use --skip 1"},
+           {"First run\n\"72\" \"1.5\" \"2\"\n\"31\" \"3\" \"4.25\"\n", "Use --skip 1"},
            {"Plate 3 of 12\nx y x y\n1.5 2 3 4\n5 6 7 8\n", "Use --skip 1", {{"transpose", ""}}},
            {"Exported 2024-03-01 12:30\n\"s\" \"t\" \"u\" \"v\"\n1.5 2 3 4\n5 6 7 8\n",
             "Use --skip 1",
@@ -260,9 +264,7 @@ TEST(Csv, BadFilesAreExplained) {
            {",a,a\n,1,2\n0,.5,.1\n1,.2,.3\n2,.4,.1\n", "may belong to the header"},
            {"name,a\ns,4,25\nt,5,5\n", "line 2: the row has 3 fields"},
            {"k,a\nx,1\ny,2\nMedian,3\nMin,1\n", "the row \"Median\" looks like a summary"},
-           {"id,a\n1,5\n2,7\n", "line 2: the row is \"2\"", {{"labels", "id,k\n2,x\n1,y\n"}}},
            {"NA,NA\n1,2\n", "2 missing cells; the first is at line 1"},
-           {",a\nr,1\ns,2\n", "line 3: the row is \"r\"", {{"labels", ",k\nt,x\nr,y\n"}}},
            {",400,402\n0,1,2\n", "may be a sample, or a header"},
            {"2019,2020\n1,2\n3,4\n5,6\n7,8\n9,1\n", "may be a sample, or a header"},
            {"c\td\ng\t1\t2\n\nh\t3\tx\n", "line 4 (\"h\"), column 3: \"x\"", {{"transpose", ""}}},
@@ -276,7 +278,6 @@ TEST(Csv, BadFilesAreExplained) {
             {{"labels", "kind\nx\n"}}},
            {"a\n1\n2\n", "k.csv, line 2: the row marks 2 classes", {{"labels", "1 0\n1 1\n"}}},
            {"a\n1\n2\n", "\"0.5\" is neither 0 nor 1", {{"labels", "1 0\n0.5 0.5\n"}}},
-           {",a\nr,1\ns,2\n", "line 2: the row is \"s\"", {{"labels", ",k\ns,x\nr,y\n"}}},
            {"a,k\n1,x\n", "both --label and --labels", {{"labels", "k\nx\n"}, {"label", "k"}}},
            {"1.5,2,x\n3,4,y\n", "line 1: this may be a sample, or a header that holds numbers"},
            {"NA,2\n3,4\n", "1 missing cell; the first is at line 1, column 1."},

@@ -184,7 +184,7 @@ TEST_F(Spec, BadStructureIsExplained) {
              {"device = 'cuda:0,0'\n[[bake]]", "is not a device."},
              {"memory = 'lots'\n[[bake]]", "\"lots\" is not a size."},
              {"[[bake]]\n[[roast]]\nname = 'Bake'", "line 2: a second study is called \"Bake\"."},
-             {"format = 2\na_new_key = 1", "has format 2, and this program reads up to 1."}}) {
+             {"format = 3\na_new_key = 1", "has format 3, and this program reads up to 2."}}) {
     EXPECT_THAT(refusal([&, &spec = text] { read(spec); }), HasSubstr(message)) << text;
   }
 }
@@ -223,7 +223,7 @@ TEST_F(Spec, SlipsOfEditorsWindowsAndDecimalCommasGetTheirRemedy) {
   }
 }
 
-TEST_F(Spec, MayBeInAnyUsualEncoding) {
+TEST_F(Spec, IsUtf8OrHasAMark) {
   const std::string latin = "[[bake]]\r\ndata = 'x'\r\nlabel = 'caf\xE9'\r\n";
   std::string little = "\xFF\xFE";
   std::string big = "\xFE\xFF";
@@ -231,9 +231,11 @@ TEST_F(Spec, MayBeInAnyUsualEncoding) {
     little += {c, '\0'};
     big += {'\0', c};
   }
-  for (const std::string& text : {latin, little, big}) {
+  for (const std::string& text : {little, big}) {
     EXPECT_EQ(read(text).studies[0].options.get<std::string>("label"), "café");
   }
+  EXPECT_THAT(testing::refusal([&] { read(latin); }),
+              HasSubstr("line 3: this is not text in UTF-8"));
 }
 
 TEST_F(Spec, ListsMayBeTypedWithOrWithoutSpaces) {

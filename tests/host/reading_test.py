@@ -115,20 +115,19 @@ class SharedFiles(Reading):
         self.assertEqual((seen["rows"], len(seen["columns"])), (80, 230))
         self.assertAlmostEqual(self.mean(seen, "MS4A1"), 0.3875, 12)
         self.assertIn("--transpose", "".join(self.inspect(path)["warnings"]))
-        self.sweep(path, "--transpose")
+        self.sweep(path, "--transpose", "--normalize", "library-log")
         self.assertEqual([row[0] for row in cells(self.out / "noise/embedding.csv")[1:]], barcodes)
 
     def test_penguins(self):
         words = DATA / "penguins.csv", "--label", "species"
         seen, features = self.inspect(*words), columns_of(*cells(words[0]))
-        del features["island"], features["sex"]
+        del features["island"], features["sex"], features["year"]
         self.check(seen, features, features.pop("species"))
-        self.assertEqual(seen["ignored"], {"island": "text", "sex": "text"})
+        self.assertEqual(seen["ignored"], {"island": "text", "sex": "text", "year": "years"})
         self.assertAlmostEqual(self.mean(seen, "body_mass_g"), 4201.754386, 6)
         self.assertRegex(self.refusal(*words), "(?s)8 missing cells.*line 5.*--missing")
         printed = self.sweep(*words, "--missing", "drop")
         self.assertRegex(printed, r'342 rows.*"island", "sex" \(text\)')
-        self.assertIn('"year" looks like a year', printed)
 
     def test_oil(self):
         files = {"oil_test.txt": "oil_test_labels.txt", "oil_train.txt": "oil_train_labels.txt"}
@@ -212,8 +211,6 @@ FORMS = {
     "UTF-8 with a mark": CLEAN.encode("utf-8-sig"),
     "Excel's Unicode text": saved(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
     "UTF-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "CRLF": saved(lineterminator="\r\n"),
     "CR": saved(lineterminator="\r"),
     "CR CRLF": saved(lineterminator="\r\r\n"),
@@ -258,7 +255,6 @@ iterations = 2
 SPEC_FORMS = {
     "UTF-8 with a mark": SPEC.encode("utf-8-sig"),
     "UTF-16": SPEC.encode("utf-16"),
-    "Windows-1252": SPEC.encode("cp1252"),
     "CRLF": SPEC.replace("\n", "\r\n"),
     "CR": SPEC.replace("\n", "\r"),
     "no last line ending": SPEC.rstrip(),
@@ -282,6 +278,13 @@ class SavedAgain(Reading):
         for form, content in FORMS.items():
             with self.subTest(form):
                 self.check_table(self.inspect(self.save(content), "--label", "kind"))
+
+    def test_text_in_another_encoding_needs_its_name(self):
+        for encoding in "utf-16-le", "cp1252", "mac_roman":
+            name = self.save(CLEAN.encode(encoding))
+            self.assertRegex(self.refusal(name), "(?s)line 1: .*--encoding")
+            spelt = {"utf-16-le": "utf-16le", "mac_roman": "macintosh"}.get(encoding, encoding)
+            self.check_table(self.inspect(name, "--label", "kind", "--encoding", spelt))
 
     def test_standard_input(self):
         for content in CLEAN.encode(), FORMS["gzip"], FORMS["Excel's Unicode text"]:
@@ -331,11 +334,11 @@ class SavedAgain(Reading):
             message = self.refusal(self.save(f"a,b\n1.5,2\n# careful!\n{cell},3\n2.5,1\n"))
             self.assertIn(f'line 4, column "a": "{cell}" is not a number', message)
 
-    def test_totals_without_a_name_are_remarked(self):
+    def test_totals_without_a_name_stop_a_study(self):
         table = "a,b\n1.5,2\n2.5,30\n3.5,9\n0.5,1\n"
         for last, word in ("8,42", "sum"), ("2,10.5", "mean"):
-            warnings = "".join(self.inspect(self.save(table + last))["warnings"])
-            self.assertIn(f"line 6: the last sample is the {word}", warnings)
+            message = self.refusal(self.save(table + last))
+            self.assertIn(f"line 6: the last sample is the {word}", message)
         self.assertNotIn("last sample", str(self.inspect(self.save(table + "8,10.5"))))
 
     def test_a_name_may_start_like_a_comment(self):
@@ -359,14 +362,17 @@ class SavedAgain(Reading):
     def test_an_instruments_export(self):
         text = (
             "* Block Type = 96\n* Run = 3\n\n[Results]\nWell|Sample Name|Target|CT|Tm\n"
-            "1|{0}1|g|20.5|80.1\n2|{0}2|g|Undetermined|81.2\n3|{0}3|g|22.5|79.9\n\n"
-            "Analysis Type|Singleplex\nRQ Min/Max Confidence Level|95.0\n"
+            + "".join(
+                f"{i + 1}|{{0}}{i}|g|{ct}|{80 + i % 3}.1\n"
+                for i, ct in enumerate(["20.5", "Undetermined", "22.5"] * 3)
+            )
+            + "\nAnalysis Type|Singleplex\nRQ Min/Max Confidence Level|95.0\n"
         )
+        features = {"CT": ("20.5", "40", "22.5") * 3, "Tm": ("80.1", "81.1", "82.1") * 3}
         for separator in "\t,;":
             for stem in "s", "Sample ":
                 name = self.save(text.format(stem).replace("|", separator))
-                seen = self.inspect(name, "--undetected", "40")
-                self.check(seen, {"CT": ("20.5", "40", "22.5"), "Tm": ("80.1", "81.2", "79.9")})
+                self.check(self.inspect(name, "--undetected", "40"), features)
 
     def run_spec(self, content):
         out = Path(tempfile.mkdtemp(dir=self.root))

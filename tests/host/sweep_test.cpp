@@ -112,7 +112,9 @@ TEST_F(Sweep, TransformFindsFeaturesByName) {
 
 TEST_F(Sweep, TransformReplaysTheOptionsOfTheChosenStudy) {
   write("latin.csv", "\xB5V,y\n1,2\n");
-  sweep("data = 'latin.csv'\nmissing = 'drop'\noffset = 2\n[[gain]]\nname = 'generated'");
+  sweep(
+      "data = 'latin.csv'\nencoding = 'latin1'\nmissing = 'drop'\noffset = 2\n[[gain]]\nname = "
+      "'generated'");
   const std::string rows = "\xB5V,y\n1,NA\n2,0\n";
   EXPECT_THAT(place(rows), HasSubstr("several studies: gain, generated"));
   EXPECT_EQ(place(rows, "", "gain"), "first,tagged\n,\n44,0\n");

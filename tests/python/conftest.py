@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from command_line import CommandLine
 
 import latentsweep
 
@@ -9,3 +10,8 @@ import latentsweep
 def program() -> Path:
     """The command line's program, of the same build as the package."""
     return Path(latentsweep.__file__).parents[2] / "latentsweep"
+
+
+@pytest.fixture
+def cli(program, tmp_path):
+    return CommandLine(program, tmp_path)

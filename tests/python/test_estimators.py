@@ -263,7 +263,7 @@ def test_masked_cells_are_missing(frame: pd.DataFrame) -> None:
 
 
 def test_a_u_in_another_order_is_refused(frame: pd.DataFrame) -> None:
-    with pytest.raises(ValueError, match="order of the data"):
+    with pytest.raises(ValueError, match="the names do not join the two"):
         ica().fit(frame, pd.Series(U, index=frame.index)[::-1])
 
 

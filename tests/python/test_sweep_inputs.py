@@ -98,7 +98,7 @@ def test_names_that_the_tables_guard_come_back_as_given() -> None:
 
 
 def test_labels_in_another_order_are_refused() -> None:
-    with pytest.raises(ValueError, match="in the order of the data"):
+    with pytest.raises(ValueError, match="the names do not join the two"):
         ls.noise_sweep(pd.DataFrame(Y), labels=pd.Series(CLASSES)[::-1], **NOISE)
 
 

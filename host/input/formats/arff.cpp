@@ -30,7 +30,8 @@ class Arff final : public Records {
   Arff(std::unique_ptr<Bytes> text, std::string source)
       : text_(std::move(text)), source_(std::move(source)), words_(*text_, source_) {
     form_.header = Form::Header::present;
-    describe();
+    const std::string encoding = text_->description();
+    form_.description = encoding.empty() ? "ARFF" : "ARFF, " + encoding;
   }
 
   bool next() override {
@@ -39,10 +40,7 @@ class Arff final : public Records {
       read_header();
       return true;
     }
-    if (!words_.next_line()) {
-      describe();
-      return false;
-    }
+    if (!words_.next_line()) return false;
     line_ = words_.line();
     if (++rows_ > kMostRows) {
       throw words_.refusal("the file has more than " + counted(kMostRows, "row"),
@@ -72,11 +70,6 @@ class Arff final : public Records {
   }
 
  private:
-  void describe() {
-    const std::string encoding = text_->description();
-    form_.description = encoding.empty() ? "ARFF" : "ARFF, " + encoding;
-  }
-
   void read_header() {
     const std::string remedy =
         "Write @relation, an @attribute for each column, @data, and the rows.";
@@ -97,7 +90,11 @@ class Arff final : public Records {
       throw words_.refusal("text follows @data", "Start the rows on the next line.");
     }
     header_fraction_ = words_.fraction_read();
-    for (const Attribute& attribute : attributes_) fields_.push_back({.text = attribute.name});
+    form_.declares_text.clear();
+    for (const Attribute& attribute : attributes_) {
+      fields_.push_back({.text = attribute.name});
+      form_.declares_text.push_back(attribute.type != Attribute::Type::numeric);
+    }
   }
 
   // Like Weka, it passes over what follows the type: a date's format, a range or a weight.

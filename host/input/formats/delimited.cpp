@@ -36,15 +36,14 @@ class Delimited final : public Records {
       form_.separator = find_separator(std::string(rest_), ended_, options);
     }
     splitter_ = Splitter(form_.separator);
-    describe();
+    const std::string decoded = text_->description();
+    form_.description = "text separated by " + separator_name(form_.separator) +
+                        (decoded.empty() ? "" : " (" + decoded + ')');
   }
 
   bool next() override {
     for (;; read_more()) {
-      if (rest_.empty() && ended_) {
-        describe();
-        return false;
-      }
+      if (rest_.empty() && ended_) return false;
       line_ = lines_read_ + 1;
       const Splitter::Line cut = splitter_.split(rest_, ended_, fields_);
       if (cut.outcome == Splitter::Outcome::needs_more) continue;
@@ -112,13 +111,6 @@ class Delimited final : public Records {
 
   Index breaks() const {
     return std::max(std::ranges::count(rest_, '\n'), std::ranges::count(rest_, '\r'));
-  }
-
-  // An encoding may show only late in the file.
-  void describe() {
-    const std::string decoded = text_->description();
-    form_.description = "text separated by " + separator_name(form_.separator) +
-                        (decoded.empty() ? "" : " (" + decoded + ')');
   }
 
   [[noreturn]] void refuse(Splitter::Outcome outcome) const {

@@ -15,8 +15,8 @@
 #include "host/input/formats/dates.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/npy_header.hpp"
-#include "host/input/formats/utf8.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -269,10 +269,10 @@ class NpyRecords final : public Records {
         append_utf8(text, static_cast<char32_t>(bits_at(&stored[at], 4, type.big_endian)));
       }
     } else {
-      text = utf8_of_unknown(stored);
+      text = stored;
     }
     text.erase(text.find_last_not_of('\0') + 1);
-    add_text(std::move(text));
+    add_text(type.kind == 'U' ? std::move(text) : printable(text));  // bytes state no encoding
   }
 
   void add_date(const NpyType& type, Index count) {

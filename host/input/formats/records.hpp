@@ -11,8 +11,8 @@
 
 namespace latentsweep::host {
 
-// Either text in UTF-8, which may spell a number, or a number that the format stores as one. An
-// empty cell, and a stored NaN, have no text and no number.
+// Either text in UTF-8, which may spell a number, or a number that the format stores as one. A
+// boolean has both. An empty cell, and a stored NaN, have no text and no number.
 struct Field {
   std::string_view text = {};
   double number = NAN;
@@ -35,6 +35,12 @@ struct Form {
   bool omits_empty_cells = false;       // at a line's end, so that a short line is no fault
   char separator = 0;                   // of delimited text; a space stands for any run of blanks
   std::vector<std::string> notes = {};  // sentences on what was assumed, naming the file
+  // For each column, where the format has types: it holds no measurements, and any text is a value.
+  std::vector<bool> declares_text = {};
+
+  bool is_text(std::size_t column) const {
+    return column < declares_text.size() && declares_text[column];
+  }
 };
 
 // Holds about one line in memory, however long the file. Every call throws InputError, naming the
@@ -73,6 +79,8 @@ struct FormOptions {
   std::optional<char> decimal = {};    // --decimal
   std::optional<bool> header = {};     // --header
   std::string sheet = {};              // --sheet: a sheet or an array, by name or position from 1
+  std::string encoding = {};           // --encoding
+  bool transposed = false;             // --transpose
   Index skip = 0;                      // --skip: lines above the table
   bool text_alone = false;             // the file may well be one column of text, as labels are
 };

@@ -4,11 +4,8 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -24,80 +21,43 @@ using namespace std::string_view_literals;
 using engine::InputError;
 
 constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
-constexpr std::size_t kLongestCharacter = 4;
-constexpr const char* kSaveAsUtf8 = "Save it again as text in UTF-8.";
+constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+constexpr std::pair<std::string_view, const char*> kMarks[] = {{kUtf8Mark, "UTF-8"},
+                                                               {"\xFF\xFE\0\0"sv, "UTF-32LE"},
+                                                               {"\0\0\xFE\xFF"sv, "UTF-32BE"},
+                                                               {"\xFF\xFE", "UTF-16LE"},
+                                                               {"\xFE\xFF", "UTF-16BE"}};
 
-struct Encoding {
-  std::string_view name;
-  const char* for_iconv;
-};
-constexpr Encoding kWindows1252 = {"Windows-1252", "CP1252"};
+using Converter = std::unique_ptr<void, int (*)(iconv_t)>;
 
-// UTF-16 and UTF-32, which the first bytes give away.
-std::optional<Encoding> wide_encoding(std::string_view head) {
-  constexpr Encoding kLittle = {"UTF-16", "UTF-16LE"};
-  constexpr Encoding kBig = {"UTF-16", "UTF-16BE"};
-  if (head.starts_with("\xFF\xFE\0\0"sv)) return Encoding{"UTF-32", "UTF-32LE"};
-  if (head.starts_with("\0\0\xFE\xFF"sv)) return Encoding{"UTF-32", "UTF-32BE"};
-  if (head.starts_with("\xFF\xFE")) return kLittle;
-  if (head.starts_with("\xFE\xFF")) return kBig;
-
-  // Digits, separators and line endings have a zero byte, always on the same side.
-  std::array<std::size_t, 2> zeros = {};
-  for (std::size_t i = 0; i < head.size(); ++i) zeros[i % 2] += head[i] == '\0' ? 1 : 0;
-  const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-  if (more < 2 || more < head.size() / 4 || fewer > more / 8) return std::nullopt;
-  return zeros[1] > zeros[0] ? kLittle : kBig;
+Converter to_utf8(const std::string& encoding) {
+  const iconv_t converter = ::iconv_open("UTF-8", encoding.c_str());
+  return {reinterpret_cast<std::intptr_t>(converter) == -1 ? nullptr : converter, ::iconv_close};
 }
-
-// How many bytes at the start are from 1 to 127.
-std::size_t ascii_length(std::string_view text) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  const auto marks = [text](std::size_t at) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, text.data() + at, sizeof word);
-    return word | (word - kOnes);
-  };
-  std::size_t at = 0;
-  while (at + 16 <= text.size() && ((marks(at) | marks(at + 8)) & (kOnes << 7U)) == 0) at += 16;
-  while (at < text.size() && static_cast<signed char>(text[at]) > 0) ++at;
-  return at;
-}
-
-// Of the UTF-8 character beyond ASCII that `text` starts with, as in RFC 3629; 0 if there is none.
-std::size_t character_length(std::string_view text) {
-  const auto byte = [text](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  const unsigned lead = byte(0);
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (lead < 0xC2 || lead > 0xF4 || length > text.size()) return 0;
-  const unsigned least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  if (byte(1) < least || byte(1) > most) return 0;
-  for (std::size_t at = 2; at < length; ++at) {
-    if ((byte(at) & 0xC0U) != 0x80U) return 0;
-  }
-  return length;
-}
-
-struct CloseConverter {
-  void operator()(void* converter) const { ::iconv_close(converter); }
-};
 
 class Text final : public Bytes {
  public:
-  Text(std::unique_ptr<Bytes> encoded, std::string source)
-      : encoded_(std::move(encoded)), source_(std::move(source)) {
-    constexpr std::size_t kTellingBytes = 4096;
-    const std::size_t count = encoded_->read({raw_.data(), kTellingBytes});
+  Text(std::unique_ptr<Bytes> encoded, std::string source, std::string encoding, const char* remedy)
+      : encoded_(std::move(encoded)),
+        source_(std::move(source)),
+        encoding_(std::move(encoding)),
+        remedy_(remedy) {
+    const std::string_view head(raw_.data(), encoded_->read({raw_.data(), 4}));
     encoded_->rewind();
-    if (const auto wide = wide_encoding({raw_.data(), count})) use(*wide);
+    const auto* const mark =
+        std::ranges::find_if(kMarks, [&](auto& m) { return head.starts_with(m.first); });
+    if (mark != std::end(kMarks)) encoding_ = mark->second;
+    if (mark != std::end(kMarks)) remedy_ = "Save it again as text in UTF-8.";
+    converter_ = to_utf8(encoding_);
+    if (!converter_)
+      throw InputError(fmt::format("this system cannot decode {}.", encoding_), remedy_);
   }
 
   std::size_t read(std::span<char> into) override {
     std::size_t done = 0;
     while (done < into.size()) {
       if (pass_.ready.empty() && !decode_block()) {
-        if (pass_.fault != Fault::none) throw refusal();
+        if (pass_.faulty) throw refusal();
         break;
       }
       const std::size_t count = pass_.ready.copy(into.data() + done, into.size() - done);
@@ -109,6 +69,7 @@ class Text final : public Bytes {
 
   void rewind() override {
     encoded_->rewind();
+    ::iconv(converter_.get(), nullptr, nullptr, nullptr, nullptr);
     pass_ = {};
   }
 
@@ -120,103 +81,48 @@ class Text final : public Bytes {
 
   std::string description() const override {
     std::string packing = encoded_->description();
-    if (!converter_) return packing;
+    if (encoding_ == "UTF-8") return packing;
     return fmt::format("{}{}{}", packing, packing.empty() ? "" : ", ", encoding_);
   }
 
  private:
-  enum class Fault { none, zero_byte, invalid };
-
   struct Pass {
-    std::string_view undecoded;
+    std::string_view undecoded;  // the end of the last block
     std::string_view ready;
     Index decoded = 0;
     bool ended = false;
-    Fault fault = Fault::none;  // of what follows `ready`
+    bool faulty = false;  // in what follows `ready`
   };
-
-  void use(const Encoding& encoding) {
-    const iconv_t converter = ::iconv_open("UTF-8", encoding.for_iconv);
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-      throw InputError(
-          fmt::format("{} is in {}, which this system cannot decode.", source_, encoding.name),
-          kSaveAsUtf8);
-    }
-    converter_.reset(converter);
-    encoding_ = encoding.name;
-    converted_.resize(3 * raw_.size());  // a byte of Windows-1252 makes at most three
-  }
 
   // False at the end, and at a fault.
   bool decode_block() {
-    if (pass_.ended || pass_.fault != Fault::none) return false;
-    const std::size_t kept = pass_.undecoded.size();
-    std::copy(pass_.undecoded.begin(), pass_.undecoded.end(), raw_.begin());
+    if (pass_.ended || pass_.faulty) return false;
+    const std::size_t kept = pass_.undecoded.copy(raw_.data(), raw_.size());
     const std::size_t size = kept + encoded_->read(std::span(raw_).subspan(kept));
-    pass_.undecoded = {raw_.data(), size};
     pass_.ended = size < raw_.size();
-    // Holding some back leaves the last character to the last block.
-    const std::size_t usable = pass_.ended ? size : size - 2 * kLongestCharacter;
-
-    if (!converter_) {
-      take_utf8(usable);
-      if (pass_.fault == Fault::invalid && !is_utf8_) {
-        use(kWindows1252);
-        pass_.undecoded = {raw_.data(), size};
-        pass_.fault = Fault::none;
-      }
-    }
-    if (converter_) convert(usable);
-
-    constexpr std::string_view kMark = "\xEF\xBB\xBF";
-    constexpr char kControlZ = '\x1A';
-    std::string_view& ready = pass_.ready;
-    while (pass_.decoded == 0 && ready.starts_with(kMark)) ready.remove_prefix(kMark.size());
-    while (pass_.ended && ready.ends_with(kControlZ)) ready.remove_suffix(1);
+    std::string_view& ready = pass_.ready = convert(size);
+    pass_.faulty = pass_.faulty || ready.find('\0') != std::string_view::npos;
+    ready = ready.substr(0, ready.find('\0'));
+    while (pass_.decoded == 0 && ready.starts_with(kUtf8Mark))
+      ready.remove_prefix(kUtf8Mark.size());
+    while (pass_.ended && ready.ends_with('\x1A')) ready.remove_suffix(1);
     pass_.decoded += static_cast<Index>(ready.size());
     return true;
   }
 
-  void take(std::size_t count) {
-    pass_.ready = pass_.undecoded.substr(0, count);
-    pass_.undecoded.remove_prefix(count);
-  }
-
-  void take_utf8(std::size_t usable) {
-    const std::string_view text = pass_.undecoded;
-    std::size_t at = 0;
-    while (at < usable) {
-      at += ascii_length(text.substr(at, usable - at));
-      if (at == usable) break;
-      const std::size_t length = character_length(text.substr(at));
-      if (length == 0) {
-        pass_.fault = text[at] == '\0' ? Fault::zero_byte : Fault::invalid;
-        break;
-      }
-      is_utf8_ = true;
-      at += length;
-    }
-    take(at);
-  }
-
-  void convert(std::size_t usable) {
-    if (encoding_ == kWindows1252.name && ascii_length({raw_.data(), usable}) == usable) {
-      take(usable);
-      return;
-    }
+  std::string_view convert(std::size_t size) {
+    // The last bytes wait, so that the last block is never empty, and its end can be told.
+    const std::size_t waiting = pass_.ended ? 0 : 4;
+    size -= waiting;
     char* in = raw_.data();
     char* out = converted_.data();
     std::size_t room = converted_.size();
-    if (::iconv(converter_.get(), &in, &usable, &out, &room) == static_cast<std::size_t>(-1)) {
-      const bool continues_in_next_block = errno == EINVAL && !pass_.ended;
-      if (!continues_in_next_block) pass_.fault = Fault::invalid;
+    if (::iconv(converter_.get(), &in, &size, &out, &room) == static_cast<std::size_t>(-1)) {
+      pass_.faulty = errno != EINVAL || pass_.ended;
     }
-    pass_.undecoded.remove_prefix(in - raw_.data());
-    pass_.ready = {converted_.data(), out};
-    if (const std::size_t zero = pass_.ready.find('\0'); zero != std::string_view::npos) {
-      pass_.ready = pass_.ready.substr(0, zero);
-      pass_.fault = Fault::zero_byte;
-    }
+    if (pass_.ended) ::iconv(converter_.get(), nullptr, nullptr, &out, &room);
+    pass_.undecoded = {in, size + waiting};
+    return {converted_.data(), out};
   }
 
   // Reads up to the fault once more, so that sound files need not have their lines counted.
@@ -229,36 +135,35 @@ class Text final : public Bytes {
         previous = c;
       }
     }
-    if (pass_.fault == Fault::zero_byte) {
-      return {
-          fmt::format("{} is not text: it holds zero bytes, the first in line {}.", source_, line),
-          "If it is a table, save it again as CSV."};
-    }
-    const std::string fault =
-        encoding_ == kWindows1252.name
-            ? "the text is in neither UTF-8 nor Windows-1252"
-            : fmt::format("the text begins in {}, but this is not", encoding_);
-    return {fmt::format("{}, line {}: {}.", source_, line, fault), kSaveAsUtf8};
+    return {fmt::format("{}, line {}: this is not text in {}.", source_, line, encoding_), remedy_};
   }
 
   std::unique_ptr<Bytes> encoded_;
   std::string source_;
+  std::string encoding_;
+  const char* remedy_;
   std::vector<char> raw_ = std::vector<char>(kBlockBytes);
-  std::vector<char> converted_;
-  std::unique_ptr<void, CloseConverter> converter_;  // none for UTF-8
-  std::string_view encoding_ = "UTF-8";
-  bool is_utf8_ = false;  // by a character beyond ASCII
+  std::vector<char> converted_ = std::vector<char>(4 * kBlockBytes);
+  Converter converter_{nullptr, ::iconv_close};
   Pass pass_;
 };
 
 }  // namespace
 
-std::unique_ptr<Bytes> decode_text(std::unique_ptr<Bytes> encoded, const std::string& source) {
-  return std::make_unique<Text>(std::move(encoded), source);
+// After a slash, iconv takes orders to drop or replace what it cannot read.
+bool is_encoding(const std::string& name) {
+  return !name.empty() && name.find('/') == std::string::npos && to_utf8(name);
+}
+
+std::unique_ptr<Bytes> decode_text(std::unique_ptr<Bytes> encoded, const std::string& source,
+                                   const std::string& encoding) {
+  return std::make_unique<Text>(std::move(encoded), source, encoding.empty() ? "UTF-8" : encoding,
+                                "Name its encoding, as in --encoding windows-1252, windows-1251 or "
+                                "utf-16le, or save it again as CSV in UTF-8.");
 }
 
 std::string read_text_file(const std::string& path) {
-  Text text(std::make_unique<StoredFile>(path, path), path);
+  Text text(std::make_unique<StoredFile>(path, path), path, "UTF-8", "Save it again in UTF-8.");
   std::string contents;
   std::vector<char> block(kBlockBytes);
   while (const std::size_t count = text.read(block)) {

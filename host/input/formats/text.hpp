@@ -1,4 +1,4 @@
-// Text in the encodings that people save it in, as UTF-8.
+// A file's text, as UTF-8.
 #pragma once
 
 #include <memory>
@@ -8,9 +8,12 @@
 
 namespace latentsweep::host {
 
-// Valid UTF-8 without a byte-order mark, zero bytes or a final Ctrl-Z, from UTF-8, UTF-16, UTF-32
-// or Windows-1252. Line endings stay as they are.
-std::unique_ptr<Bytes> decode_text(std::unique_ptr<Bytes> encoded, const std::string& source);
+bool is_encoding(const std::string& name);
+
+// From what a byte-order mark says, or else `encoding`, or else UTF-8. The result has no mark, zero
+// bytes or final Ctrl-Z, and line endings stay as they are.
+std::unique_ptr<Bytes> decode_text(std::unique_ptr<Bytes> encoded, const std::string& source,
+                                   const std::string& encoding = "");
 
 // The same, of a whole file that is small, such as a spec. Throws InputError.
 std::string read_text_file(const std::string& path);

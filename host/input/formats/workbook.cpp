@@ -9,7 +9,6 @@
 
 #include "engine/errors.hpp"
 #include "host/input/formats/limits.hpp"
-#include "host/input/formats/utf8.hpp"
 #include "host/input/formats/xml_reader.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"

@@ -10,7 +10,7 @@
 #include "engine/errors.hpp"
 #include "host/input/formats/date_styles.hpp"
 #include "host/input/formats/limits.hpp"
-#include "host/input/formats/xml_reader.hpp"
+#include "host/input/formats/merged_cells.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -19,7 +19,6 @@ namespace {
 
 using engine::InputError;
 
-constexpr Index kColumnsOfExcel = 16'384;
 constexpr const char* kCalculate =
     "Open it in a spreadsheet, calculate it (Ctrl+Alt+F9, or Ctrl+Shift+F9 in LibreOffice) and "
     "save it.";
@@ -36,12 +35,13 @@ std::string column_letters(Index column) {
 class Worksheet final : public Records, XmlReader {
  public:
   Worksheet(std::shared_ptr<ZipArchive> archive, const Workbook& workbook,
-            const Workbook::Sheet& sheet, std::vector<std::string> notes)
+            const Workbook::Sheet& sheet, bool transposed, std::vector<std::string> notes)
       : XmlReader(*archive, sheet.file),
         archive_(std::move(archive)),
         place_(fmt::format("{}, sheet {}", archive_->source(), in_quotes(sheet.name))),
         shared_(*archive_, workbook),
         dates_(*archive_, workbook),
+        merged_(*archive_, sheet.file, transposed),
         awaits_calculation_(workbook.awaits_calculation) {
     form_.description = fmt::format("sheet {} of a workbook", in_quotes(sheet.name));
     form_.line_word = "row";
@@ -67,6 +67,7 @@ class Worksheet final : public Records, XmlReader {
 
   void rewind() override {
     restart();
+    merged_.rewind();
     line_ = 0;
     progress_ = {};
     row_ = {};
@@ -175,6 +176,7 @@ class Worksheet final : public Records, XmlReader {
           fmt::format("row {} comes after row {}", row_.number, progress_.last_filled_row));
     }
     progress_.last_filled_row = row_.number;
+    progress_.spelt_out_bytes += merged_.fill(row_.number, row_.fields);
     progress_.spelt_out_bytes += std::ssize(row_.fields) + row_.text_bytes;
     archive_->limit_expansion(progress_.spelt_out_bytes);
     if (row_.hidden) note_hidden("row", std::to_string(row_.number));
@@ -183,12 +185,8 @@ class Worksheet final : public Records, XmlReader {
 
   // `B7`, which also numbers a row that lacks its own number.
   void move_to(std::string_view reference) {
-    std::size_t letters = 0;
-    cell_.column = 0;
-    for (; letters < reference.size() && reference[letters] >= 'A' && letters < 5; ++letters) {
-      cell_.column = cell_.column * 26 + (reference[letters] & 31);
-    }
-    const std::optional<Index> row = to_index(reference.substr(letters));
+    const auto [column, row] = column_and_row(reference);
+    cell_.column = column;
     if (cell_.column == 0 || (!row_.fields.empty() && row != row_.number)) {
       refuse_as_damaged(fmt::format("row {} holds the cell {}", row_.number, in_quotes(reference)));
     }
@@ -249,7 +247,7 @@ class Worksheet final : public Records, XmlReader {
                                     cell_name(), in_quotes(value)));
     }
     if (type == "b")
-      return {.text = value == "0" || lower_case(value) == "false" ? "FALSE" : "TRUE"};
+      return value == "0" || lower_case(value) == "false" ? Field{"FALSE", 0} : Field{"TRUE", 1};
     return kept(without_office_escapes(cell_.value));  // an error, a formula's text or an ISO date
   }
 
@@ -296,6 +294,7 @@ class Worksheet final : public Records, XmlReader {
   std::string place_;
   SharedTexts shared_;
   DateStyles dates_;
+  MergedCells merged_;
   bool awaits_calculation_;
   std::vector<bool> is_hidden_ = std::vector<bool>(kColumnsOfExcel + 1);  // by column
   std::set<std::string_view> noted_;
@@ -308,8 +307,9 @@ class Worksheet final : public Records, XmlReader {
 
 std::unique_ptr<Records> read_worksheet(std::shared_ptr<ZipArchive> archive,
                                         const Workbook& workbook, const Workbook::Sheet& sheet,
-                                        std::vector<std::string> notes) {
-  return std::make_unique<Worksheet>(std::move(archive), workbook, sheet, std::move(notes));
+                                        bool transposed, std::vector<std::string> notes) {
+  return std::make_unique<Worksheet>(std::move(archive), workbook, sheet, transposed,
+                                     std::move(notes));
 }
 
 }  // namespace latentsweep::host

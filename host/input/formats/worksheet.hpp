@@ -14,6 +14,6 @@ namespace latentsweep::host {
 // they are complete only after the last line.
 std::unique_ptr<Records> read_worksheet(std::shared_ptr<ZipArchive> archive,
                                         const Workbook& workbook, const Workbook::Sheet& sheet,
-                                        std::vector<std::string> notes);
+                                        bool transposed, std::vector<std::string> notes);
 
 }  // namespace latentsweep::host

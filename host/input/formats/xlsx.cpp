@@ -84,7 +84,7 @@ std::unique_ptr<Records> read_xlsx(const std::shared_ptr<ZipArchive>& archive,
       notes.push_back(fmt::format("Sheet {} of {} is {}, since hidden sheets count too.",
                                   *named + 1, archive->source(), in_quotes(sheet.name)));
     }
-    return read_worksheet(archive, workbook, sheet, std::move(notes));
+    return read_worksheet(archive, workbook, sheet, options.transposed, std::move(notes));
   }
   if (named && !options.text_alone) {
     const Sheet& sheet = sheets[*named];
@@ -93,7 +93,7 @@ std::unique_ptr<Records> read_xlsx(const std::shared_ptr<ZipArchive>& archive,
                      "Choose one that holds a table with --sheet NAME.");
   }
   const Sheet& sheet = only_sheet(*archive, workbook, options.text_alone, notes);
-  return read_worksheet(archive, workbook, sheet, std::move(notes));
+  return read_worksheet(archive, workbook, sheet, options.transposed, std::move(notes));
 }
 
 }  // namespace latentsweep::host

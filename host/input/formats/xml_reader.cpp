@@ -70,14 +70,17 @@ void XmlReader::create_parser() {
     handle(reader, [&](XmlReader& self) {
       if (++self.depth_ > kDeepest) self.refuse_as_damaged("its tags are nested too deeply");
       self.collected_ = nullptr;
-      self.opened({without_prefix(name), pairs});
+      // Of alternatives, a reader that knows no extension takes the one called Fallback.
+      if (self.passed_depth_ == 0 && without_prefix(name) == "Choice")
+        self.passed_depth_ = self.depth_;
+      if (self.passed_depth_ == 0) self.opened({without_prefix(name), pairs});
     });
   });
   XML_SetEndElementHandler(parser_.get(), [](void* reader, const char* name) {
     handle(reader, [&](XmlReader& self) {
-      --self.depth_;
       self.collected_ = nullptr;
-      self.closed(without_prefix(name));
+      if (self.passed_depth_ == 0) self.closed(without_prefix(name));
+      if (self.passed_depth_ == self.depth_--) self.passed_depth_ = 0;
     });
   });
   XML_SetCharacterDataHandler(parser_.get(), [](void* reader, const char* text, int size) {
@@ -100,7 +103,7 @@ void XmlReader::restart() {
   create_parser();
   collected_ = nullptr;
   thrown_ = nullptr;
-  depth_ = bytes_since_handler_ = 0;
+  depth_ = passed_depth_ = bytes_since_handler_ = 0;
 }
 
 bool XmlReader::parse() {

@@ -61,6 +61,7 @@ class XmlReader {
   std::string* collected_ = nullptr;
   std::exception_ptr thrown_;
   Index depth_ = 0;
+  Index passed_depth_ = 0;  // of the element that is being passed over, if any
   Index bytes_since_handler_ = 0;
 };
 

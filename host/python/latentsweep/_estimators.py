@@ -3,7 +3,8 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from . import _core
-from ._options import Options, to_options
+from ._options import Item, Options, to_options
 from ._progress import Display
 from ._sklearn import ConvergenceWarning, NotFittedError, Transformer, validate_data
 from ._tables import Table, to_matrix, to_table
 
 Floats = NDArray[np.float64]
+Checks = str | Sequence[str] | None
 RandomState = int | np.random.RandomState | np.random.Generator | None
 
 _KEY_OF_PARAMETER = {"width": "widths", "random_state": "seed"}
@@ -29,6 +31,7 @@ class _Estimator(Transformer):
     threads: int | None
     random_state: RandomState
     verbose: bool
+    accept: Checks = None  # also for a pickle that is older than the parameter
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -42,7 +45,10 @@ class _Estimator(Transformer):
         if aux is not None:
             tables["aux_file"] = to_table(aux, "u")
         with Display(quiet=not self.verbose) as display, _naming_nan():
-            model = _core.Model.fit(self._kind, self._options(), tables, display)
+            options = {**self._options(), "columns": _all_numbers(tables["data"])}
+            if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
+                options["undetected"] = 0
+            model = _core.Model.fit(self._kind, options, tables, display)
         self._adopt(model)
         if warning := model.warning():
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
@@ -55,6 +61,8 @@ class _Estimator(Transformer):
 
     def _adopt(self, model: _core.Model) -> None:
         self.options_ = model.options()
+        if not self._from_sweep:
+            del self.options_["columns"]
         self.scores_ = model.scores()
         self.device_ = model.device()
         self._n_features_out = self.options_["latents"]
@@ -96,7 +104,9 @@ class _Estimator(Transformer):
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet.\n  Call fit first."
             )
-        options = to_options({"missing": self.missing, "threads": self.threads})
+        options = to_options(
+            {"missing": self.missing, "accept": self.accept, "threads": self.threads}
+        )
         if isinstance(data, str | os.PathLike):
             return to_matrix(self._model.transform_file(os.fsdecode(data), options))
         with _naming_nan():
@@ -145,6 +155,7 @@ class ContrastiveICA(_Estimator):
         train_rows: int | None = None,
         scale: str = "robust",
         missing: str = "error",
+        accept: Checks = None,
         precision: str = "fp32",
         device: str = "auto",
         threads: int | None = None,
@@ -166,6 +177,7 @@ class ContrastiveICA(_Estimator):
         self.train_rows = train_rows
         self.scale = scale
         self.missing = missing
+        self.accept = accept
         self.precision = precision
         self.device = device
         self.threads = threads
@@ -231,8 +243,9 @@ class BayesianGPLVM(_Estimator):
         iterations: int = 400,
         normalize: str | None = None,
         top_variable: int | None = None,
-        scale: str = "center",
+        scale: str = "auto",
         missing: str = "error",
+        accept: Checks = None,
         device: str = "auto",
         threads: int | None = None,
         random_state: RandomState = 1,
@@ -245,6 +258,7 @@ class BayesianGPLVM(_Estimator):
         self.top_variable = top_variable
         self.scale = scale
         self.missing = missing
+        self.accept = accept
         self.device = device
         self.threads = threads
         self.random_state = random_state
@@ -307,6 +321,16 @@ def _naming_nan() -> Iterator[None]:
         if "missing cell" in str(error):
             error.args = (f"{error}\n  In an array, a missing cell is NaN.",)
         raise
+
+
+def _all_numbers(table: Table) -> list[Item]:
+    """Every column of numbers, by its name or else its position, so that no rule leaves one out."""
+    uses = Counter(table.names)
+    return [
+        name if name and uses[name] == 1 else position
+        for position, (name, cells) in enumerate(zip(table.names, table.columns, strict=True), 1)
+        if isinstance(cells, np.ndarray)
+    ]
 
 
 def _seed(state: RandomState) -> object:

@@ -86,6 +86,10 @@ def to_study(kind: str, data: Any, unmix: Unmix | None, arguments: Mapping[str, 
         given["data"] = data
     elif data is not None:
         tables["data"] = to_table(data, "data")
+        if "columns" not in given and (codes := _categories_of_numbers(data)):
+            dropped = to_options(given).get("drop", [])
+            names = dropped if isinstance(dropped, list) else str(dropped).split(",")
+            given["drop"] = list(dict.fromkeys([*map(str, names), *codes]))
 
     side_tables = {"labels": "labels"}
     if kind == "width":
@@ -98,6 +102,17 @@ def to_study(kind: str, data: Any, unmix: Unmix | None, arguments: Mapping[str, 
         if key in given and not _is_path(given[key]):
             tables[key] = _converted(key, given.pop(key), name)
     return Study(kind, to_options(given), tables, generator)
+
+
+def _categories_of_numbers(data: object) -> list[str]:
+    """A frame's columns that are declared categorical, though their cells would read as numbers."""
+    if not isinstance(data, pd.DataFrame):
+        return []
+    return [
+        str(name)
+        for name, kind in data.dtypes.items()
+        if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iuf"
+    ]
 
 
 def _converted(part: str, values: Any, name: str) -> Table:

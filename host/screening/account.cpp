@@ -1,12 +1,9 @@
-#include "host/input/account.hpp"
+#include "host/screening/account.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <unordered_map>
 
-#include "host/input/column_roles.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/cancellation.hpp"
@@ -57,36 +54,15 @@ std::vector<FeatureSummary> summarise(const Table& table) {
   return summaries;
 }
 
-bool is_among(const std::vector<std::string>& words, std::initializer_list<const char*> known) {
-  return std::ranges::find_first_of(words, known) != words.end();
-}
-
-// What a feature looks like, if not a measurement; else null.
-const char* suspected_role(const std::string& name, const FeatureSummary& column,
-                           bool among_fractions) {
+// What a feature looks like, if not a measurement; else null. Grades and sort keys look the same,
+// so both stay.
+const char* suspected_role(const FeatureSummary& column, bool among_fractions) {
   constexpr Index kFewestRising = 12;
-  if (column.whole) {
-    const std::vector<std::string> words = words_of(name);
-    const bool years = column.least >= 1950 && column.most <= 2040;
-    if (years || (is_among(words, {"year", "yr", "jahr"}) && column.least >= 1000)) return "a year";
-    if (is_among(words, {"batch", "plate", "run", "lane", "replicate", "rep", "lot", "site",
-                         "subject", "donor", "group", "session"})) {
-      return "a batch number";
-    }
-    if (among_fractions && column.least >= 0 && column.most <= 12 &&
-        column.present >= 3 * column.most) {
-      return "a class or a batch number";
-    }
+  if (among_fractions && column.whole && column.least >= 0 && column.most <= 12 &&
+      column.present >= 3 * column.most) {
+    return "a class or a batch number";
   }
   return column.rises && column.present >= kFewestRising ? "a row number or a time" : nullptr;
-}
-
-// As a cell's barcode, GSM1234 or sample_7 do.
-bool names_a_sample(const std::string& name) {
-  if (name.size() >= 10 && std::min(name.find_first_not_of("ACGT"), name.size()) >= 10) return true;
-  const std::string stem = lower_case(name.substr(0, name.find_first_of("0123456789 _.-")));
-  return stem.size() < name.size() &&
-         is_among({stem}, {"sample", "cell", "patient", "subject", "gsm", "srr", "tcga"});
 }
 
 class Accountant {
@@ -108,9 +84,11 @@ class Accountant {
     describe(gaps);
     for (const std::string& warning : input_.warnings) warn(warning);
     if (!options_.has("columns")) warn_of_roles();
-    warn_of_codes();
-    warn_of_orientation();
-    warn_of_labels();
+    if (!options_.is_set("transpose") && std::ssize(table_.columns) > table_.rows &&
+        input_.label.empty()) {
+      warn(table_.source +
+           " has more columns than rows. If each column is a sample, use --transpose.");
+    }
     return std::move(account_);
   }
 
@@ -133,8 +111,9 @@ class Accountant {
       text += (modelled ? "; the model leaves out " : "; it has ") + counted(gaps, "missing cell");
     }
     const Index dropped = std::ssize(input_.kept) - table_.rows;
-    const char* const why =
-        modelled ? " with a missing label or other cell that is no feature" : " with missing cells";
+    const char* const why = modelled ? " with a missing label or other cell that is no feature, or "
+                                       "with no feature at all"
+                                     : " with missing cells";
     text += '.' +
             left_out_sentence(account_.left_out, dropped > 0 ? counted(dropped, "row") + why : "");
     for (const std::string& note : input_.notes) text += ' ' + note;
@@ -148,7 +127,7 @@ class Accountant {
         2 * std::ranges::count(features, true, &FeatureSummary::whole) < std::ssize(features);
     Index found = 0;
     for (const FeatureSummary& column : features) {
-      const char* const role = suspected_role(name(column), column, among_fractions);
+      const char* const role = suspected_role(column, among_fractions);
       if (role == nullptr || ++found > kMostWarnings) continue;
       const std::string word =
           title(column).starts_with('"') && name(column).find(',') == std::string::npos
@@ -164,47 +143,6 @@ class Accountant {
     }
   }
 
-  void warn_of_codes() {
-    constexpr std::array kCodes = {999.0, 9999.0, 99999.0};
-    for (const FeatureSummary& column : account_.features) {
-      const bool low = std::ranges::count(kCodes, -column.least) > 0;
-      if (!low && (column.whole || std::ranges::count(kCodes, column.most) == 0)) continue;
-      warn(
-          fmt::format("column {} holds {}, which is used as a number. If it stands for a missing "
-                      "cell, write NA.",
-                      title(column), low ? column.least : column.most));
-      return;
-    }
-  }
-
-  void warn_of_orientation() {
-    if (options_.is_set("transpose")) return;
-    const Index columns = std::ssize(table_.columns);
-    const bool named_as_samples =
-        5 * std::ranges::count_if(table_.columns, names_a_sample) >= 4 * columns;
-    if (!named_as_samples && (columns <= table_.rows || !input_.label.empty())) return;
-    warn(fmt::format(
-        "{} looks transposed: {}. If each column is a sample, use --transpose.", table_.source,
-        named_as_samples ? "its columns are named like samples" : "it has more columns than rows"));
-  }
-
-  void warn_of_labels() {
-    constexpr Index kFewestRows = 8;
-    if (table_.rows >= kFewestRows && std::ssize(table_.labels.names) == table_.rows) {
-      warn("every row has a label of its own, so these may be names and not classes.");
-    }
-    std::unordered_map<std::string, const std::string*> seen;
-    for (const std::string& label : table_.labels.names) {
-      const std::optional<double> number = to_number(label);
-      const auto [entry, is_new] =
-          seen.try_emplace(number ? fmt::to_string(*number) : folded_name(label), &label);
-      if (is_new) continue;
-      warn(fmt::format("the labels {} and {} are two classes. If they mean one, spell them alike.",
-                       in_quotes(*entry->second), in_quotes(label)));
-      return;
-    }
-  }
-
   void warn(const std::string& sentence) {
     account_.warnings.push_back(std::string(kWarning) + sentence);
   }
@@ -214,9 +152,7 @@ class Accountant {
   }
 
   std::string title(const FeatureSummary& column) const {
-    const std::size_t position = input_.layout.features[column.place].position;
-    return name(column) == name_by_position(position) ? std::to_string(position + 1)
-                                                      : in_quotes(name(column));
+    return column_title(input_.layout.features[column.place]);
   }
 
   const Input& input_;

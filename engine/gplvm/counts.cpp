@@ -66,7 +66,7 @@ std::optional<Doubt> doubt_counts(const Options& options, const Table& table) {
         fmt::format("{} looks like raw counts, and its rows add up to between {:.0f} and {:.0f}. "
                     "The clusters would follow that depth.",
                     table.source, columns * cells.least_mean, columns * cells.most_mean),
-        "Use --normalize library-log."};
+        "If they are counts, use --normalize library-log."};
   }
   if (!divides_by_library(options) || !cells.logged()) return std::nullopt;
   return Doubt{"counts",

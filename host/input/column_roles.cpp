@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -68,6 +67,13 @@ bool is_among(const std::string& word, const std::string& words) {
   return (' ' + words + ' ').find(' ' + word + ' ') != std::string::npos;
 }
 
+// Where the numbers rise. pandas writes "Unnamed: 0".
+bool may_name_ids(const std::string& word) {
+  return is_among(word,
+                  "index idx row rownames no nr num number obs sample case record serial subject "
+                  "patient unnamed well cell 0");
+}
+
 // The lines in which HTSeq and STAR count the reads that belong to no gene. R puts an X before
 // them.
 bool names_totals(std::string_view name) {
@@ -84,6 +90,32 @@ const char* calendar_role(const Values& values) {
   return values.least >= 1900'00'00 && values.most <= 2040'12'31 ? "dates" : nullptr;
 }
 
+bool names_an_annotation(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  return (!words.empty() && (words.front().starts_with("entrez") || words.back() == "id")) ||
+         is_among(lower_case(name), "chr chrom chromosome start end strand length geneid");
+}
+
+// Whole, nearly all different, and mostly far above a middling sample's counts. A deep sample may
+// be so too, but it is high where the other is.
+bool numbers_genes(const std::vector<SampleCell>& own, const std::vector<SampleCell>& sample) {
+  std::vector<std::pair<double, double>> pairs;
+  std::set<double> distinct;
+  for (std::size_t i = 0; i < std::min(own.size(), sample.size()); ++i) {
+    if (!own[i].is_number() || !sample[i].is_number()) continue;
+    if (own[i].number != std::floor(own[i].number)) return false;
+    pairs.emplace_back(std::abs(sample[i].number), *distinct.insert(own[i].number).first);
+  }
+  if (distinct.size() < 8 || 10 * distinct.size() < 9 * pairs.size()) return false;
+  std::ranges::sort(pairs);
+  const double median = *std::next(distinct.begin(), std::ssize(distinct) / 2);
+  std::size_t agreeing = 0;
+  for (std::size_t i = 0; i < pairs.size(); ++i)
+    agreeing += (2 * i >= pairs.size()) == (pairs[i].second >= median) ? 1 : 0;
+  return median > 30 * pairs.back().first ||
+         (median > 30 * (pairs[pairs.size() / 2].first + 1) && 10 * agreeing < 7 * pairs.size());
+}
+
 }  // namespace
 
 bool is_id_name(std::string_view name) {
@@ -95,25 +127,26 @@ bool is_id_name(std::string_view name) {
 std::vector<Role> roles_of(const std::vector<std::string_view>& names,
                            const std::vector<ColumnView>& columns, bool starts_table) {
   constexpr Index kFewestCounted = 8;
-  constexpr Index kFewestRising = 20;
   std::vector<Role> roles(columns.size());
   if (columns.size() < 2) return roles;
   const Index rows = columns[0].rows;
   const std::vector<Values> all = values_of(columns);
   const bool counts =
       std::ranges::all_of(all, [](auto& one) { return one.whole && one.least >= 0; });
-  // Where most columns lie about there, that is the scale of an instrument.
+  // Where nearly all columns lie about there, that is the scale of an instrument.
   const auto is_usual = [&](double first) {
     const auto near = [first](const ColumnView& one) {
       return std::abs(one[0] - first) < first / 5;
     };
-    return 2 * std::ranges::count_if(columns, near) > std::ssize(columns);
+    return 4 * std::ranges::count_if(columns, near) > 3 * std::ssize(columns);
   };
   for (std::size_t i = 0; i < roles.size(); ++i) {
     const Values& values = all[i];
     const std::vector<std::string> words = words_of(names[i]);
+    // A measurement that the table is sorted by would have ties in so short a span.
+    const double span = values.most - values.least;
     const bool counter =
-        values.rises && rows >= kFewestCounted && values.most - values.least == rows - 1;
+        values.rises && rows >= kFewestCounted && (span == rows - 1 || span < 0.05 * rows * rows);
     if (!words.empty() && is_among(words.back(), "date timestamp datetime") &&
         columns[i][0] > 1e4) {
       roles[i] = {"dates", true};  // as a spreadsheet's day numbers, or seconds since 1970
@@ -126,9 +159,12 @@ std::vector<Role> roles_of(const std::vector<std::string_view>& names,
       if (!gene) roles[i] = {"IDs", true};
     } else if (names_totals(names[i])) {
       roles[i] = {"a counting tool's totals"};
-    } else if (counter || (values.rises && rows >= kFewestRising)) {
-      roles[i] = {"IDs",
-                  counter && i == 0 && starts_table && (values.least == 0 || values.least == 1)};
+    } else if (values.rises && rows >= 3 && names[i] != "0" &&
+               std::ranges::all_of(words, may_name_ids)) {
+      roles[i] = {"IDs", true};
+    } else if (counter) {
+      const bool from_start = values.least == 0 || values.least == 1;
+      roles[i] = {"IDs", i == 0 && starts_table && from_start && span == rows - 1};
     } else if (const char* reason = calendar_role(values);
                reason != nullptr && !is_usual(values.least)) {
       roles[i] = {reason};
@@ -137,31 +173,22 @@ std::vector<Role> roles_of(const std::vector<std::string_view>& names,
   return roles;
 }
 
-bool names_an_annotation(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  return (!words.empty() && (words.front().starts_with("entrez") || words.back() == "id")) ||
-         is_among(lower_case(name), "chr chrom chromosome start end strand length geneid");
-}
-
-// Text, or the numbers of genes: whole, all different, and far above the counts of a middling
-// sample.
-bool annotates_features(const Grid& grid, std::size_t i) {
-  const auto numbers_in = [](const std::vector<SampleCell>& cells) {
-    std::multiset<double> numbers;
-    for (const SampleCell& cell : cells | std::views::drop(1)) {
-      if (cell.is_number()) numbers.insert(std::abs(cell.number));
-    }
-    return std::vector(numbers.begin(), numbers.end());
+std::pair<std::size_t, std::size_t> samples_among(
+    const std::vector<std::string>& names,
+    const std::function<std::vector<SampleCell>(std::size_t)>& cells) {
+  const std::vector<SampleCell> sample = cells(std::min(names.size(), kCellsOfALine) / 2);
+  const auto annotates = [&](std::size_t i) {
+    const std::vector<SampleCell> own = cells(i);
+    const auto texts = std::ranges::count_if(own, &SampleCell::is_text);
+    const bool text = texts > 1 && 2 * texts > std::ssize(own) &&
+                      std::ranges::none_of(own, &SampleCell::is_number);
+    return text || names_an_annotation(names[i]) || numbers_genes(own, sample);
   };
-  const std::vector<double> own = numbers_in(grid[i]);
-  if (own.empty()) {
-    return grid[i].size() > 2 &&
-           2 * std::ranges::count_if(grid[i], &SampleCell::is_text) > std::ssize(grid[i]) + 1;
-  }
-  const std::vector<double> sample = numbers_in(grid[(grid.size() + 1) / 2]);
-  return own.size() >= 8 && !sample.empty() && own[own.size() / 2] > 30 * sample.back() &&
-         std::ranges::adjacent_find(own) == own.end() &&
-         std::ranges::all_of(own, [](double number) { return number == std::floor(number); });
+  std::size_t first = 0;
+  std::size_t end = names.size();
+  while (first < end && annotates(first)) ++first;
+  while (first < end && annotates(end - 1)) --end;
+  return first < end ? std::pair(first, end) : std::pair(std::size_t{0}, names.size());
 }
 
 const char* summary_in_last_row(const std::vector<ColumnView>& columns) {

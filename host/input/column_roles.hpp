@@ -1,6 +1,7 @@
 // What a column's name and numbers say it is, if it is no measurement.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,10 +31,12 @@ struct Role {
 std::vector<Role> roles_of(const std::vector<std::string_view>& names,
                            const std::vector<ColumnView>& columns, bool starts_table);
 
-// In a table with a column for each sample, these describe the features instead: by the names that
-// gene tables give them, or by their cells, which are row `i` of the grid.
-bool names_an_annotation(std::string_view name);
-bool annotates_features(const Grid& grid, std::size_t i);
+// In a table with a column for each sample, some at either end may describe the features instead.
+// Returns the first sample and the end of the samples. `cells` gives a column's first ones, or
+// none.
+std::pair<std::size_t, std::size_t> samples_among(
+    const std::vector<std::string>& names,
+    const std::function<std::vector<SampleCell>(std::size_t)>& cells);
 
 // "sum" or "mean" where the last row holds that of the rows above it in every column; else null.
 const char* summary_in_last_row(const std::vector<ColumnView>& columns);

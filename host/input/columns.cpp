@@ -144,6 +144,17 @@ LeftOut left_out(const std::vector<std::string>& header, std::size_t position, s
   return {column_name(header, position), column_title(header, position), std::move(reason)};
 }
 
+std::vector<LeftOut> annotations_around(std::vector<std::string> names, std::size_t first,
+                                        std::size_t end, std::size_t offset) {
+  std::vector<LeftOut> columns;
+  names.insert(names.begin(), offset, "");
+  for (std::size_t i = offset; i < names.size(); ++i) {
+    if (i - offset < first || i - offset >= end)
+      columns.push_back(left_out(names, i, "about the features, and no sample"));
+  }
+  return columns;
+}
+
 std::string left_out_sentence(const std::vector<LeftOut>& columns, const std::string& rows) {
   constexpr std::size_t kMostNamed = 6;
   std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;

@@ -41,6 +41,10 @@ std::string column_name(const std::vector<std::string>& header, std::size_t posi
 
 LeftOut left_out(const std::vector<std::string>& header, std::size_t position, std::string reason);
 
+// The columns before `first` and from `end` on. In the file, `offset` others come before `names`.
+std::vector<LeftOut> annotations_around(std::vector<std::string> names, std::size_t first,
+                                        std::size_t end, std::size_t offset);
+
 // ` Left out: ROWS; "a", "b" (text); "c" (IDs).`, or nothing.
 std::string left_out_sentence(const std::vector<LeftOut>& columns, const std::string& rows = "");
 

@@ -7,6 +7,8 @@
 
 #include "engine/cells.hpp"
 #include "engine/errors.hpp"
+#include "host/input/column_roles.hpp"
+#include "host/input/table_rows.hpp"
 #include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
@@ -54,10 +56,12 @@ class MemoryRecords final : public Records {
     form_ = {.description = "a table in memory",
              .header = header_.empty() ? Form::Header::absent : Form::Header::present,
              .line_word = transposed ? "column" : "row"};
+    if (transposed) find_annotations();
     line_ = before_first();
   }
 
   const std::vector<std::string>& sample_names() const { return sample_names_; }
+  const std::vector<LeftOut>& annotations() const { return annotations_; }
 
   bool next() override {
     if (line_ == expected_lines()) return false;
@@ -68,9 +72,7 @@ class MemoryRecords final : public Records {
         continue;
       }
       const std::size_t sample = line_ - 1;
-      const Column& column = table_.columns[transposed_ ? sample : i];
-      const std::size_t row = transposed_ ? i : sample;
-      fields_[i] = column.texts.empty() ? Field{{}, column.numbers[row]} : Field{column.texts[row]};
+      fields_[i] = transposed_ ? cell(i, first_ + sample) : cell(sample, i);
     }
     return true;
   }
@@ -78,16 +80,35 @@ class MemoryRecords final : public Records {
   void rewind() override { line_ = before_first(); }
 
   Index expected_lines() const override {
-    return static_cast<Index>(transposed_ ? table_.columns.size() : table_.rows());
+    return static_cast<Index>(transposed_ ? end_ - first_ : table_.rows());
   }
 
  private:
+  Field cell(std::size_t row, std::size_t place) const {
+    const Column& column = table_.columns[place];
+    return column.texts.empty() ? Field{{}, column.numbers[row]} : Field{column.texts[row]};
+  }
+
+  void find_annotations() {
+    std::vector<std::string> names = sample_names_;
+    names.resize(table_.columns.size());
+    std::tie(first_, end_) = samples_among(names, [this](std::size_t place) {
+      for (std::size_t row = 0; row < fields_.size(); ++row) fields_[row] = cell(row, place);
+      return sample_line(fields_, 0).cells;
+    });
+    annotations_ = annotations_around(names, first_, end_, 0);
+    if (!sample_names_.empty()) sample_names_.assign(names.begin() + first_, names.begin() + end_);
+  }
+
   Index before_first() const { return header_.empty() ? 0 : -1; }  // the names are line 0
 
   const latentsweep::Table& table_;
   bool transposed_;
   std::vector<std::string> sample_names_;
   std::vector<std::string> header_;
+  std::size_t first_ = 0;  // of the samples, among the columns
+  std::size_t end_ = 0;
+  std::vector<LeftOut> annotations_;
 };
 
 }  // namespace
@@ -100,6 +121,7 @@ FileTable read_memory_table(const latentsweep::Table& table, const std::string& 
   ReadRules upright = rules;
   upright.form = {.decimal = rules.form.decimal};
   FileTable file = read_records(records, source, choose, upright);
+  append(file.left_out, records.annotations());
   if (records.sample_names().empty()) return file;
   file.table.row_names = records.sample_names();
   if (rules.keeps_keys) file.keys.push_back({records.sample_names()});

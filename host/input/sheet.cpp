@@ -7,7 +7,6 @@
 
 #include "engine/errors.hpp"
 #include "host/input/column_roles.hpp"
-#include "host/input/columns.hpp"
 #include "host/input/first_row.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/text/numbers.hpp"
@@ -108,27 +107,17 @@ void Sheet::find_annotations() {
   Grid& grid = outline_.grid;
   records_.rewind();
   next_line();
-  const auto annotates = [&](std::size_t i) {
-    return (names_rows_ && names_an_annotation(name_in(cells_[i]))) ||
-           (i < grid.size() && annotates_features(grid, i));
-  };
-  std::size_t first = 1;
-  std::size_t end = cells_.size();
-  while (first < end && annotates(first)) ++first;
-  while (first < end && annotates(end - 1)) --end;
-  if (first == end || end - first + 1 == cells_.size()) return;
-  std::vector<std::string> titles;
-  for (std::size_t i = 1; i < cells_.size(); ++i) {
-    if (i >= first && i < end) continue;
-    titles.push_back(names_rows_ ? in_quotes(name_in(cells_[i])) : std::to_string(i + 1));
-  }
-  notes_.push_back(
-      fmt::format("In {}, these columns describe the features, and are no samples: {}.", source_,
-                  listed(titles)));
-  annotations_ = static_cast<Index>(first - 1);
-  closing_annotations_ = cells_.size() - end;
-  grid.resize(std::min(grid.size(), end));
-  grid.erase(grid.begin() + 1, grid.begin() + std::min(first, grid.size()));
+  std::vector<std::string> names;
+  for (const Field& field : cells_.subspan(1)) names.push_back(names_rows_ ? name_in(field) : "");
+  const auto [first, end] = samples_among(names, [&](std::size_t i) {
+    return i + 1 < grid.size() ? std::vector(grid[i + 1].begin() + 1, grid[i + 1].end())
+                               : std::vector<SampleCell>();
+  });
+  left_out_ = annotations_around(names, first, end, 1);
+  annotations_ = static_cast<Index>(first);
+  closing_annotations_ = names.size() - end;
+  grid.resize(std::min(grid.size(), end + 1));
+  grid.erase(grid.begin() + 1, grid.begin() + std::min(first + 1, grid.size()));
 }
 
 void Sheet::read_names() {

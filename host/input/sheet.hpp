@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/input/columns.hpp"
 #include "host/input/formats/records.hpp"
 #include "host/input/outline.hpp"
 
@@ -47,6 +48,7 @@ class Sheet {
 
   // Sentences on what was assumed. They are complete once every line is read.
   std::vector<std::string> notes() const;
+  const std::vector<LeftOut>& annotations() const { return left_out_; }
 
  private:
   // The lines of one kind that were passed over.
@@ -76,6 +78,7 @@ class Sheet {
   bool names_rows_ = false;
   Index annotations_ = 0;  // columns between the names and the samples, if it is transposed
   std::size_t closing_annotations_ = 0;  // and those after the samples
+  std::vector<LeftOut> left_out_;        // both
   std::vector<Index> lines_;             // of each feature, if it is transposed
   std::vector<std::string> notes_;
 

@@ -90,6 +90,7 @@ class TableReader {
     file_.line_word = sheet_.form().line_word;
     file_.lines = std::move(scan_.records);
     file_.left_out = std::move(choice_.left_out);
+    std::ranges::copy(sheet_.annotations(), std::back_inserter(file_.left_out));
     if (!sheet_.has_header()) file_.layout.unnamed_columns = header_.size();
     return std::move(file_);
   }

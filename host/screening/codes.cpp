@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t kFewestOthers = 10;  // distinct values, for "the rest" to have a span
 constexpr std::size_t kFewestGenes = 10;
-constexpr std::size_t kMostCodes = 2;  // at each end of a column, as -99 and -98
+constexpr std::size_t kMostCodes = 4;  // at each end of a column, as -99 to -96
 
 struct Level {
   double value = HUGE_VAL;
@@ -61,9 +61,10 @@ bool is_whole(double value) {
   return value == std::floor(value);
 }
 
+// As 99 and -999.9 are.
 bool is_all_nines(double value) {
-  const std::string digits = fmt::format("{:.0f}", std::abs(value));
-  return digits.size() > 1 && digits.find_first_not_of('9') == std::string::npos;
+  const std::string digits = fmt::to_string(std::abs(value));
+  return std::abs(value) > 10 && digits.find_first_not_of("9.") == std::string::npos;
 }
 
 struct Outliers {
@@ -84,8 +85,8 @@ Outliers outliers_of(const Ends& ends) {
       for (std::size_t i = 0; i < above; ++i)
         cut.levels.push_back({-ends.high.levels[i].value, ends.high.levels[i].count});
       const auto is_apart = [&](const Level& level) {
-        return is_whole(level.value) &&
-               std::max(cut.least - level.value, level.value - cut.most) > cut.most - cut.least;
+        return std::max(cut.least - level.value, level.value - cut.most) > cut.most - cut.least &&
+               (is_whole(level.value) || is_all_nines(level.value));
       };
       if (cut.levels.size() > found.levels.size() && std::ranges::all_of(cut.levels, is_apart))
         found = cut;

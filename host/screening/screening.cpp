@@ -57,6 +57,37 @@ std::optional<Doubt> doubt_labels(const Input& input) {
   return std::nullopt;
 }
 
+// Clears the columns that do not correlate almost perfectly with their place in the recording.
+void keep_straight(const Table& table, const std::vector<Index>& rows,
+                   std::vector<bool>& straight) {
+  constexpr double kFewestRows = 100;
+  constexpr double kLeastSquaredCorrelation = 0.995;
+  struct Sums {
+    double values = 0;
+    double squares = 0;
+    double products = 0;
+  };
+  const auto count = static_cast<double>(rows.size());
+  std::vector<Sums> sums(straight.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    kernels::stop_if_cancelled_every(256, static_cast<Index>(i));
+    const std::span first = row_of(table, rows[0]);
+    const std::span now = row_of(table, rows[i]);
+    for (std::size_t j = 0; j < sums.size(); ++j) {
+      const double value = now[j] - first[j];
+      sums[j].values += value;
+      sums[j].squares += value * value;
+      sums[j].products += value * (static_cast<double>(i) - (count - 1) / 2);
+    }
+  }
+  for (std::size_t j = 0; j < sums.size(); ++j) {
+    const auto [values, squares, products] = sums[j];
+    const double spreads = (squares - values * values / count) * count * (count * count - 1) / 12;
+    straight[j] = straight[j] && count >= kFewestRows &&
+                  products * products > kLeastSquaredCorrelation * spreads;
+  }
+}
+
 }  // namespace
 
 void leave_out(Input& input, const std::map<std::string, std::string>& features) {
@@ -89,14 +120,17 @@ void leave_out(Input& input, const std::map<std::string, std::string>& features)
   table.values.resize(packed);
 }
 
-// Counting changes, and not steps, allows for ties, jitter, restarts and counters that wrap.
+// Counting changes, and not steps, allows for ties, jitter, restarts and counters that wrap. A
+// clock that is coarser or shakier than that still lies along a line.
 std::map<std::string, std::string> clocks_in(const Table& table) {
   constexpr Index kFewestChanges = 20;
   constexpr double kOneWay = 0.9;
   const std::size_t columns = table.columns.size();
   std::vector<Index> rises(columns);
   std::vector<Index> falls(columns);
+  std::vector<bool> straight(columns, true);
   for (const engine::Recording& recording : engine::find_recordings(table)) {
+    keep_straight(table, recording.rows, straight);
     for (std::size_t i = 1; i < recording.rows.size(); ++i) {
       kernels::stop_if_cancelled_every(256, static_cast<Index>(i));
       const std::span before = row_of(table, recording.rows[i - 1]);
@@ -110,7 +144,9 @@ std::map<std::string, std::string> clocks_in(const Table& table) {
   std::map<std::string, std::string> clocks;
   for (std::size_t j = 0; j < columns; ++j) {
     const Index changes = rises[j] + falls[j];
-    if (changes < kFewestChanges || std::max(rises[j], falls[j]) < kOneWay * changes) continue;
+    const bool one_way =
+        changes >= kFewestChanges && std::max(rises[j], falls[j]) >= kOneWay * changes;
+    if (!one_way && !straight[j]) continue;
     clocks[table.columns[j]] = "a clock, a counter or a sort key, which --columns would keep";
   }
   return clocks;

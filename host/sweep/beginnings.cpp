@@ -4,8 +4,6 @@
 
 #include "engine/cells.hpp"
 #include "host/options/spec.hpp"
-#include "host/screening/screening.hpp"
-#include "host/store/data.hpp"
 #include "host/store/plan.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/text/files.hpp"
@@ -26,19 +24,6 @@ Beginnings beginnings_for(const engine::Options& sweep_options) {
     }
   }
   return beginnings;
-}
-
-// Format 1 left out rising numbers only under some names, so both ways are tried.
-std::optional<Input> as_format_1(const Input& input, const std::set<std::string>& data_hashes) {
-  if (data_hashes.empty()) return std::nullopt;
-  if (data_hashes.contains(data_hash(input.table))) return input;
-  std::map<std::string, std::string> ids = input.spared;
-  std::erase_if(ids, [](const auto& column) { return column.second != "IDs"; });
-  if (ids.empty() || ids.size() == input.table.columns.size()) return std::nullopt;
-  Input without = input;
-  leave_out(without, ids);
-  if (!data_hashes.contains(data_hash(without.table))) return std::nullopt;
-  return without;
 }
 
 std::string checksum_for(const StudyRequest& study, const std::string& data_hash) {
@@ -70,9 +55,10 @@ std::optional<engine::Doubt> doubt_checksum(const StudyRequest& study, const std
   if (!format_1_checksum(study) && recorded != checksum_for(study, earlier)) return std::nullopt;
   return engine::Doubt{
       "changed-data",
-      fmt::format(
-          "the data in {} has changed since the spec was written: its checksum was {}, and is {}.",
-          source, earlier, data_hash),
+      fmt::format("the data in {} has changed since the spec was written{}: its checksum was {}, "
+                  "and is {}.",
+                  source, format_1_checksum(study) ? ", or is read more rightly than then" : "",
+                  earlier, data_hash),
       "Put the earlier data back, or give latentsweep run the sweep's folder, which has a copy."};
 }
 

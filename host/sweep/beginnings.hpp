@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "host/input/dataset.hpp"
+#include "engine/doubt.hpp"
 #include "host/options/request.hpp"
 
 namespace latentsweep::host {
@@ -18,10 +18,6 @@ struct Beginnings {
 };
 
 Beginnings beginnings_for(const engine::Options& sweep_options);
-
-// The table as format 1 read it, if it then has one of these hashes. `input` was read with
-// `spares`.
-std::optional<Input> as_format_1(const Input& input, const std::set<std::string>& data_hashes);
 
 // The option `checksum` is the data's hash, and from format 2 on a checksum of the options that
 // read it: a spec whose reading was edited expects another table.

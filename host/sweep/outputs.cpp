@@ -33,7 +33,7 @@ Outputs::Outputs(fs::path folder, const std::string& spec)
     earlier_.insert(checksum(read_plan(folder_, id).spec));
   for (const WrittenStudy& study : read_written_studies(folder_)) {
     for (const fs::path& file : files_of(study.name)) {
-      if (is_file(file)) earlier_.insert(checksum_of(file));
+      if (is_file(file) && unproven_.insert(file).second) earlier_.insert(checksum_of(file));
     }
   }
 }
@@ -66,7 +66,12 @@ void Outputs::remove(const fs::path& path) const {
 
 void Outputs::record_earlier() {
   std::error_code error;
-  if (!earlier_.empty() && !fs::exists(checksums_, error)) create_folder_with(checksums_, earlier_);
+  if (earlier_.empty() || fs::exists(checksums_, error)) return;
+  for (const fs::path& file : unproven_) {
+    write_file(folder_ / "store" / "earlier" / file.lexically_relative(folder_),
+               [&file](const ByteSink& sink) { read_file(file, sink); });
+  }
+  create_folder_with(checksums_, earlier_);
 }
 
 std::vector<fs::path> Outputs::files_of(const std::string& study) const {

@@ -26,7 +26,8 @@ class Outputs {
              const std::function<void(const ByteSink&)>& produce);
   void remove(const std::filesystem::path& path) const;
 
-  // Stores what was worked out of a folder that had no checksums, while its plans still show it.
+  // Stores what was worked out of a folder that had no checksums, while its plans still show it,
+  // and a copy of the files that may have been edited unseen.
   void record_earlier();
 
   // The report, and the files that this study has had or is sure to have.
@@ -37,6 +38,7 @@ class Outputs {
   std::filesystem::path checksums_ = folder_ / "store" / "outputs";
   std::string spec_checksum_;
   std::set<std::string> earlier_;
+  std::set<std::filesystem::path> unproven_;
 };
 
 }  // namespace latentsweep::host

@@ -11,6 +11,7 @@
 #include "host/options/values.hpp"
 #include "host/screening/account.hpp"
 #include "host/screening/screening.hpp"
+#include "host/store/data.hpp"
 #include "host/sweep/beginnings.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
@@ -124,11 +125,10 @@ PreparedStudy plan_study(const StudyRequest& given, std::optional<Input> input, 
 std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& input,
                                            const Beginnings& beginnings, Index memory) {
   const std::optional<std::string> recorded = format_1_checksum(request);
-  std::optional<Input> earlier =
-      as_format_1(input, recorded ? std::set{*recorded} : beginnings.data_hashes);
-  if (!earlier) return std::nullopt;
+  const std::set<std::string> hashes = recorded ? std::set{*recorded} : beginnings.data_hashes;
+  if (hashes.empty() || !hashes.contains(data_hash(input.table))) return std::nullopt;
   give_format_1_defaults(request);
-  PreparedStudy prepared = plan_study(request, std::move(earlier), memory);
+  PreparedStudy prepared = plan_study(request, input, memory);
   const auto was_begun = [&](const PlannedPoint& point) {
     return beginnings.point_keys.contains(point.key);
   };

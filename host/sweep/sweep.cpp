@@ -175,8 +175,8 @@ class FolderSweep {
     if (is_new_)
       return fmt::format("{} was edited, so it is kept, and not written again.", spec.string());
     return fmt::format(
-        "{} was edited, and is kept. This goes by the sweep as it was last run. To run the file "
-        "as it is now: latentsweep run {} --out {}",
+        "{} was edited, and is kept. This goes by the sweep as it was last run. If that was before "
+        "the edit: latentsweep run {} --out {}",
         spec.string(), shell_word(spec.string()), shell_word(folder_.string()));
   }
 

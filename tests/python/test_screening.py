@@ -29,6 +29,8 @@ def with_column(frame, rng, name, values):
 
 CLOCKS = {
     "jitter": lambda t, rng: 0.004 * t + rng.normal(0, 0.001, t.size),
+    "a shaky clock": lambda t, rng: t + rng.normal(0, 1, t.size),
+    "a coarse clock": lambda t, rng: 1.7e9 + t // 38,
     "ties": lambda t, rng: t // 8 / 4,
     "a counter that wraps": lambda t, rng: t % 128,
     "restarts": lambda t, rng: t % 200 * 0.1,
@@ -73,7 +75,7 @@ def test_units_differ_from_thirtyfold(ratio, scale):
         assert ls.BayesianGPLVM(iterations=2, inducing=4).fit(x).options_["scale"] == scale
 
 
-@pytest.mark.parametrize("code", [-99, -1, 999, 9999, 0])
+@pytest.mark.parametrize("code", [-99, -1, 999, 9999, 0, -999.9])
 @pytest.mark.parametrize("seed", SEEDS[:2])
 def test_a_code_is_found_and_becomes_missing(cli, seed, code):
     rng = np.random.default_rng(seed)
@@ -101,6 +103,19 @@ def test_the_long_tails_of_counts_are_no_codes(cli, seed):
         frame.iloc[:3, np.argmin(abs(means - 5))] = code
         cli.save(frame.add_prefix("gene"))
         assert "codes" in cli.checks(words[0])
+
+
+def test_several_codes_do_not_hide_each_other(cli):
+    frame = noise(np.random.default_rng(0))
+    frame.iloc[:6, 0] = [-99, -98, -97] * 2
+    assert "--na -99,-98,-97 " in cli.plan("noise", cli.save(frame), status=2)
+
+
+def test_rows_that_were_filtered_keep_their_ids_and_a_sort_key_stays(cli):
+    rng = np.random.default_rng(0)
+    kept, mass = (np.sort(rng.choice(span, 100, replace=False)) for span in (300, 9000))
+    seen = cli.inspect(cli.save(noise(rng, 100).assign(n=kept, mass=mass)))
+    assert (seen["ignored"]["n"], seen["columns"][-1]) == ("IDs", "mass")
 
 
 def test_the_value_for_undetected_is_no_code(cli):
@@ -180,6 +195,20 @@ def test_genes_numbers_are_no_sample(cli, name, first):
     genes.insert(0 if first else 40, name, rng.choice(200_000, 12, replace=False))
     seen = cli.inspect(cli.save(genes, index=True), "--transpose")
     np.testing.assert_allclose(seen["column_means"], cells.mean())
+    assert name in seen["ignored"]
+    result = ls.noise_sweep(genes, transpose=True, normalize="library-log", **QUICK)
+    assert list(result.embedding["name"]) == list(cells.index)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_among_deep_counts_genes_numbers_are_told_from_a_deeper_sample(cli, seed):
+    rng = np.random.default_rng(seed)
+    means = rng.lognormal(5, 2, (300, 1)) * rng.lognormal(0, 0.4, (300, 12))
+    genes = pd.DataFrame(rng.poisson(means * ([50] + [1] * 11))).add_prefix("T")
+    genes = genes.rename(lambda i: f"gene{i}")
+    assert cli.inspect(cli.save(genes, index=True), "--transpose")["rows"] == 12
+    genes.insert(0, "NCBI", rng.integers(1, 120_000, 300))
+    assert cli.inspect(cli.save(genes, index=True), "--transpose")["rows"] == 12
 
 
 @pytest.mark.parametrize("transposed", [False, True])

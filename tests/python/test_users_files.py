@@ -111,3 +111,10 @@ def test_a_sweep_of_format_1_keeps_its_columns_and_defaults(cli, by):
     assert ("began in format 1" in said) == (by != "folder")
     with (OLD / "table.csv").open() as table:
         assert "--accept codes" in cli(*command, "--out", "new", status=2, stdin=table)
+
+
+def test_an_edit_that_an_older_folder_cannot_show_is_copied(cli):
+    shutil.copytree(OLD, cli.folder / "o")
+    (cli.folder / "o/report.html").write_text("mine")
+    cli("report", "o")
+    assert (cli.folder / "o/store/earlier/report.html").read_text() == "mine"

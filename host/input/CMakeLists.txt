@@ -47,3 +47,4 @@ target_include_directories(latentsweep_input PUBLIC ${PROJECT_SOURCE_DIR}/host/i
 target_include_directories(latentsweep_input SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 # Every byte of the input passes through here.
 target_compile_options(latentsweep_input PRIVATE $<$<CONFIG:Release>:-O2>)
+set_property(SOURCE formats/text.cpp PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -114,6 +115,12 @@ class Text final : public Bytes {
     // The last bytes wait, so that the last block is never empty, and its end can be told.
     const std::size_t waiting = pass_.ended ? 0 : 4;
     size -= waiting;
+    // ASCII is UTF-8 already, and iconv would take as long as all the rest of the reading.
+    if (encoding_ == "UTF-8" &&
+        (std::reduce(raw_.data(), raw_.data() + size, '\0', std::bit_or<char>()) & 0x80) == 0) {
+      pass_.undecoded = {raw_.data() + size, waiting};
+      return {raw_.data(), size};
+    }
     char* in = raw_.data();
     char* out = converted_.data();
     std::size_t room = converted_.size();

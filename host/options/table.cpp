@@ -307,7 +307,7 @@ OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds) {
   // The noise study has all three.
   for (const engine::StudyKind& kind : kinds) {
     if (std::ranges::count(kind.options, "normalize", &engine::OptionSpec::key) == 0) continue;
-    for (engine::OptionSpec spec : kind.options) {
+    for (const engine::OptionSpec& spec : kind.options) {
       if (spec.key != "normalize" && spec.key != "top_variable" && spec.key != "scale") continue;
       table.push_back({spec, Scope::input});
     }

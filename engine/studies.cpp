@@ -1,6 +1,6 @@
-#include "engine/gplvm/noise_study.hpp"
-#include "engine/ica/width_study.hpp"
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
+#include "engine/noise/noise_study.hpp"
+#include "engine/width/width_study.hpp"
 
 namespace latentsweep::engine {
 

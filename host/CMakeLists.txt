@@ -34,16 +34,16 @@ add_library(latentsweep_host STATIC
   report/statistics.cpp
   report/svg.cpp
   report/tables.cpp
-  screening/account.cpp
-  screening/codes.cpp
-  screening/screening.cpp
+  input/screening/account.cpp
+  input/screening/codes.cpp
+  input/screening/screening.cpp
   selftest/device_checks.cpp
   selftest/selftest.cpp
   selftest/sweep_check.cpp
-  slurm/jobs.cpp
-  slurm/options.cpp
-  slurm/process.cpp
-  slurm/submit.cpp
+  cli/slurm/jobs.cpp
+  cli/slurm/options.cpp
+  cli/slurm/process.cpp
+  cli/slurm/submit.cpp
   store/archive.cpp
   store/checkpoints.cpp
   store/data.cpp
@@ -82,7 +82,7 @@ set_property(SOURCE bench/record.cpp PROPERTY COMPILE_DEFINITIONS
   LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
 # These pass over every cell.
-set_property(SOURCE screening/account.cpp screening/codes.cpp screening/screening.cpp
+set_property(SOURCE input/screening/account.cpp input/screening/codes.cpp input/screening/screening.cpp
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # Nothing else here is arithmetic, and this compiles much faster than the release level.
 target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -10,8 +10,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/mlp.hpp"
-#include "kernels/sampling.hpp"
+#include "kernels/shared/mlp.hpp"
+#include "kernels/shared/sampling.hpp"
 
 namespace latentsweep::kernels {
 

@@ -2,7 +2,7 @@
 // whatever device the trial has.
 #pragma once
 
-#include "kernels/corner_runs.hpp"
+#include "kernels/shared/corner_runs.hpp"
 
 namespace latentsweep::kernels {
 

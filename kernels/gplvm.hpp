@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/lbfgs.hpp"
+#include "kernels/shared/lbfgs.hpp"
 
 namespace latentsweep::kernels {
 

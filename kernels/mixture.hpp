@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::kernels {
 

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/mlp.hpp"
+#include "kernels/shared/mlp.hpp"
 
 namespace latentsweep::kernels {
 

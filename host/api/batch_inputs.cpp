@@ -5,9 +5,9 @@
 
 #include <cmath>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/numbers.hpp"
-#include "kernels/long_arrays.hpp"
+#include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep::api {
 namespace {

@@ -10,7 +10,7 @@
 
 #include <latentsweep/kernels.hpp>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::api {
 

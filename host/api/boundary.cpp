@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/api/generator.hpp"
 #include "host/options/values.hpp"
 #include "host/text/files.hpp"

@@ -5,11 +5,11 @@
 
 #include <latentsweep/kernels.hpp>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/api/batch_inputs.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep {
 namespace {

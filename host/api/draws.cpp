@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 

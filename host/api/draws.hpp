@@ -3,7 +3,7 @@
 
 #include <latentsweep/study.hpp>
 
-#include "engine/user_generator.hpp"
+#include "engine/core/user_generator.hpp"
 
 namespace latentsweep::api {
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <utility>
 
-#include "engine/errors.hpp"
-#include "engine/gplvm/noise_study.hpp"
-#include "engine/ica/width_study.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/noise/noise_study.hpp"
+#include "engine/width/width_study.hpp"
 #include "host/api/draws.hpp"
 #include "host/text/files.hpp"
 

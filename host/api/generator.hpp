@@ -3,7 +3,7 @@
 
 #include <latentsweep/study.hpp>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 
 namespace latentsweep::api {
 

@@ -6,14 +6,14 @@
 #include <algorithm>
 #include <exception>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/api/boundary.hpp"
 #include "host/api/listening.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/ticker.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::api {
 namespace {

@@ -6,13 +6,13 @@
 
 #include <latentsweep/metrics.hpp>
 
-#include "engine/errors.hpp"
-#include "engine/metrics/partitions.hpp"
-#include "engine/metrics/recovery.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/numerics/partitions.hpp"
+#include "engine/numerics/recovery.hpp"
 #include "host/api/batch_inputs.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep {
 namespace {

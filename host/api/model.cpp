@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/api/boundary.hpp"
 #include "host/api/listening.hpp"
 #include "host/input/memory_table.hpp"

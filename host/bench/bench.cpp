@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/bench/record.hpp"
 #include "host/bench/workloads.hpp"
 #include "host/selftest/case_text.hpp"
@@ -14,7 +14,7 @@
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/names.hpp"
+#include "kernels/shared/names.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"

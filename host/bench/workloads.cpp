@@ -4,10 +4,10 @@
 #include <memory>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/selftest/case_text.hpp"
-#include "kernels/names.hpp"
 #include "kernels/random_problems.hpp"
+#include "kernels/shared/names.hpp"
 
 namespace latentsweep::host {
 namespace {

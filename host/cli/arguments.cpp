@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/cli/completion.hpp"
 #include "host/cli/help.hpp"
 #include "host/options/spec.hpp"

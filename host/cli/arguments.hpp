@@ -7,9 +7,9 @@
 
 #include "host/bench/bench.hpp"
 #include "host/cli/inspect.hpp"
+#include "host/cli/slurm/submit.hpp"
 #include "host/options/request.hpp"
 #include "host/selftest/selftest.hpp"
-#include "host/slurm/submit.hpp"
 #include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"
 

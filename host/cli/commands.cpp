@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "host/bench/bench.hpp"
+#include "host/cli/slurm/submit.hpp"
 #include "host/selftest/selftest.hpp"
-#include "host/slurm/submit.hpp"
 
 namespace latentsweep::host {
 namespace {

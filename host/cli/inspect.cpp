@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "engine/gplvm/preprocessing.hpp"
-#include "host/screening/account.hpp"
-#include "host/screening/screening.hpp"
+#include "engine/noise/preprocessing.hpp"
+#include "host/input/screening/account.hpp"
+#include "host/input/screening/screening.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"

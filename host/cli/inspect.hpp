@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "engine/options.hpp"
+#include "engine/core/options.hpp"
 
 namespace latentsweep::host {
 

@@ -6,7 +6,7 @@
 
 #include <latentsweep/model.hpp>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/bench/record.hpp"
 #include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/slurm/submit.hpp"
+#include "host/cli/slurm/submit.hpp"
 
 namespace latentsweep::host {
 

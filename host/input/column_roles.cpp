@@ -7,7 +7,7 @@
 
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <span>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 

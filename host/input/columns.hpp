@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/options.hpp"
+#include "engine/core/options.hpp"
 #include "host/input/layout.hpp"
 
 namespace latentsweep::host {

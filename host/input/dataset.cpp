@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/open.hpp"
 #include "host/input/formats/separator.hpp"
 #include "host/input/second_file.hpp"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/options.hpp"
-#include "engine/study.hpp"
+#include "engine/core/options.hpp"
+#include "engine/core/study.hpp"
 #include "host/input/layout.hpp"
 #include "host/input/memory_table.hpp"
 

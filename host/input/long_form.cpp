@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

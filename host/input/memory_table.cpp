@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/cells.hpp"
-#include "engine/errors.hpp"
+#include "engine/core/cells.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/column_roles.hpp"
 #include "host/input/table_rows.hpp"
 #include "host/text/numbers.hpp"

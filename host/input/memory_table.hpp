@@ -6,7 +6,7 @@
 
 #include <latentsweep/table.hpp>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 #include "host/input/table_reader.hpp"
 
 namespace latentsweep::host {

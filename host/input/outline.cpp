@@ -7,7 +7,7 @@
 #include <ranges>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/first_row.hpp"
 #include "host/input/formats/separator.hpp"
 #include "host/text/numbers.hpp"

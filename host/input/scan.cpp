@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "host/text/spelling.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/table_rows.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"

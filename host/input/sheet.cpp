@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/column_roles.hpp"
 #include "host/input/first_row.hpp"
 #include "host/input/formats/limits.hpp"

@@ -7,7 +7,7 @@
 #include <ranges>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/decimal_mark.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/open.hpp"

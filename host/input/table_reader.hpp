@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/doubt.hpp"
-#include "engine/table.hpp"
+#include "engine/core/doubt.hpp"
+#include "engine/core/table.hpp"
 #include "host/input/columns.hpp"
 #include "host/input/formats/records.hpp"
 #include "host/input/text_column.hpp"

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/columns.hpp"
 #include "host/input/text_column.hpp"
 #include "host/text/words.hpp"

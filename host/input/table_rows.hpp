@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "engine/table.hpp"
+#include "engine/core/table.hpp"
 
 namespace latentsweep::host {
 

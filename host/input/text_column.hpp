@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/table.hpp"
+#include "engine/core/table.hpp"
 #include "host/input/tally.hpp"
 
 namespace latentsweep::host {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/options/values.hpp"
 #include "host/text/words.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 #include "host/input/memory_table.hpp"
 #include "host/options/table.hpp"
 

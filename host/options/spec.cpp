@@ -7,9 +7,9 @@
 #include <array>
 #include <map>
 
-#include "engine/cells.hpp"
-#include "engine/errors.hpp"
-#include "engine/user_generator.hpp"
+#include "engine/core/cells.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/user_generator.hpp"
 #include "host/options/spec_syntax.hpp"
 #include "host/options/values.hpp"
 #include "host/text/printable.hpp"

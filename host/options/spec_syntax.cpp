@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/text.hpp"
 #include "host/options/values.hpp"
 #include "host/text/words.hpp"

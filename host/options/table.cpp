@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/separator.hpp"
 #include "host/input/formats/text.hpp"
 #include "host/text/numbers.hpp"

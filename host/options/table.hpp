@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/options.hpp"
-#include "engine/study.hpp"
+#include "engine/core/options.hpp"
+#include "engine/core/study.hpp"
 
 namespace latentsweep::host {
 

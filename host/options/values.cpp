@@ -8,7 +8,7 @@
 #include <cmath>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 

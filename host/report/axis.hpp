@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/figure.hpp"
+#include "engine/core/figure.hpp"
 
 namespace latentsweep::host {
 

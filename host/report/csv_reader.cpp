@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 
 namespace latentsweep::host {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/matrix.hpp"
+#include "engine/numerics/matrix.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"

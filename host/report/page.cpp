@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "host/input/screening/account.hpp"
 #include "host/report/markup.hpp"
 #include "host/report/tables.hpp"
-#include "host/screening/account.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/figure.hpp"
+#include "engine/core/figure.hpp"
 #include "host/report/svg.hpp"
 
 namespace latentsweep::host {

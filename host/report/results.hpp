@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 #include "host/store/trial.hpp"
 
 namespace latentsweep::host {

@@ -1,7 +1,7 @@
 // Draws a table of shares as shades.
 #pragma once
 
-#include "engine/figure.hpp"
+#include "engine/core/figure.hpp"
 #include "host/report/svg.hpp"
 
 namespace latentsweep::host {

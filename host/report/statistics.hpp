@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/statistics.hpp"
+#include "engine/numerics/statistics.hpp"
 #include "host/report/results.hpp"
 
 namespace latentsweep::host {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "engine/figure.hpp"
+#include "engine/core/figure.hpp"
 #include "host/report/markup.hpp"
 
 namespace latentsweep::host {

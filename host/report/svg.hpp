@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/cells.hpp"
+#include "engine/core/cells.hpp"
 #include "host/report/statistics.hpp"
 #include "host/text/files.hpp"
 

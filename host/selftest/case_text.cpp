@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/text/numbers.hpp"
-#include "kernels/names.hpp"
+#include "kernels/shared/names.hpp"
 
 namespace latentsweep::host {
 namespace {

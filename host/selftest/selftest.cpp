@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/selftest/device_checks.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"

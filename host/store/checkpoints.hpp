@@ -10,7 +10,7 @@
 #include <set>
 #include <string>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 
 namespace latentsweep::host {
 

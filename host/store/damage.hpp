@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 
 namespace latentsweep::host {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "engine/table.hpp"
+#include "engine/core/table.hpp"
 
 namespace latentsweep::host {
 

@@ -7,7 +7,7 @@
 
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

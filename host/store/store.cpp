@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/parallel.hpp"
+#include "engine/numerics/parallel.hpp"
 #include "host/text/files.hpp"
 
 namespace latentsweep::host {

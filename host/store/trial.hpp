@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/cells.hpp"
-#include "engine/study.hpp"
+#include "engine/core/cells.hpp"
+#include "engine/core/study.hpp"
 #include "host/input/layout.hpp"
 
 namespace latentsweep::host {

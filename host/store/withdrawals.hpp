@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 
 namespace latentsweep::host {
 

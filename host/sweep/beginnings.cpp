@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/cells.hpp"
+#include "engine/core/cells.hpp"
 #include "host/options/spec.hpp"
 #include "host/store/plan.hpp"
 #include "host/sweep/folder.hpp"

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "engine/doubt.hpp"
+#include "engine/core/doubt.hpp"
 #include "host/options/request.hpp"
 
 namespace latentsweep::host {

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/files.hpp"
 
 namespace latentsweep::host {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/options/request.hpp"
 #include "host/store/plan.hpp"
 #include "host/sweep/outputs.hpp"

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "engine/cells.hpp"
-#include "engine/errors.hpp"
-#include "engine/user_generator.hpp"
+#include "engine/core/cells.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/user_generator.hpp"
+#include "host/input/screening/account.hpp"
+#include "host/input/screening/screening.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
-#include "host/screening/account.hpp"
-#include "host/screening/screening.hpp"
 #include "host/store/data.hpp"
 #include "host/sweep/beginnings.hpp"
 #include "host/sweep/limits.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

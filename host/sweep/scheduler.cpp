@@ -12,12 +12,12 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/errors.hpp"
-#include "engine/grid.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/grid.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/shared/packing.hpp"
 
 namespace latentsweep::host {
 namespace {

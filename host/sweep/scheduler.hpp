@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 #include "host/report/results.hpp"
 
 namespace latentsweep::host {

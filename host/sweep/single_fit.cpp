@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/options/table.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/prepare.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/store/store.hpp"
 #include "host/store/written_studies.hpp"
 #include "host/sweep/prepare.hpp"

@@ -8,7 +8,7 @@
 #include <chrono>
 #include <set>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
+#include "host/input/screening/codes.hpp"
+#include "host/input/screening/screening.hpp"
 #include "host/options/table.hpp"
-#include "host/screening/codes.hpp"
-#include "host/screening/screening.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"

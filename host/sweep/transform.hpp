@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
 #include "host/input/dataset.hpp"
 #include "host/store/model.hpp"
 

@@ -12,7 +12,7 @@
 #include <memory>
 #include <random>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/fnv.hpp"
+#include "engine/numerics/fnv.hpp"
 
 namespace latentsweep::host {
 

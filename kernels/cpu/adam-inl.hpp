@@ -1,4 +1,4 @@
-// The update of kernels/adam.hpp.
+// The update of kernels/shared/adam.hpp.
 #if defined(LATENTSWEEP_CPU_ADAM_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LATENTSWEEP_CPU_ADAM_INL
 #undef LATENTSWEEP_CPU_ADAM_INL
@@ -9,8 +9,8 @@
 #include <cmath>
 #include <span>
 
-#include "kernels/adam.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
+#include "kernels/shared/adam.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

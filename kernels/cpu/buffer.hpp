@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "kernels/long_arrays.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/shared/long_arrays.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::kernels::cpu {
 

@@ -4,10 +4,10 @@
 
 #include <numeric>
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/models.hpp"
 #include "kernels/cpu/timer.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/packing.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/contrastive.cpp"

@@ -10,8 +10,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/products-inl.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

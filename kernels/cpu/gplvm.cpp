@@ -4,11 +4,11 @@
 #include <array>
 #include <numeric>
 
-#include "kernels/cancellation.hpp"
-#include "kernels/chunks.hpp"
 #include "kernels/cpu/models.hpp"
 #include "kernels/cpu/threads.hpp"
 #include "kernels/cpu/timer.hpp"
+#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/chunks.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/gplvm.cpp"

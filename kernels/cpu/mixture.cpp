@@ -1,9 +1,9 @@
 // EM from one start. The E-step has rows along the vectors, and the moments have features there.
 #include "kernels/cpu/targets.hpp"
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/mixture_parameters.hpp"
 #include "kernels/cpu/models.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/mixture.cpp"

@@ -15,7 +15,7 @@
 
 #include "kernels/cpu/buffer.hpp"
 #include "kernels/mixture.hpp"
-#include "kernels/triangle.hpp"
+#include "kernels/shared/triangle.hpp"
 
 namespace latentsweep::kernels::cpu {
 

@@ -17,7 +17,7 @@
 
 #include "kernels/cpu/piecewise_layers-inl.hpp"
 #include "kernels/cpu/products-inl.hpp"
-#include "kernels/mlp.hpp"
+#include "kernels/shared/mlp.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "kernels/corner_runs.hpp"
-#include "kernels/mixture_starts.hpp"
-#include "kernels/problem_batches.hpp"
+#include "kernels/shared/corner_runs.hpp"
+#include "kernels/shared/mixture_starts.hpp"
+#include "kernels/shared/problem_batches.hpp"
 
 namespace latentsweep::kernels::cpu {
 

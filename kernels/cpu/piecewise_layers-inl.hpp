@@ -15,7 +15,7 @@
 #include <limits>
 
 #include "kernels/cpu/products-inl.hpp"
-#include "kernels/mlp.hpp"
+#include "kernels/shared/mlp.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

@@ -4,10 +4,10 @@
 
 #include <array>
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/models.hpp"
-#include "kernels/newton.hpp"
-#include "kernels/stencil.hpp"
+#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/newton.hpp"
+#include "kernels/shared/stencil.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/probes.cpp"

@@ -7,8 +7,8 @@
 #define LATENTSWEEP_CPU_PRODUCTS_INL
 #endif
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/vectors-inl.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

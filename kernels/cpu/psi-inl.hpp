@@ -11,8 +11,8 @@
 
 #include <vector>
 
-#include "kernels/cancellation.hpp"
 #include "kernels/cpu/pair_terms-inl.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

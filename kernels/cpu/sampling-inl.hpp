@@ -1,4 +1,4 @@
-// sample_pair of kernels/sampling.hpp, with a Philox block in each 64-bit lane.
+// sample_pair of kernels/shared/sampling.hpp, with a Philox block in each 64-bit lane.
 #if defined(LATENTSWEEP_CPU_SAMPLING_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef LATENTSWEEP_CPU_SAMPLING_INL
 #undef LATENTSWEEP_CPU_SAMPLING_INL
@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "kernels/cpu/vectors-inl.hpp"
-#include "kernels/sampling.hpp"
+#include "kernels/shared/sampling.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

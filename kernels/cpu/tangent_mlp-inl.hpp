@@ -9,7 +9,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include "kernels/cpu/products-inl.hpp"
-#include "kernels/mlp.hpp"
+#include "kernels/shared/mlp.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {

@@ -4,7 +4,7 @@
 #include <pmmintrin.h>
 #endif
 
-#include "kernels/parallel_loop.hpp"
+#include "kernels/shared/parallel_loop.hpp"
 
 namespace latentsweep::kernels::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::kernels::cpu {
 

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/batches.hpp"
 #include "kernels/cuda/bulk.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/shared/packing.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

@@ -1,9 +1,9 @@
 // The parts of a round that the fused and the wide kernels share: rows, inputs, the loss and Adam.
 #pragma once
 
-#include "kernels/adam.hpp"
 #include "kernels/cuda/contrastive_pass.hpp"
 #include "kernels/cuda/device.cuh"
+#include "kernels/shared/adam.hpp"
 
 namespace latentsweep::kernels::cuda {
 

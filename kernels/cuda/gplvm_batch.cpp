@@ -7,7 +7,7 @@
 #include "kernels/cuda/bulk.hpp"
 #include "kernels/cuda/gplvm_work.hpp"
 #include "kernels/cuda/timer.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/shared/packing.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

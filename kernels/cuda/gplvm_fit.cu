@@ -2,7 +2,7 @@
 // large one's vectors.
 #include "kernels/cuda/device.cuh"
 #include "kernels/cuda/gplvm_work.hpp"
-#include "kernels/lbfgs_step.hpp"
+#include "kernels/shared/lbfgs_step.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "kernels/cuda/device.cuh"
 #include "kernels/mixture.hpp"
-#include "kernels/triangle.hpp"
+#include "kernels/shared/triangle.hpp"
 
 namespace latentsweep::kernels::cuda {
 

@@ -6,8 +6,8 @@
 // A launch takes a limited number of turns of that loop, and the next resumes where it stopped.
 #include "kernels/cuda/batches.hpp"
 #include "kernels/cuda/bounded_launch.cuh"
-#include "kernels/newton.hpp"
-#include "kernels/stencil.hpp"
+#include "kernels/shared/newton.hpp"
+#include "kernels/shared/stencil.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "kernels/backend.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::kernels::cuda {
 

@@ -1,6 +1,6 @@
-#include "kernels/cancellation.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/reference/models.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::kernels {
 namespace {

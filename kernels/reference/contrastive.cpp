@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/adam.hpp"
-#include "kernels/cancellation.hpp"
-#include "kernels/packing.hpp"
 #include "kernels/reference/mlp.hpp"
 #include "kernels/reference/models.hpp"
+#include "kernels/shared/adam.hpp"
+#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/packing.hpp"
 
 namespace latentsweep::kernels::reference {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::kernels::reference {
 

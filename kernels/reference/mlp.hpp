@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/mlp.hpp"
+#include "kernels/shared/mlp.hpp"
 
 namespace latentsweep::kernels::reference {
 

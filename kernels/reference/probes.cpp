@@ -4,7 +4,7 @@
 
 #include "kernels/reference/mlp.hpp"
 #include "kernels/reference/models.hpp"
-#include "kernels/stencil.hpp"
+#include "kernels/shared/stencil.hpp"
 
 namespace latentsweep::kernels::reference {
 namespace {

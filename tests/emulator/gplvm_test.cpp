@@ -1,9 +1,9 @@
 // The GPLVM and the probes on a card: every path against the reference, and what the host asks for.
 #include <gtest/gtest.h>
 
-#include "engine/gplvm/placement.hpp"
-#include "engine/optimize/fit.hpp"
-#include "engine/pacing.hpp"
+#include "engine/core/pacing.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/noise/placement.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"

@@ -1,11 +1,11 @@
 // The advice on width, and the baselines that stand beside it.
-#include "engine/ica/advice.hpp"
+#include "engine/width/advice.hpp"
 
 #include <numeric>
 
-#include "engine/ica/baselines.hpp"
-#include "engine/linear_algebra.hpp"
-#include "engine/metrics/fastica.hpp"
+#include "engine/numerics/fastica.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/width/baselines.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 

@@ -1,11 +1,11 @@
 // The noise bound and the noise budget, on rates made for the purpose.
-#include "engine/gplvm/bound.hpp"
+#include "engine/noise/bound.hpp"
 
 #include <gmock/gmock.h>
 
-#include "engine/errors.hpp"
-#include "engine/gplvm/budget.hpp"
-#include "engine/gplvm/noise_kind.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/noise/budget.hpp"
+#include "engine/noise/noise_kind.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::testing {

@@ -1,9 +1,9 @@
-#include "engine/gplvm/cluster_scores.hpp"
+#include "engine/noise/cluster_scores.hpp"
 
 #include <gmock/gmock.h>
 
-#include "engine/errors.hpp"
-#include "engine/kept_arrays.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/numerics/kept_arrays.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 

@@ -3,12 +3,12 @@
 #include <numeric>
 #include <set>
 
-#include "engine/generate/mixing.hpp"
-#include "engine/generate/tcl.hpp"
-#include "engine/gplvm/start.hpp"
-#include "engine/ica/training.hpp"
-#include "engine/linear_algebra.hpp"
-#include "engine/scaling.hpp"
+#include "engine/noise/start.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/scaling.hpp"
+#include "engine/width/mixing.hpp"
+#include "engine/width/tcl.hpp"
+#include "engine/width/training.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 

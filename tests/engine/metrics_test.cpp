@@ -1,13 +1,13 @@
 #include <numeric>
 #include <random>
 
-#include "engine/metrics/assignment.hpp"
-#include "engine/metrics/classifiers.hpp"
-#include "engine/metrics/clustering.hpp"
-#include "engine/metrics/kmeans.hpp"
-#include "engine/metrics/neighbours.hpp"
-#include "engine/metrics/partitions.hpp"
-#include "engine/metrics/recovery.hpp"
+#include "engine/numerics/assignment.hpp"
+#include "engine/numerics/classifiers.hpp"
+#include "engine/numerics/clustering.hpp"
+#include "engine/numerics/kmeans.hpp"
+#include "engine/numerics/neighbours.hpp"
+#include "engine/numerics/partitions.hpp"
+#include "engine/numerics/recovery.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -1,4 +1,4 @@
-#include "engine/gplvm/placement.hpp"
+#include "engine/noise/placement.hpp"
 
 #include <gmock/gmock.h>
 #include <tbb/task_arena.h>
@@ -8,11 +8,11 @@
 #include <numbers>
 #include <numeric>
 
-#include "engine/errors.hpp"
-#include "engine/generate/clusters.hpp"
-#include "engine/gplvm/start.hpp"
-#include "engine/gplvm/subset_divergence.hpp"
-#include "engine/metrics/neighbours.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/noise/clusters.hpp"
+#include "engine/noise/start.hpp"
+#include "engine/noise/subset_divergence.hpp"
+#include "engine/numerics/neighbours.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

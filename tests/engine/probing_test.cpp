@@ -1,9 +1,9 @@
 // The probes of encoders whose relation to the sources is known.
-#include "engine/ica/probing.hpp"
+#include "engine/width/probing.hpp"
 
 #include <gmock/gmock.h>
 
-#include "engine/linear_algebra.hpp"
+#include "engine/numerics/linear_algebra.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "engine/gplvm/start.hpp"
-#include "engine/optimize/fit.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/noise/start.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/mixture.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/shared/packing.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/kernels/backends.hpp"
 

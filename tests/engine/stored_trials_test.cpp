@@ -7,8 +7,8 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/gplvm/rate_curves.hpp"
-#include "engine/ica/theory.hpp"
+#include "engine/noise/rate_curves.hpp"
+#include "engine/width/theory.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "kernels/devices.hpp"
 #include "tests/support/checks.hpp"
 

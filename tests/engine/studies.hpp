@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/matrix.hpp"
-#include "engine/study.hpp"
+#include "engine/core/study.hpp"
+#include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::testing {
 

@@ -1,9 +1,9 @@
-#include "engine/ica/theory.hpp"
+#include "engine/width/theory.hpp"
 
 #include <numeric>
 
-#include "engine/generate/tcl_density.hpp"
-#include "engine/linear_algebra.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/width/tcl_density.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::engine {

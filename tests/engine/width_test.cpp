@@ -3,12 +3,12 @@
 #include <numeric>
 #include <set>
 
-#include "engine/errors.hpp"
-#include "engine/generate/mvcl.hpp"
-#include "engine/ica/kept_model.hpp"
-#include "engine/ica/width_options.hpp"
-#include "engine/linear_algebra.hpp"
-#include "engine/metrics/recovery.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/recovery.hpp"
+#include "engine/width/kept_model.hpp"
+#include "engine/width/mvcl.hpp"
+#include "engine/width/width_options.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

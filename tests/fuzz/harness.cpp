@@ -11,8 +11,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "engine/errors.hpp"
-#include "host/screening/account.hpp"
+#include "engine/core/errors.hpp"
+#include "host/input/screening/account.hpp"
 
 namespace latentsweep::testing {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "engine/gridded_study.hpp"
+#include "engine/core/gridded_study.hpp"
 #include "host/options/spec.hpp"
 #include "host/report/tables.hpp"
 #include "host/sweep/stored_model.hpp"

@@ -1,4 +1,4 @@
-#include "host/screening/account.hpp"
+#include "host/input/screening/account.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"

@@ -2,7 +2,7 @@
 // has a real Slurm.
 #include <sys/wait.h>
 
-#include "host/slurm/jobs.hpp"
+#include "host/cli/slurm/jobs.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"

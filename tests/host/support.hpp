@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/report/csv_reader.hpp"
 
 namespace latentsweep::testing {

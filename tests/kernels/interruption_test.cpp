@@ -2,8 +2,8 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/packing.hpp"
 #include "kernels/random_problems.hpp"
+#include "kernels/shared/packing.hpp"
 #include "tests/kernels/backends.hpp"
 #include "tests/support/cancelling.hpp"
 

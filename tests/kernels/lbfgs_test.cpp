@@ -2,7 +2,7 @@
 #include <functional>
 #include <numeric>
 
-#include "kernels/lbfgs_step.hpp"
+#include "kernels/shared/lbfgs_step.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::testing {

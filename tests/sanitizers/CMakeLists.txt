@@ -10,8 +10,8 @@ target_link_options(latentsweep_common INTERFACE -fsanitize=${LATENTSWEEP_SANITI
 
 if(LATENTSWEEP_SANITIZE STREQUAL "thread")
   # These hand work to TBB, or hold what concurrent trials share.
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/engine/parallel.cpp
-                      ${PROJECT_SOURCE_DIR}/engine/ica/baselines.cpp
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/engine/numerics/parallel.cpp
+                      ${PROJECT_SOURCE_DIR}/engine/width/baselines.cpp
                       ${PROJECT_SOURCE_DIR}/kernels/cpu/threads.cpp
                       ${PROJECT_SOURCE_DIR}/kernels/cpu/timer.cpp
     TARGET_DIRECTORY latentsweep_engine latentsweep_kernels

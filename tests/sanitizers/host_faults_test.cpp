@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/parallel.hpp"
+#include "engine/numerics/parallel.hpp"
 #include "host/report/csv_reader.hpp"
 
 namespace latentsweep::host {

@@ -12,14 +12,14 @@ SOUND = {
     "kernels/cpu/psi.hpp": '#include "kernels/backend.hpp"\n#if defined(__x86_64__)',
     "kernels/cuda/psi.cuh": "#include <cuda_runtime.h>\n#ifdef __CUDACC__",
     "kernels/reference/psi.hpp": "",
-    "engine/study.hpp": '#include "kernels/backend.hpp"',
+    "engine/core/study.hpp": '#include "kernels/backend.hpp"',
     "engine/studies.cpp": '#include "engine/ica/width.hpp"',
-    "engine/ica/width.hpp": '#include "engine/study.hpp"',
+    "engine/ica/width.hpp": '#include "engine/core/study.hpp"',
     "host/include/latentsweep/array.hpp": "#include <string_view>",
     "host/include/latentsweep/sweep.hpp": "#include <latentsweep/array.hpp>",
     "host/text/words.hpp": "#include <fmt/format.h>",
     "host/store/plan.hpp": '#include "host/text/words.hpp"',
-    "host/sweep/sweep.hpp": '#include "engine/study.hpp"\n#include "host/store/plan.hpp"',
+    "host/sweep/sweep.hpp": '#include "engine/core/study.hpp"\n#include "host/store/plan.hpp"',
     "tests/support.hpp": "",
 }
 
@@ -52,7 +52,7 @@ class Layers(unittest.TestCase):
     def test_includes_that_point_up(self):
         self.assert_refused(
             "from host to engine to kernels",
-            ("kernels/cuda/a.cu", '#include "engine/study.hpp"'),
+            ("kernels/cuda/a.cu", '#include "engine/core/study.hpp"'),
             ("engine/a.cpp", '  #  include "../host/text/words.hpp"'),
             ("engine/a.cpp", "#include <latentsweep/array.hpp>"),
             ("host/sweep/a.cpp", '#include "tests/support.hpp"'),
@@ -77,7 +77,7 @@ class Layers(unittest.TestCase):
     def test_public_headers_that_need_more(self):
         self.assert_refused(
             "public headers",
-            ("host/include/latentsweep/a.hpp", '#include "engine/study.hpp"'),
+            ("host/include/latentsweep/a.hpp", '#include "engine/core/study.hpp"'),
             ("host/include/latentsweep/a.hpp", "#include <fmt/format.h>"),
         )
 
@@ -90,10 +90,10 @@ class Layers(unittest.TestCase):
         )
 
     def test_only_the_registry_names_the_studies(self):
-        status, lines = check(SOUND | {"engine/grid.cpp": '#include "engine/ica/width.hpp"'})
+        status, lines = check(SOUND | {"engine/core/grid.cpp": '#include "engine/ica/width.hpp"'})
         self.assertEqual(status, 1)
         self.assertIn(
-            "engine/grid.cpp:1: engine/ica/width.hpp: part of a cycle between folders", lines
+            "engine/core/grid.cpp:1: engine/ica/width.hpp: part of a cycle between folders", lines
         )
 
 

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::testing {
 

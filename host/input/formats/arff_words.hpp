@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/bytes.hpp"
 #include "host/input/formats/records.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/separator.hpp"
 #include "host/input/formats/splitter.hpp"

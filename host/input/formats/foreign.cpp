@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -1,7 +1,7 @@
 // The largest input that is read. docs/input.md states these.
 #pragma once
 
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -11,7 +11,7 @@
 #include <limits>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/dates.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/npy_header.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/input/formats/bytes.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/npy.hpp"
 #include "host/input/formats/npy_header.hpp"
 #include "host/input/formats/sheet_option.hpp"

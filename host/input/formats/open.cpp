@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/arff.hpp"
 #include "host/input/formats/delimited.hpp"
 #include "host/input/formats/foreign.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

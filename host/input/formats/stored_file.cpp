@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "engine/errors.hpp"
-#include "kernels/cancellation.hpp"
+#include "engine/core/errors.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "host/input/formats/bytes.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

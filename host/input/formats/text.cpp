@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/stored_file.hpp"
 #include "host/text/numbers.hpp"

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <map>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/xml_reader.hpp"
 #include "host/text/numbers.hpp"

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/date_styles.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/input/formats/merged_cells.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/sheet_option.hpp"
 #include "host/input/formats/worksheet.hpp"
 #include "host/input/formats/xml_reader.hpp"

@@ -9,11 +9,11 @@
 #include <algorithm>
 #include <system_error>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "host/input/formats/limits.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
-#include "kernels/cancellation.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "host/input/formats/bytes.hpp"
-#include "kernels/portable.hpp"
+#include "kernels/shared/portable.hpp"
 
 struct zip;
 

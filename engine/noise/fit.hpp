@@ -1,0 +1,48 @@
+// Drives a batch of GPLVMs to the end of their optimisation, and judges how each ended.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/core/study.hpp"
+
+namespace latentsweep::engine {
+
+struct GplvmFit {
+  TrialStatus status = TrialStatus::ok;
+  std::string message;
+  double elbo = 0;
+  Index iterations = 0;
+  std::vector<double> parameters;
+  double jitter = 0;  // that it ended with
+};
+
+// A rough time for one evaluation of the bound and its gradient, on one core.
+double evaluation_seconds(const kernels::GplvmShape& shape, Index patterns = 1);
+
+// Problems that fail are tried again, with a hundred times the jitter, up to 0.01. Problem k is
+// trial k of `snapshots`.
+std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels::GplvmShape& shape,
+                                 const kernels::ObservedCells& cells,
+                                 std::span<const kernels::GplvmProblem> problems,
+                                 Index iteration_limit, const ProgressCallback& progress,
+                                 Snapshots* snapshots = nullptr);
+
+// If it is due, leaves finished fits where `fit_gplvms` will take them up without more work.
+void save_finished(std::span<const GplvmFit> fits, Snapshots* snapshots);
+
+// For data without missing cells.
+inline std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend,
+                                        const kernels::GplvmShape& shape,
+                                        std::span<const kernels::GplvmProblem> problems,
+                                        Index iteration_limit, const ProgressCallback& progress) {
+  return fit_gplvms(backend, shape, kernels::ObservedCells::all(shape), problems, iteration_limit,
+                    progress);
+}
+
+// Each problem with the parameters and the jitter that it ended with, or empty where it failed.
+std::vector<kernels::GplvmProblem> as_fitted(std::span<const kernels::GplvmProblem> problems,
+                                             std::span<const GplvmFit> fits);
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,60 @@
+#include "engine/noise/start.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/numerics/kmeans.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "kernels/shared/cancellation.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+constexpr double kLatentVariance = 0.1;
+constexpr double kNoiseVariance = 0.1;
+constexpr double kLeastSeparation = 1e-3;
+
+// Distinct rows can share their leading scores, and so can their centres. Each nudge is larger than
+// the last, so that a crowded spot is soon left.
+void separate(Matrix& centres, RandomStream& random) {
+  const auto crowded = [&](Index m) {
+    kernels::stop_if_cancelled();
+    for (Index other = 0; other < m; ++other) {
+      const double squared = squared_distance(centres.row(m), centres.row(other));
+      if (squared < kLeastSeparation * kLeastSeparation) return true;
+    }
+    return false;
+  };
+  for (Index m = 1; m < centres.rows; ++m) {
+    for (Index nudge = 1; crowded(m); ++nudge) {
+      for (double& value : centres.row(m)) value += 10 * kLeastSeparation * nudge * random.normal();
+    }
+  }
+}
+
+}  // namespace
+
+Matrix principal_scores(const Matrix& y, Index count) {
+  return z_scored(product(y, principal_axes(y, count, kLeastAxisVariance).vectors));
+}
+
+std::vector<double> starting_parameters(const Matrix& y, const kernels::GplvmShape& shape,
+                                        RandomStream random) {
+  const Matrix scores = principal_scores(y, shape.latents);
+  Matrix means(shape.rows, shape.latents);
+  for (Index n = 0; n < shape.rows; ++n) std::ranges::copy(scores.row(n), means.row(n).begin());
+  Matrix inducing = kmeans(means, shape.inducing, random).centres;
+  separate(inducing, random);
+
+  std::vector<double> parameters(shape.parameter_count());
+  const auto at = [&](Index offset) { return parameters.begin() + offset; };
+  std::ranges::copy(means.values, at(kernels::GplvmShape::mu_offset()));
+  std::ranges::copy(inducing.values, at(shape.z_offset()));
+  std::fill_n(at(shape.s_offset()), shape.rows * shape.latents, kLatentVariance);
+  std::fill_n(at(shape.lengthscale_offset()), shape.latents, std::sqrt(shape.latents));
+  parameters[shape.kernel_variance_offset()] = 1;
+  parameters[shape.noise_variance_offset()] = kNoiseVariance;
+  return parameters;
+}
+
+}  // namespace latentsweep::engine

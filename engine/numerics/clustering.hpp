@@ -1,0 +1,43 @@
+// Clusters rows from many starts, with Gaussian mixtures or k-means.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/numerics/matrix.hpp"
+#include "kernels/backend.hpp"
+#include "kernels/mixture.hpp"
+
+namespace latentsweep::engine {
+
+// The first four are Gaussian mixtures, in the order of `kernels::Covariance`.
+enum class Clusterer : std::uint8_t { full, tied, diagonal, spherical, kmeans };
+
+using kernels::Partition;  // the probabilities of k-means are 1
+
+struct ClusterRequest {
+  const Matrix& points;
+  Clusterer clusterer = Clusterer::full;
+  Index count = 0;
+  RandomStream random;
+};
+
+// For each request the best of 100 fits from k-means++ starts: the most likely mixture, with a
+// ridge of 0.002 times the total variance, or the k-means with the least sum of squares. On a long
+// table the starts see a sample of the rows, and the best is finished on all of them. All the
+// mixtures go to the back end in one call, and those to be finished in a second.
+std::vector<Partition> find_clusters(std::span<const ClusterRequest> requests,
+                                     const kernels::Backend& backend);
+
+// Schwarz's Bayesian information criterion, from the mean log-likelihood. Lower is better.
+double bic(const kernels::MixtureShape& shape, double log_likelihood);
+
+inline constexpr Index kMostChosenClusters = 20;
+
+// The count with the lowest BIC, from 2 to `kMostChosenClusters`, or to half the rows if that is
+// fewer. A spherical mixture stands in for k-means, which has no likelihood.
+Index choose_cluster_count(const Matrix& points, Clusterer clusterer, const RandomStream& random,
+                           const kernels::Backend& backend);
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,50 @@
+// Writes and reads a trial's kept arrays. They come back from files, so reading checks them.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/core/errors.hpp"
+#include "engine/numerics/arrays.hpp"
+#include "engine/numerics/matrix.hpp"
+
+namespace latentsweep::engine {
+
+inline Array as_array(std::vector<double> values) {
+  return {{std::ssize(values)}, std::move(values)};
+}
+
+inline Array as_array(const Matrix& x) {
+  return {{x.rows, x.columns}, x.values};
+}
+
+inline void require_kept(bool sound, const std::string& name) {
+  if (sound) return;
+  throw InputError("The stored model's array \"" + name + "\" is absent or has the wrong shape.",
+                   "Run the sweep again, into a new folder.");
+}
+
+template <class T>
+std::vector<T> kept_values(const Arrays& kept, const std::string& name, std::size_t dimensions) {
+  require_kept(kept.contains(name), name);
+  const Array& array = kept.at(name);
+  Array::Values read = array.read();
+  require_kept(std::holds_alternative<std::vector<T>>(read) && array.shape.size() == dimensions,
+               name);
+  auto values = std::get<std::vector<T>>(std::move(read));
+  double count = 1;
+  for (const Index size : array.shape) {
+    require_kept(size >= 0, name);
+    count *= size;
+  }
+  require_kept(count == static_cast<double>(values.size()), name);
+  return values;
+}
+
+inline Matrix kept_matrix(const Arrays& kept, const std::string& name) {
+  std::vector<double> values = kept_values<double>(kept, name, 2);
+  return {kept.at(name).shape[0], kept.at(name).shape[1], std::move(values)};
+}
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,58 @@
+// The option `scale`: a map fitted on training rows, and then applied to any rows.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/numerics/arrays.hpp"
+#include "engine/numerics/matrix.hpp"
+
+namespace latentsweep::engine {
+
+// The methods, as the option's choices.
+std::vector<std::string> scaling_names();
+
+// The number of directions in which the rows vary by more than rounding would explain, whatever the
+// columns' units and however large a few spikes are.
+Index numerical_rank(const Matrix& x);
+
+class Scaling {
+ public:
+  Scaling(const std::string& method, const Matrix& training);
+  // Reads back what `keep` wrote. Throws InputError unless that is a scaling of so many columns.
+  Scaling(const Arrays& kept, const std::string& prefix, Index columns);
+
+  void keep(Arrays& kept, const std::string& prefix) const;
+
+  // Keeps the number of columns. Whitening sends the training rows' null directions to 0.
+  Matrix apply(Matrix x) const;
+  // The first step alone, which only `robust` has.
+  Matrix clip(Matrix x) const;
+
+ private:
+  // The steps in their order; one that the method lacks is empty.
+  std::vector<double> lower_;
+  std::vector<double> upper_;
+  std::vector<double> means_;
+  std::vector<double> factors_;
+  Matrix to_white_;    // columns × rank
+  Matrix to_columns_;  // rank × columns
+};
+
+// Trials that train on the same rows share a scaling, which for many columns costs more than they
+// do.
+class LastScaling {
+ public:
+  // Of `training`, which is these rows of a table that never changes.
+  Scaling get(const std::string& method, const std::vector<Index>& rows, const Matrix& training);
+
+ private:
+  std::mutex mutex_;
+  std::pair<std::string, std::vector<Index>> key_;
+  std::optional<Scaling> scaling_;
+};
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,51 @@
+// What simpler methods score on a trial's rows; see docs/width-theory.md.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "engine/numerics/matrix.hpp"
+
+namespace latentsweep::engine {
+
+// What components are scored against. A part that is unknown is empty.
+struct Truth {
+  const Matrix& held_out_sources;
+  std::span<const std::int32_t> training_classes;
+  std::span<const std::int32_t> held_out_classes;
+};
+
+// `mi` and `mcc` where there are sources, and the three classifiers' errors where there are labels,
+// each name after `prefix`: "" for a trained h, and "untrained_" for h at its initial weights.
+// `training` is read only where there are labels.
+std::map<std::string, double> score_components(const std::string& prefix, const Matrix& training,
+                                               const Matrix& held_out, const Truth& truth,
+                                               TrialId trial);
+
+// The columns of `Baselines::scores`, and those of the prefix "untrained_".
+std::vector<std::string> baseline_names(bool sources, bool labels);
+// For `Curve::references`: the baselines of a score such as "mi". Empty where it has none.
+std::vector<std::pair<std::string, std::string>> baseline_references(const std::string& score);
+std::vector<std::string> baseline_notes(bool sources, bool labels);
+
+// Raw input, PCA, FastICA and the majority class. They do not depend on the network, so a study
+// keeps one of these, and each trial's are computed once for each number of training rows.
+class Baselines {
+ public:
+  // The rows must NOT be whitened, which would leave PCA nothing to go by: pass `Scaling::clip` of
+  // the unscaled rows. Any number of threads may call this.
+  std::map<std::string, double> scores(const Matrix& training, const Matrix& held_out,
+                                       Index latents, const Truth& truth, TrialId trial) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::map<std::tuple<std::uint64_t, Index, Index>, std::map<std::string, double>> known_;
+};
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,213 @@
+#include "engine/width/kept_model.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <utility>
+
+#include "engine/core/errors.hpp"
+#include "engine/numerics/fnv.hpp"
+#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/parallel.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+constexpr Index kRowsAtOnce = 256;
+
+double activate(kernels::Activation activation, double value) {
+  if (activation == kernels::Activation::tanh) return std::tanh(value);
+  if (value > 0) return value;
+  return activation == kernels::Activation::relu ? 0 : kernels::kLeakySlope * value;
+}
+
+// A hash, cut to the bits that a double holds exactly.
+double fingerprint(std::span<const std::byte> bytes) {
+  return static_cast<double>(fnv(bytes) >> 11);
+}
+
+double rows_fingerprint(const Matrix& x) {
+  return fingerprint(std::as_bytes(std::span(x.values)));
+}
+
+double group_fingerprint(const Recording& recording) {
+  return recording.group.empty() ? -1 : fingerprint(std::as_bytes(std::span(recording.group)));
+}
+
+std::string scaling_prefix(Index recording) {
+  return fmt::format("scaling_{}_", recording);
+}
+
+// The scaling for new rows: that of the recording that they are, or else of the one recording with
+// their group's name, or else their own.
+Scaling scaling_for(const Recording& recording, const Matrix& x, const Arrays& kept,
+                    const std::string& method) {
+  if (!kept.contains("recordings")) return kept_scaling(kept, 0);
+  const Matrix known = kept_matrix(kept, "recordings");
+  require_kept(known.columns == 2, "recordings");
+  const double rows = rows_fingerprint(x);
+  const double group = group_fingerprint(recording);
+  std::vector<Index> namesakes;
+  for (Index r = 0; r < known.rows; ++r) {
+    if (known(r, 0) == rows) return kept_scaling(kept, r);
+    if (group >= 0 && known(r, 1) == group) namesakes.push_back(r);
+  }
+  if (namesakes.size() == 1) return kept_scaling(kept, namesakes[0]);
+  if (method != "none" && x.rows <= x.columns) {
+    throw InputError(
+        fmt::format("{} is a new recording, which is scaled on its own, but it has only {} for {}.",
+                    recording.description, count_of(x.rows, "row"), count_of(x.columns, "column")),
+        "Give the whole recording, or rows of a --group that was in the study.");
+  }
+  return {method, x};
+}
+
+void put_rows(Matrix& to, std::span<const Index> rows, const Matrix& from) {
+  for (Index i = 0; i < from.rows; ++i) std::ranges::copy(from.row(i), to.row(rows[i]).begin());
+}
+
+}  // namespace
+
+Matrix Encoder::apply(const Matrix& x) const {
+  std::vector<Matrix> layers;
+  layers.reserve(shape.layers());
+  for (Index layer = 0; layer < shape.layers(); ++layer) {
+    layers.push_back(transposed(Matrix(shape.fan_out(layer), shape.fan_in(layer),
+                                       {weights.begin() + shape.weight_offset(layer),
+                                        weights.begin() + shape.bias_offset(layer)})));
+  }
+  Matrix y(x.rows, shape.outputs);
+  for_each_index(divide_up(x.rows, kRowsAtOnce), [&](Index part) {
+    std::vector<Index> rows(std::min(kRowsAtOnce, x.rows - part * kRowsAtOnce));
+    std::iota(rows.begin(), rows.end(), part * kRowsAtOnce);
+    Matrix units = select_rows(x, rows);
+    for (Index layer = 0; layer < shape.layers(); ++layer) {
+      units = product(units, layers[layer]);
+      const float* biases = &weights[shape.bias_offset(layer)];
+      for (Index i = 0; i < units.rows; ++i) {
+        for (Index j = 0; j < units.columns; ++j) {
+          const double sum = units(i, j) + biases[j];
+          units(i, j) = layer < shape.depth ? activate(shape.activation, sum) : sum;
+        }
+      }
+    }
+    put_rows(y, rows, units);
+  });
+  return y;
+}
+
+Arrays keep_model(const Encoder& h, std::span<const Scaling> scalings, const Dataset* data) {
+  Arrays kept;
+  kept["h"] = {{std::ssize(h.weights)}, h.weights};
+  const std::vector<Index> shape = {h.shape.inputs, h.shape.width, h.shape.depth, h.shape.outputs,
+                                    static_cast<Index>(h.shape.activation)};
+  kept["h_shape"] = as_array(std::vector<double>(shape.begin(), shape.end()));
+  for (Index r = 0; r < std::ssize(scalings); ++r) scalings[r].keep(kept, scaling_prefix(r));
+
+  // 1 for each of the file's features that h takes, and 0 for one that was constant.
+  std::vector<double> used(h.shape.inputs, 1);
+  if (data != nullptr) {
+    for (const Index column : data->table.constant_columns) used.insert(used.begin() + column, 0);
+  }
+  kept["features_used"] = as_array(std::move(used));
+  if (data != nullptr && data->recordings.size() > 1) {
+    Matrix known(std::ssize(data->recordings), 2);
+    for (Index r = 0; r < known.rows; ++r) {
+      known(r, 0) = rows_fingerprint(select_rows(data->table.x, data->recordings[r].rows));
+      known(r, 1) = group_fingerprint(data->recordings[r]);
+    }
+    kept["recordings"] = as_array(known);
+  }
+  return kept;
+}
+
+// A row for each checkpoint: the step and the two losses, with −1 for one that was not taken.
+void keep_curve(std::span<const Checkpoint> curve, Arrays& kept) {
+  Matrix rows(std::ssize(curve), 3);
+  for (Index i = 0; i < rows.rows; ++i) {
+    const double test_loss = curve[i].test_loss.value_or(-1);
+    rows(i, 0) = curve[i].step;
+    rows(i, 1) = curve[i].train_loss;
+    rows(i, 2) = std::isfinite(test_loss) ? test_loss : -1;
+  }
+  kept["curve"] = as_array(rows);
+}
+
+std::vector<Checkpoint> kept_curve(const Arrays& kept) {
+  const Matrix rows = kept_matrix(kept, "curve");
+  require_kept(rows.columns == 3, "curve");
+  std::vector<Checkpoint> curve(rows.rows);
+  for (Index i = 0; i < rows.rows; ++i) {
+    curve[i] = {std::llround(rows(i, 0)), rows(i, 1), {}};
+    if (rows(i, 2) >= 0) curve[i].test_loss = rows(i, 2);
+  }
+  return curve;
+}
+
+Encoder kept_encoder(const Arrays& kept) {
+  const std::vector<double> sizes = kept_values<double>(kept, "h_shape", 1);
+  require_kept(sizes.size() == 5, "h_shape");
+  const auto size = [&](Index i, double least, double most) {
+    require_kept(sizes[i] >= least && sizes[i] <= most && sizes[i] == std::floor(sizes[i]),
+                 "h_shape");
+    return static_cast<Index>(sizes[i]);
+  };
+  Encoder h{{size(0, 1, 1e9), size(1, 1, 1e6), size(2, 1, 1e3), size(3, 1, 1e6),
+             static_cast<kernels::Activation>(size(4, 0, 2))},
+            kept_values<float>(kept, "h", 1)};
+  require_kept(std::ssize(h.weights) == h.shape.parameter_count(), "h");
+  return h;
+}
+
+Scaling kept_scaling(const Arrays& kept, Index recording) {
+  const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
+  return {kept, scaling_prefix(recording), std::ranges::count(used, 1.0)};
+}
+
+Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Index> rows) {
+  Matrix x = select_rows(data.table.x, rows);
+  for (Index r = 0; r < std::ssize(data.recordings); ++r) {
+    std::vector<Index> places;
+    for (const Index row : data.recordings[r].rows) {
+      const auto found = std::ranges::lower_bound(rows, row);
+      if (found != rows.end() && *found == row) places.push_back(found - rows.begin());
+    }
+    if (!places.empty()) put_rows(x, places, kept_scaling(kept, r).apply(select_rows(x, places)));
+  }
+  return x;
+}
+
+CellTable latent_table(const Matrix& components) {
+  CellTable table;
+  for (Index j = 1; j <= components.columns; ++j) {
+    table.header.push_back(fmt::format("latent_{}", j));
+  }
+  for (Index i = 0; i < components.rows; ++i) {
+    table.rows.emplace_back(components.row(i).begin(), components.row(i).end());
+  }
+  return table;
+}
+
+CellTable transform_rows(const Options& options, const Arrays& kept, Table table) {
+  const Encoder h = kept_encoder(kept);
+  const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
+  check_feature_count(table, used.size());
+  std::vector<Index> columns;
+  for (Index j = 0; j < std::ssize(used); ++j) {
+    if (used[j] == 1) columns.push_back(j);
+  }
+  require_kept(std::ssize(columns) == h.shape.inputs, "features_used");
+  Matrix x = select_columns({table.rows, std::ssize(used), std::move(table.values)}, columns);
+  for (const Recording& recording : find_recordings(table)) {
+    const Matrix rows = select_rows(x, recording.rows);
+    put_rows(x, recording.rows,
+             scaling_for(recording, rows, kept, options.get<std::string>("scale")).apply(rows));
+  }
+  return latent_table(h.apply(x));
+}
+
+}  // namespace latentsweep::engine

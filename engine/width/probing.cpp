@@ -1,0 +1,365 @@
+#include "engine/width/probing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "engine/core/errors.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/parallel.hpp"
+#include "kernels/corners.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+using kernels::MlpShape;
+
+constexpr Index kDefaultPoints = 500;
+constexpr Index kDefaultStencils = 2000;  // points × pairs, where there are many pairs
+constexpr double kLeastConverged = 0.1;   // fewer stencils would describe a corner of the data
+constexpr double kRankTolerance = 1e-9;   // of the largest variance, well above float32's rounding
+
+// Rows t become t·matrix + offset.
+struct AffineMap {
+  Matrix matrix;
+  std::vector<double> offset;
+};
+
+AffineMap least_squares(const Matrix& inputs, const Matrix& outputs) {
+  const Spectrum axes = principal_axes(centred(inputs), inputs.columns, kRankTolerance);
+  Matrix whitening = axes.vectors;
+  multiply_columns(whitening, inverse_deviations(axes.values));
+  Matrix slopes = transposed_product(product(centred(inputs), whitening), centred(outputs));
+  for (double& slope : slopes.values) slope /= inputs.rows;
+  AffineMap map{product(whitening, slopes), column_means(outputs)};
+  const Matrix moved = product({1, inputs.columns, column_means(inputs)}, map.matrix);
+  for (Index j = 0; j < outputs.columns; ++j) map.offset[j] -= moved(0, j);
+  return map;
+}
+
+// The affine map that takes `from` to `to`. The two differ only by a scaling, which is affine
+// except in the few rows that it clips. So the fit takes the half of the rows nearest to the
+// centre, and then the half that it misses least.
+AffineMap affine_between(const Matrix& from, const Matrix& to) {
+  constexpr int kMostFits = 4;
+  constexpr double kRounding = 1e-10;  // a squared miss, of the variance
+  if (from.rows < 8 * from.columns) return least_squares(from, to);
+  const double tolerance = kRounding * to.columns * std::pow(overall_scale(to), 2);
+  const Matrix spread = z_scored(from);
+  std::vector<double> misses(from.rows);
+  for (Index i = 0; i < from.rows; ++i) misses[i] = dot(spread.row(i), spread.row(i));
+  AffineMap map;
+  for (int fit = 0; fit < kMostFits; ++fit) {
+    std::vector<double> reordered = misses;
+    const double median = quantile(reordered, 0.5);
+    if (fit > 0 && !(median > tolerance)) break;
+    std::vector<Index> rows;
+    for (Index i = 0; i < from.rows; ++i) {
+      if (!(misses[i] > median)) rows.push_back(i);
+    }
+    map = least_squares(select_rows(from, rows), select_rows(to, rows));
+    const Matrix fitted = product(from, map.matrix);
+    Matrix wanted = to;
+    subtract_from_rows(wanted, map.offset);
+    for (Index i = 0; i < from.rows; ++i)
+      misses[i] = squared_distance(fitted.row(i), wanted.row(i));
+  }
+  return map;
+}
+
+// A network as layers, so that affine maps fold into it.
+class Network {
+ public:
+  Network(const MlpShape& shape, std::span<const float> weights) : shape_(shape) {
+    for (Index layer = 0; layer < shape.layers(); ++layer) {
+      const auto first = weights.begin() + shape.weight_offset(layer);
+      const auto bias = weights.begin() + shape.bias_offset(layer);
+      layers_.push_back({transposed({shape.fan_out(layer), shape.fan_in(layer), {first, bias}}),
+                         {bias, bias + shape.fan_out(layer)}});
+    }
+  }
+
+  Network(const MlpShape& shape, std::vector<AffineMap> layers)
+      : shape_(shape), layers_(std::move(layers)) {}
+
+  void precede_by(const AffineMap& map) {
+    AffineMap& first = layers_.front();
+    const Matrix moved = product({1, map.matrix.columns, map.offset}, first.matrix);
+    for (Index j = 0; j < moved.columns; ++j) first.offset[j] += moved(0, j);
+    first.matrix = product(map.matrix, first.matrix);
+    shape_.inputs = map.matrix.rows;
+  }
+
+  // Means are left as they are, since the probes take only differences.
+  void standardise_outputs(const Matrix& sample) {
+    const std::vector<double> factors = inverse_deviations(column_variances(sample));
+    multiply_columns(layers_.back().matrix, factors);
+    for (std::size_t j = 0; j < factors.size(); ++j) layers_.back().offset[j] *= factors[j];
+  }
+
+  const MlpShape& shape() const { return shape_; }
+
+  std::vector<double> weights() const {
+    std::vector<double> flat;
+    for (const AffineMap& layer : layers_) {
+      const Matrix by_output = transposed(layer.matrix);
+      flat.insert(flat.end(), by_output.values.begin(), by_output.values.end());
+      flat.insert(flat.end(), layer.offset.begin(), layer.offset.end());
+    }
+    return flat;
+  }
+
+ private:
+  MlpShape shape_;
+  std::vector<AffineMap> layers_;
+};
+
+// h, z-scored, as a function of coordinates of its rows.
+Network standardised(const EncodedRows& h, const Matrix& coordinates) {
+  Network network(h.shape, h.weights);
+  network.precede_by(affine_between(coordinates, h.x));
+  network.standardise_outputs(h.components);
+  return network;
+}
+
+// g⁻¹ is a network too, since leaky⁻¹(z) = −leaky(−z) / slope.
+Network unmixing(const Mixing& mixing) {
+  const Index d = mixing.first.rows;
+  const auto layer = [d](const Matrix& a, double factor) {
+    AffineMap map{transposed(inverse(a)), std::vector<double>(d)};
+    for (double& weight : map.matrix.values) weight *= factor;
+    return map;
+  };
+  return {{d, d, 1, d, kernels::Activation::leaky_relu},
+          {layer(mixing.second, -1), layer(mixing.first, -1 / double{kernels::kLeakySlope})}};
+}
+
+// Rows are spread by the golden ratio, which no period in the data can match.
+ProbeTarget target_of(const ProbePlan& plan, const Network& inner, const Network& outer,
+                      const Matrix& coordinates) {
+  std::vector<Index> rows(std::min(plan.points, coordinates.rows));
+  std::iota(rows.begin(), rows.end(), 0);
+  if (plan.points < coordinates.rows) {
+    for (Index& row : rows) row = std::fmod(row * std::numbers::phi, 1.0) * coordinates.rows;
+  }
+  return {{inner.shape(), outer.shape(), std::ssize(rows)},
+          inner.weights(),
+          outer.weights(),
+          select_rows(coordinates, rows)};
+}
+
+// The first step gives the plain names.
+std::string column(const ProbePlan& plan, const char* name, std::size_t step) {
+  return plan.prefix + name + (step == 0 ? "" : fmt::format("_at_{}", plan.steps[step]));
+}
+
+ProbeScores score(const ProbePlan& plan, const kernels::ProbeShape& shape,
+                  const kernels::ProbeResult& result) {
+  ProbeScores found;
+  const Index stencils = shape.points * shape.pairs();
+  for (std::size_t step = 0; step < plan.steps.size(); ++step) {
+    std::vector<double> gammas;
+    std::vector<double> crosses;
+    for (const kernels::PairProbe& pair :
+         std::span(result.pairs).subspan(step * stencils, stencils)) {
+      if (pair.status != kernels::ProbeStatus::converged) continue;
+      gammas.push_back(pair.gamma);
+      crosses.push_back(pair.jacobian_cross);
+    }
+    const double converged = static_cast<double>(gammas.size()) / stencils;
+    found.scores[column(plan, "probe_converged", step)] = converged;
+    if (converged < kLeastConverged) {
+      if (!found.message.empty()) continue;
+      found.message = fmt::format(
+          "h cannot be inverted: only {:.0f}% of the probes at step {} converged, so their scores "
+          "are empty.",
+          100 * converged, plan.steps[step]);
+      continue;
+    }
+    double leakage = 0;
+    for (const kernels::PointProbe& point :
+         std::span(result.points).subspan(step * shape.points, shape.points)) {
+      leakage += point.leakage * point.converged_pairs / gammas.size();
+    }
+    found.scores[column(plan, "gamma", step)] = quantile(gammas, 0.5);
+    found.scores[column(plan, "jacobian_cross", step)] = quantile(crosses, 0.5);
+    found.scores[column(plan, "leakage", step)] = leakage;
+  }
+  std::erase_if(found.scores, [](const auto& entry) { return !std::isfinite(entry.second); });
+  return found;
+}
+
+// Replaces a run's converged corners by v there.
+void evaluate_corners(const kernels::CornerRun& run, Index d,
+                      const std::function<Matrix(const Matrix&)>& v) {
+  std::vector<Index> converged;
+  for (Index n = 0; n < run.count; ++n) {
+    if (run.statuses[n] == kernels::ProbeStatus::converged) converged.push_back(n);
+  }
+  if (converged.empty()) return;
+  const Matrix values =
+      v(select_rows({run.count, d, {run.values, run.values + run.count * d}}, converged));
+  for (Index i = 0; i < values.rows; ++i) {
+    std::ranges::copy(values.row(i), run.values + converged[i] * d);
+    if (!std::isfinite(dot(values.row(i), values.row(i))))
+      run.statuses[converged[i]] = kernels::ProbeStatus::singular;
+  }
+}
+
+// The larger of the two kinds of target: between trials, `outer` is an encoder too.
+kernels::ProbeShape largest_shape(const ProbePlan& plan, MlpShape encoder) {
+  encoder.inputs = encoder.outputs;
+  MlpShape outer = encoder;
+  outer.width = std::max(encoder.width, encoder.outputs);
+  return {encoder, outer, plan.points};
+}
+
+}  // namespace
+
+std::vector<OptionSpec> probe_options() {
+  return {{.key = "probe_points",
+           .type = OptionType::integer,
+           .placeholder = "N",
+           .help = "Rows at which to probe each trained network, or 0 for none; by default 500, "
+                   "and fewer above 3 latents",
+           .minimum = 0,
+           .maximum = 1e6},
+          {.key = "probe_steps",
+           .type = OptionType::real,
+           .list = true,
+           .placeholder = "LIST",
+           .help = "The probes' finite-difference steps, in standard deviations of a component",
+           .fallback = "0.1",
+           .minimum = 1e-4,
+           .maximum = 10}};
+}
+
+ProbePlan ProbePlan::resolve(Options& options, Index latents, bool known_mixing) {
+  const Index pairs = latents * (latents - 1) / 2;
+  options.set_default(
+      "probe_points",
+      pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
+  ProbePlan plan{options.get<Index>("probe_points"), options.list<double>("probe_steps"),
+                 known_mixing ? "" : "between_"};
+  if (plan.points > 0 && pairs == 0) {
+    throw InputError(fmt::format("--probe-points is {}, but a probe takes two components and "
+                                 "--latents is 1.",
+                                 plan.points),
+                     "Leave --probe-points out, or raise --latents.");
+  }
+  for (const double step : plan.steps) {
+    if (std::ranges::count(plan.steps, step) == 1) continue;
+    throw InputError(fmt::format("--probe-steps holds {} more than once.", step),
+                     "List each step once.");
+  }
+  return plan;
+}
+
+std::vector<std::string> ProbePlan::columns() const {
+  std::vector<std::string> names;
+  for (std::size_t step = 0; step < steps.size() && points > 0; ++step) {
+    for (const char* name : {"gamma", "jacobian_cross", "leakage", "probe_converged"}) {
+      names.push_back(column(*this, name, step));
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> ProbePlan::notes() const {
+  if (points == 0) return {};
+  return {fmt::format(
+      "{0}gamma, {0}jacobian_cross and {0}leakage (step {2}) are 0 where each {1} follows one "
+      "component.",
+      prefix, prefix.empty() ? "source" : "component of another trial", steps.front())};
+}
+
+double ProbePlan::seconds(const MlpShape& encoder) const {
+  constexpr double kEvaluations = 6;  // of h with its Jacobian, for each corner
+  const kernels::ProbeShape shape = largest_shape(*this, encoder);
+  return 4.0 * points * steps.size() * shape.pairs() * kEvaluations * (shape.dimensions() + 1) *
+         (1e-8 + 6e-11 * shape.inner.parameter_count());
+}
+
+Index ProbePlan::bytes(const MlpShape& encoder, const kernels::Backend& backend) const {
+  return points == 0 ? 0 : backend.probe_bytes(largest_shape(*this, encoder), std::ssize(steps));
+}
+
+ProbeTarget against_sources(const ProbePlan& plan, const EncodedRows& h, const Mixing& mixing,
+                            const Matrix& sources) {
+  const Matrix mixed = mixing.apply(sources);
+  Network outer = unmixing(mixing);
+  outer.standardise_outputs(sources);
+  return target_of(plan, standardised(h, mixed), outer, mixed);
+}
+
+std::optional<ProbeTarget> between_trials(const ProbePlan& plan, const EncodedRows& h,
+                                          const EncodedRows& other) {
+  const Matrix x = normalised(h.x);
+  const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
+  if (basis.columns != h.shape.outputs) return std::nullopt;
+  const Matrix coordinates = product(x, basis);
+  return target_of(plan, standardised(h, coordinates), standardised(other, coordinates),
+                   coordinates);
+}
+
+std::vector<ProbeScores> run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
+                                    const kernels::Backend& backend) {
+  std::vector<ProbeScores> scores(targets.size());
+  // Targets differ at most in their number of points, where trials hold out different rows.
+  std::map<Index, std::vector<std::size_t>> by_points;
+  for (std::size_t k = 0; k < targets.size(); ++k) by_points[targets[k].shape.points].push_back(k);
+  by_points.erase(0);
+  for (const auto& [points, members] : by_points) {
+    const kernels::ProbeShape& shape = targets[members.front()].shape;
+    std::vector<kernels::ProbeProblem> problems;
+    problems.reserve(members.size());
+    for (const std::size_t k : members) {
+      problems.push_back({targets[k].inner, targets[k].outer, targets[k].points.values});
+    }
+    const std::vector<kernels::ProbeResult> results = backend.probe(shape, plan.steps, problems);
+    for (std::size_t i = 0; i < members.size(); ++i)
+      scores[members[i]] = score(plan, shape, results[i]);
+  }
+  return scores;
+}
+
+ProbeScores probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
+                          const Matrix& sources,
+                          const std::function<Matrix(const Matrix&)>& unmix) {
+  const Matrix x = z_scored(unscaled);
+  const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
+  if (basis.columns != h.shape.outputs) {
+    return {{},
+            "h cannot be inverted: the held-out rows do not vary in as many directions as it has "
+            "components."};
+  }
+  const Matrix coordinates = product(x, basis);
+  const Network inner = standardised(h, coordinates);
+  const ProbeTarget target = target_of(plan, inner, inner, coordinates);
+
+  const AffineMap to_rows = least_squares(coordinates, unscaled);
+  const std::vector<double> factors = inverse_deviations(column_variances(sources));
+  const auto v = [&](const Matrix& corners) {
+    Matrix rows = product(corners, to_rows.matrix);
+    for (Index i = 0; i < rows.rows; ++i) {
+      for (Index j = 0; j < rows.columns; ++j) rows(i, j) += to_rows.offset[j];
+    }
+    Matrix values = unmix(rows);
+    multiply_columns(values, factors);
+    return values;
+  };
+  const auto invert = [&](const kernels::ProbeProblem& problem, const kernels::CornerRun& run) {
+    kernels::find_corners(target.shape, plan.steps.data(), problem, run);
+    evaluate_corners(run, basis.columns, v);
+  };
+  const kernels::ProbeProblem problem{target.inner, {}, target.points.values};
+  return score(
+      plan, target.shape,
+      kernels::probe_in_runs(target.shape, plan.steps, {&problem, 1}, invert, for_each_index)[0]);
+}
+
+}  // namespace latentsweep::engine

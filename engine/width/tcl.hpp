@@ -1,0 +1,35 @@
+// Sources for time-contrastive learning: independent within a frame, with a location and a spread
+// that change between frames.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/numerics/matrix.hpp"
+
+namespace latentsweep::engine {
+
+// Source i has, in frame f, a density proportional to
+//   Normal(location, sd kTclDeviation·spread) × Laplace(location, scale kTclLaplaceScale·spread).
+inline constexpr double kTclDeviation = 2;
+inline constexpr double kTclLaplaceScale = 0.8;
+
+struct TclDesign {
+  Matrix locations;  // frames × latents
+  Matrix spreads;
+};
+
+// With θ = 2πf/frames, the locations and then the spreads' logarithms run through cos θ, sin θ,
+// cos 2θ, sin 2θ, … From 2·latents + 1 frames on these are orthogonal, so no parameter moves in
+// step with the others, which is what identifiability asks.
+TclDesign design_tcl(Index latents, Index frames);
+
+struct TclSample {
+  Matrix sources;
+  std::vector<std::int32_t> frames;
+};
+
+// Rows take the frames in turn, so a smaller sample is the start of a larger one.
+TclSample sample_tcl(const TclDesign& design, Index rows, RandomStream random);
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,73 @@
+// The finite-sample theory of Lyu and Fu (2022) as numbers; see docs/width-theory.md.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/width/tcl.hpp"
+#include "kernels/contrastive.hpp"
+
+namespace latentsweep::engine {
+
+// `nu`, `fourth_derivative` and `delta`.
+std::vector<OptionSpec> theory_options();
+
+// For each layer, the largest Frobenius norm of its weights among h and the φᵢ. Biases are left
+// out, as the paper's networks have none.
+std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,
+                                std::span<const float> weights);
+
+// r on each row's true and shuffled pair.
+struct PairOutputs {
+  std::span<const float> positive;
+  std::span<const float> negative;
+};
+
+// A trial that did not fail.
+struct FittedModel {
+  kernels::ContrastiveShape shape;
+  std::span<const float> weights;
+  std::span<const float> x;  // the training rows, as the networks saw them
+  std::span<const float> u;  // likewise; unused where u is categorical
+  PairOutputs training;
+  PairOutputs held_out;  // empty where the held-out rows have no u
+};
+
+// Built once for a study, and then only read.
+class Theory {
+ public:
+  // `design` is that of generated TCL data, the only kind whose W and r* are known.
+  Theory(const Options& options, std::optional<TclDesign> design);
+
+  std::vector<std::string> score_names() const;
+
+  // The bound and its parts. A value that a double cannot hold is absent.
+  std::map<std::string, double> bound_scores(const FittedModel& model) const;
+
+  // `r_error` and `excess_loss` on held-out rows; nothing without a design.
+  std::map<std::string, double> optimum_scores(const Matrix& sources,
+                                               std::span<const std::int32_t> frames,
+                                               std::span<const std::int32_t> shuffled_frames,
+                                               PairOutputs outputs) const;
+
+  // For `Findings::notes`: what was assumed, and whether the bound is vacuous on these trials.
+  std::vector<std::string> notes(std::span<const std::vector<TrialResult>> results) const;
+
+ private:
+  // Absent without a design. The search is slow with many latents, so it waits for the first trial.
+  std::optional<double> sigma_star() const;
+
+  double nu_;
+  double fourth_derivative_;
+  double delta_;
+  std::optional<TclDesign> design_;
+  mutable std::mutex mutex_;
+  mutable std::optional<double> sigma_star_;
+};
+
+}  // namespace latentsweep::engine

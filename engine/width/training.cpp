@@ -1,0 +1,279 @@
+#include "engine/width/training.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
+#include "engine/core/pacing.hpp"
+#include "engine/core/snapshots.hpp"
+#include "engine/numerics/parallel.hpp"
+#include "engine/width/softplus.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+constexpr double kAbsurdLoss = 3 * kChanceLoss;
+constexpr Index kCheckpoints = 50;
+constexpr Index kMostTestedCheckpoints = 10;
+constexpr double kTestingShare = 0.03;  // of the training's arithmetic
+
+void draw_network(const kernels::MlpShape& shape, RandomStream& random,
+                  std::vector<float>& weights) {
+  for (Index layer = 0; layer < shape.layers(); ++layer) {
+    const double bound = 1 / std::sqrt(shape.fan_in(layer));
+    for (Index i = 0; i < (shape.fan_in(layer) + 1) * shape.fan_out(layer); ++i) {
+      weights.push_back(static_cast<float>(random.uniform(-bound, bound)));
+    }
+  }
+}
+
+// Problem k·restarts + n is restart n of trial k.
+std::unique_ptr<kernels::ContrastiveBatch> start_batch(const kernels::Backend& backend,
+                                                       const TrainingSetup& setup,
+                                                       std::span<const TrialData> data,
+                                                       std::span<const TrialId> trials) {
+  const Index count = std::ssize(trials) * setup.restarts;
+  std::vector<std::vector<float>> weights(count);
+  std::vector<kernels::ContrastiveProblem> problems(count);
+  for_each_index(count, [&](Index problem) {
+    const Index k = problem / setup.restarts;
+    const Index restart = problem % setup.restarts;
+    const auto stream = [&](Purpose purpose) {
+      const RandomStream first(trials[k], purpose);
+      return restart == 0 ? first : first.branch(restart);
+    };
+    weights[problem] = initial_weights(setup.shape, stream(Purpose::weights));
+    problems[problem] = {data[k].training.x, data[k].training.u.rows(), data[k].partners,
+                         weights[problem], stream(Purpose::sampling).key()};
+  });
+  return backend.contrastive(setup.shape, setup.plan, problems);
+}
+
+double loss_of_first(const kernels::ContrastiveEvaluation& result, Index rows) {
+  if (rows == 0 || rows == std::ssize(result.r_positive)) return result.loss;
+  double sum = 0;
+  for (Index i = 0; i < rows; ++i) {
+    sum += softplus(-result.r_positive[i]) + softplus(result.r_negative[i]);
+  }
+  return sum / (2.0 * rows);
+}
+
+std::vector<Encoded> encode(kernels::ContrastiveBatch& batch, const TrainingSetup& setup,
+                            std::span<const TrialData> data, Observations TrialData::*part) {
+  if ((data[0].*part).rows == 0) return std::vector<Encoded>(data.size() * setup.restarts);
+  std::vector<kernels::PairSet> pairs;
+  for (const TrialData& trial : data) {
+    const Observations& rows = trial.*part;
+    pairs.insert(pairs.end(), setup.restarts, {rows.x, rows.u.rows(), rows.shuffled_u.rows()});
+  }
+  std::vector<Encoded> encoded;
+  for (auto& result : batch.evaluate(pairs, kernels::Gradient::skip)) {
+    const Observations& rows = data[encoded.size() / setup.restarts].*part;
+    const double loss = loss_of_first(result, rows.paired_rows);
+    encoded.push_back({loss,
+                       Matrix(rows.rows, setup.shape.latents, {result.y.begin(), result.y.end()}),
+                       std::move(result.r_positive), std::move(result.r_negative)});
+  }
+  return encoded;
+}
+
+// A checkpoint's training loss is the mean over one call of at most this many steps. The model's
+// size alone sets it, so the device's pacing cannot change a bit of it, and the call stays short.
+Index averaged_steps(const TrainingSetup& setup) {
+  constexpr Index kMostProducts = Index{1} << 32;
+  return std::clamp<Index>(kMostProducts / setup.plan.batch / setup.shape.parameter_count(), 1,
+                           1000);
+}
+
+// Whether a trial's held-out loss is taken at a checkpoint before the last. It is at every fifth,
+// or less often where that would cost too much. A forward pass is a third of a step.
+bool is_tested(Index checkpoint, Index checkpoints, const TrainingSetup& setup,
+               const Observations& held_out) {
+  if (held_out.paired_rows == 0) return false;
+  const double affordable = kTestingShare * 3 * setup.steps * setup.plan.batch / held_out.rows;
+  const auto tests = static_cast<Index>(std::min<double>(kMostTestedCheckpoints, 1 + affordable));
+  return checkpoint < checkpoints && checkpoint % divide_up(checkpoints, tests) == 0;
+}
+
+bool is_finite(const Encoded& encoded) {
+  const auto finite = [](double value) { return std::isfinite(value); };
+  return finite(encoded.loss) && std::ranges::all_of(encoded.components.values, finite);
+}
+
+std::string find_failure(const kernels::TrainingProgress& state, const TrainedModel& model,
+                         double learning_rate, Index steps) {
+  std::string reason;
+  if (state.diverged) {
+    reason = fmt::format("the loss or a weight was not finite by step {}",
+                         std::min(state.steps + 1, steps));
+  } else if (!is_finite(model.training) || !is_finite(model.held_out)) {
+    reason = "the network's outputs are not finite";
+  } else if (model.training.loss > kAbsurdLoss) {
+    reason = fmt::format("the final loss is {:.3g}, where guessing gives {:.3f}",
+                         model.training.loss, kChanceLoss);
+  } else {
+    return "";
+  }
+  return fmt::format("Training diverged: {}. Use a --learning-rate below {:g}, or --scale robust.",
+                     reason, learning_rate);
+}
+
+using Curves = std::vector<std::vector<Checkpoint>>;
+
+void save_training(kernels::ContrastiveBatch& batch, Index restarts, Index done,
+                   std::span<const TrainedModel> models, Snapshots& snapshots) {
+  for (Index first = 0; first < std::ssize(models); first += restarts) {
+    Curves curves;
+    std::vector<std::vector<std::byte>> networks;
+    for (Index problem = first; problem < first + restarts; ++problem) {
+      curves.push_back(models[problem].curve);
+      networks.push_back(batch.save(problem));
+    }
+    save_trial(snapshots, first / restarts, done, curves, networks);
+  }
+}
+
+// Returns the number of steps done.
+Index restore_training(kernels::ContrastiveBatch& batch, Index restarts,
+                       std::span<TrainedModel> models, Snapshots* snapshots) {
+  const Index done = resumed_stage(snapshots);
+  if (done == kAfresh) return 0;
+  for (Index first = 0; first < std::ssize(models); first += restarts) {
+    Curves curves(restarts);
+    std::vector<std::vector<std::byte>> networks(restarts);
+    load_trial(*snapshots, first / restarts, done, std::span(curves), std::span(networks));
+    for (Index n = 0; n < restarts; ++n) {
+      models[first + n].curve = std::move(curves[n]);
+      batch.restore(first + n, networks[n]);
+    }
+  }
+  return done;
+}
+
+// Trains to the end, or until every problem has diverged, and writes the models' curves.
+std::vector<kernels::TrainingProgress> train(kernels::ContrastiveBatch& batch,
+                                             const TrainingSetup& setup, Pace pace,
+                                             std::span<const TrialData> data,
+                                             std::span<TrainedModel> models,
+                                             const ProgressCallback& progress,
+                                             Snapshots* snapshots) {
+  const Index checkpoints = std::min(kCheckpoints, setup.steps);
+  Index done = restore_training(batch, setup.restarts, models, snapshots);
+  std::vector<kernels::TrainingProgress> states;
+  if (done > 0) states = batch.train(0);
+  for (Index checkpoint = std::ssize(models[0].curve) + 1; checkpoint <= checkpoints;
+       ++checkpoint) {
+    const Index end = checkpoint * setup.steps / checkpoints;
+    while (done < end) {
+      const Index unaveraged = end - done - averaged_steps(setup);
+      const Index steps = unaveraged > 0 ? std::min(pace.steps(), unaveraged) : end - done;
+      states = pace.timed(steps, [&] { return batch.train(steps); });
+      done += steps;
+      progress(static_cast<double>(done) / setup.steps);
+      if (std::ranges::all_of(states, &kernels::TrainingProgress::diverged)) return states;
+      if (is_due(snapshots)) save_training(batch, setup.restarts, done, models, *snapshots);
+    }
+    std::vector<Encoded> held_out;
+    for (Index problem = 0; problem < std::ssize(models); ++problem) {
+      Checkpoint& added =
+          models[problem].curve.emplace_back(Checkpoint{end, states[problem].loss, {}});
+      if (!is_tested(checkpoint, checkpoints, setup, data[problem / setup.restarts].held_out))
+        continue;
+      if (held_out.empty()) held_out = encode(batch, setup, data, &TrialData::held_out);
+      added.test_loss = held_out[problem].loss;
+    }
+  }
+  return states;
+}
+
+std::vector<Components> encode_untrained(kernels::ContrastiveBatch& batch,
+                                         const TrainingSetup& setup,
+                                         std::span<const TrialData> data) {
+  std::vector<Components> components(data.size());
+  if (!setup.encode_untrained) return components;
+  // Only the classifiers read the training rows' components.
+  const bool labelled = !data[0].training.classes.empty();
+  std::vector<Encoded> held_out = encode(batch, setup, data, &TrialData::held_out);
+  std::vector<Encoded> training = labelled ? encode(batch, setup, data, &TrialData::training)
+                                           : std::vector<Encoded>(held_out.size());
+  for (Index k = 0; k < std::ssize(data); ++k) {
+    const Index first = k * setup.restarts;
+    if (!is_finite(training[first]) || !is_finite(held_out[first])) continue;
+    components[k] = {std::move(training[first].components), std::move(held_out[first].components)};
+  }
+  return components;
+}
+
+// The restarts that did not fail, best first. A fold without a held-out loss goes by training loss.
+std::vector<Index> rank_restarts(std::span<const TrainedModel> restarts, bool tested) {
+  std::vector<std::pair<double, Index>> losses;
+  for (Index n = 0; n < std::ssize(restarts); ++n) {
+    const TrainedModel& model = restarts[n];
+    if (model.failure.empty())
+      losses.emplace_back((tested ? model.held_out : model.training).loss, n);
+  }
+  std::sort(losses.begin(), losses.end());
+  std::vector<Index> ranking;
+  ranking.reserve(losses.size());
+  for (const auto& [loss, n] : losses) ranking.push_back(n);
+  return ranking;
+}
+
+}  // namespace
+
+double step_seconds(const TrainingSetup& setup) {
+  const kernels::ContrastiveShape& shape = setup.shape;
+  // A frame picks one column of a scorer's first layer, whatever the number of frames.
+  const Index unused = shape.categorical ? (shape.aux - 1) * shape.width : 0;
+  const Index scorer = shape.scorer().parameter_count() - unused;
+  const double per_row = shape.encoder().parameter_count() + 2.0 * shape.latents * scorer;
+  return 1e-6 + 8e-11 * setup.plan.batch * (per_row + 100) + 5e-10 * shape.parameter_count();
+}
+
+std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random) {
+  std::vector<float> weights;
+  weights.reserve(shape.parameter_count());
+  draw_network(shape.encoder(), random, weights);
+  for (Index i = 0; i < shape.latents; ++i) draw_network(shape.scorer(), random, weights);
+  return weights;
+}
+
+std::vector<TrainedModel> train_models(const kernels::Backend& backend, const TrainingSetup& setup,
+                                       std::span<const TrialData> data,
+                                       std::span<const TrialId> trials,
+                                       const ProgressCallback& progress, Snapshots* snapshots) {
+  const Index count = std::ssize(trials) * setup.restarts;
+  const auto batch = start_batch(backend, setup, data, trials);
+  std::vector<Components> untrained = encode_untrained(*batch, setup, data);
+  std::vector<TrainedModel> models(count);
+  const std::vector<kernels::TrainingProgress> states =
+      train(*batch, setup, Pace(step_seconds(setup), count, backend.info()), data, models, progress,
+            snapshots);
+  std::vector<Encoded> training = encode(*batch, setup, data, &TrialData::training);
+  std::vector<Encoded> held_out = encode(*batch, setup, data, &TrialData::held_out);
+  for (Index problem = 0; problem < count; ++problem) {
+    TrainedModel& model = models[problem];
+    model.training = std::move(training[problem]);
+    model.held_out = std::move(held_out[problem]);
+    model.failure = find_failure(states[problem], model, setup.plan.learning_rate, setup.steps);
+  }
+
+  std::vector<TrainedModel> best;
+  for (Index k = 0; k < std::ssize(trials); ++k) {
+    const auto restarts = std::span(models).subspan(k * setup.restarts, setup.restarts);
+    const bool tested = data[k].held_out.paired_rows > 0;
+    const std::vector<Index> ranking = rank_restarts(restarts, tested);
+    TrainedModel& model = best.emplace_back(std::move(restarts[ranking.empty() ? 0 : ranking[0]]));
+    if (ranking.empty()) continue;
+    model.untrained = std::move(untrained[k]);
+    model.weights = batch->weights(k * setup.restarts + ranking[0]);
+    if (tested) model.curve.back().test_loss = model.held_out.loss;
+    if (ranking.size() > 1) model.runner_up = std::move(restarts[ranking[1]].held_out.components);
+  }
+  return best;
+}
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,81 @@
+// Trains a batch of contrastive networks, and evaluates each on its own rows.
+#pragma once
+
+#include <numbers>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/core/study.hpp"
+#include "engine/width/trial_data.hpp"
+
+namespace latentsweep::engine {
+
+// A network that says r = 0 scores log 2, and an untrained one is close to that.
+inline constexpr double kChanceLoss = std::numbers::ln2;
+
+struct TrainingSetup {
+  kernels::ContrastiveShape shape;
+  kernels::TrainingPlan plan;
+  Index steps = 0;
+  Index restarts = 1;
+  bool encode_untrained = false;
+};
+
+// A rough time for one training step on one core.
+double step_seconds(const TrainingSetup& setup);
+
+// Every weight and bias uniform within ±1/√fan-in.
+std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random);
+
+struct Encoded {
+  double loss = 0;    // over the paired rows, if there are any
+  Matrix components;  // h(x)
+  std::vector<float> r_positive;
+  std::vector<float> r_negative;
+};
+
+struct Checkpoint {
+  Index step = 0;
+  double train_loss = 0;  // the mean over the steps just before
+  std::optional<double> test_loss;
+};
+
+struct Components {
+  Matrix training;
+  Matrix held_out;
+};
+
+struct TrainedModel {
+  std::string failure;  // the reason and the remedy; where there is one, the rest means nothing
+  Encoded training;
+  Encoded held_out;
+  std::vector<float> weights;
+  std::vector<Checkpoint> curve;
+  Components untrained;  // at the first restart's initial weights, if asked for and finite
+  Matrix runner_up;      // the second best restart's held-out components; empty where there is none
+};
+
+// For kernels/shared/packing.hpp.
+inline auto packed_fields(Encoded& encoded) {
+  auto& [loss, components, r_positive, r_negative] = encoded;
+  return std::tie(loss, components, r_positive, r_negative);
+}
+
+inline auto packed_fields(TrainedModel& model) {
+  auto& [failure, training, held_out, weights, curve, untrained, runner_up] = model;
+  return std::tie(failure, training, held_out, weights, curve, untrained.training,
+                  untrained.held_out, runner_up);
+}
+
+// Each trial's best restart by held-out loss. All restarts train in one batch. A snapshot's stage
+// is the number of steps done, and later stages are the caller's.
+std::vector<TrainedModel> train_models(const kernels::Backend& backend, const TrainingSetup& setup,
+                                       std::span<const TrialData> data,
+                                       std::span<const TrialId> trials,
+                                       const ProgressCallback& progress,
+                                       Snapshots* snapshots = nullptr);
+
+}  // namespace latentsweep::engine

@@ -1,0 +1,207 @@
+#include "engine/width/trial_data.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "engine/width/mvcl.hpp"
+#include "engine/width/tcl.hpp"
+#include "kernels/shared/cancellation.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+template <class T>
+std::vector<T> pick(const std::vector<T>& cells, Index columns, std::span<const Index> rows) {
+  std::vector<T> picked;
+  if (cells.empty()) return picked;
+  picked.reserve(rows.size() * columns);
+  for (const Index row : rows) {
+    for (Index j = 0; j < columns; ++j) picked.push_back(cells[row * columns + j]);
+  }
+  return picked;
+}
+
+template <class To, class From>
+void extend(std::vector<To>& to, const std::vector<From>& from) {
+  kernels::stop_if_cancelled();
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+void extend(Matrix& to, const Matrix& from) {
+  extend(to.values, from.values);
+  to.rows += from.rows;
+  to.columns = from.columns;
+}
+
+// Adds rows of one recording, and returns which of them lends each its shuffled u.
+std::vector<Index> append(Observations& to, const Matrix& x, const Scaling& scaling,
+                          const Auxiliary& u, RandomStream shuffle) {
+  std::vector<Index> lenders = shuffle.permutation(x.rows);
+  to.rows += x.rows;
+  extend(to.x, scaling.apply(x).values);
+  extend(to.u.categories, u.categories);
+  extend(to.u.values, u.values.values);
+  extend(to.shuffled_u.categories, pick(u.categories, 1, lenders));
+  extend(to.shuffled_u.values, pick(u.values.values, u.values.columns, lenders));
+  return lenders;
+}
+
+// What puts a recording's clipped rows on a par with the others', for the baselines: as much of
+// h's scaling as comes before whitening. A lone recording keeps its units, which PCA goes by.
+std::string levelling_method(const std::string& scale, Index recordings) {
+  if (recordings == 1) return "none";
+  return scale == "none" || scale == "center" ? scale : "standard";
+}
+
+// Stream 2r shuffles recording r's training rows, and stream 2r + 1 its held-out rows.
+RandomStream shuffle_stream(TrialId trial, Index recording, bool held_out) {
+  return RandomStream(trial, Purpose::negatives).branch(2 * recording + (held_out ? 1 : 0));
+}
+
+void add_partners(TrialData& data, std::span<const Index> lenders, const Options& settings) {
+  const bool fixed = settings.get<std::string>("negatives") == "fixed";
+  const auto first = static_cast<std::int32_t>(data.partners.size());
+  for (const Index lender : lenders) {
+    data.partners.push_back(
+        fixed ? kernels::PartnerRange{first + static_cast<std::int32_t>(lender), 1}
+              : kernels::PartnerRange{first, static_cast<std::int32_t>(lenders.size())});
+  }
+}
+
+// Where every row may pair with every other, the kernels need not look it up.
+void drop_needless_partners(TrialData& data) {
+  if (data.partners.front().count == data.training.rows) data.partners = {};
+}
+
+FreshRows generate(const Options& settings, const Mixing& mixing, Index rows, TrialId trial,
+                   Purpose purpose) {
+  const auto latents = settings.get<Index>("latents");
+  if (settings.get<std::string>("generate") == "tcl") {
+    TclSample sample =
+        sample_tcl(design_tcl(latents, settings.get<Index>("frames")), rows, {trial, purpose});
+    return {mixing.apply(sample.sources),
+            {std::move(sample.frames), {}},
+            std::move(sample.sources),
+            {}};
+  }
+  MvclSample sample = sample_mvcl(latents, rows, {trial, purpose});
+  const Mixing second_view = Mixing::draw(latents, {trial, Purpose::second_view});
+  return {mixing.apply(sample.sources),
+          {{}, second_view.apply(sample.noisy)},
+          std::move(sample.sources),
+          {}};
+}
+
+// Splits each recording's held-out rows into those whose u φ is trained on, which stay, and the
+// others, which are returned.
+std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& splits) {
+  std::vector<FramedRows> unpaired(splits.size());
+  if (!data.u.categorical()) return unpaired;
+  std::vector<bool> trained(data.aux_size);
+  for (const Split& split : splits) {
+    for (const std::int32_t u : pick(data.u.categories, 1, split.training.rows)) trained[u] = true;
+  }
+  for (std::size_t r = 0; r < splits.size(); ++r) {
+    FramedRows& held_out = splits[r].held_out;
+    if (!held_out.frames.empty()) continue;
+    for (const Index row : std::exchange(held_out.rows, {})) {
+      const bool known = data.frames == 0 && trained[data.u.categories[row]];
+      (known ? held_out : unpaired[r]).rows.push_back(row);
+    }
+    unpaired[r].frames.resize(unpaired[r].rows.size());
+  }
+  return unpaired;
+}
+
+}  // namespace
+
+TrialData fresh_data(FreshRows training, FreshRows test, const Options& settings, TrialId trial) {
+  if (!training.u.categorical()) {
+    const Scaling whitening("whiten", training.u.values);
+    for (Auxiliary* u : {&training.u, &test.u}) u->values = whitening.apply(std::move(u->values));
+  }
+  TrialData data;
+  const Scaling& scaling =
+      data.scalings.emplace_back(settings.get<std::string>("scale"), training.x);
+  add_partners(
+      data, append(data.training, training.x, scaling, training.u, shuffle_stream(trial, 0, false)),
+      settings);
+  drop_needless_partners(data);
+  append(data.held_out, test.x, scaling, test.u, shuffle_stream(trial, 0, true));
+  data.training.clipped = scaling.clip(std::move(training.x));
+  data.held_out.clipped = scaling.clip(std::move(test.x));
+  data.training.paired_rows = data.training.rows;
+  data.held_out.paired_rows = data.held_out.rows;
+  data.training.classes = std::move(training.classes);
+  data.held_out.classes = std::move(test.classes);
+  data.held_out.sources = std::move(test.sources);
+  return data;
+}
+
+TrialData generated_data(const Options& settings, TrialId trial) {
+  Mixing mixing = Mixing::draw(settings.get<Index>("latents"), {trial, Purpose::mixing});
+  TrialData data = fresh_data(
+      generate(settings, mixing, settings.get<Index>("samples"), trial, Purpose::training_data),
+      generate(settings, mixing, kGeneratedTestRows, trial, Purpose::test_data), settings, trial);
+  data.mixing = std::move(mixing);
+  return data;
+}
+
+TrialData recorded_data(const Dataset& data, const Options& settings, TrialId trial) {
+  std::vector<Split> splits = split_dataset(data, trial);
+  const Index count = std::ssize(splits);
+  TrialData result;
+  std::vector<Index> training_rows;
+  const auto scale = settings.get<std::string>("scale");
+  std::vector<Scaling> levellings;
+  for (Index r = 0; r < count; ++r) {
+    const Split& split = splits[r];
+    const Matrix x = select_rows(data.table.x, split.scaling_rows());
+    const Scaling& scaling = result.scalings.emplace_back(
+        data.recordings[r].last_scaling->get(scale, split.scaling_rows(), x));
+    levellings.emplace_back(levelling_method(scale, count), scaling.clip(x));
+    extend(training_rows, split.training.rows);
+  }
+  // A continuous u means the same in every recording, so it has one scaling for them all.
+  const Matrix u =
+      data.u.categorical()
+          ? Matrix()
+          : Scaling("whiten", select_rows(data.u.values, training_rows)).apply(data.u.values);
+
+  const auto add = [&](Observations& to, const FramedRows& part, Index r) -> std::vector<Index> {
+    if (part.rows.empty()) return {};
+    extend(to.classes, pick(data.table.labels.classes, 1, part.rows));
+    if (data.sources.rows > 0 && &to == &result.held_out)
+      extend(to.sources, select_rows(data.sources, part.rows));
+    const Auxiliary part_u{
+        part.frames.empty() ? pick(data.u.categories, 1, part.rows) : part.frames,
+        u.rows > 0 ? select_rows(u, part.rows) : Matrix()};
+    const Matrix x = select_rows(data.table.x, part.rows);
+    extend(to.clipped, levellings[r].apply(result.scalings[r].clip(x)));
+    return append(to, x, result.scalings[r], part_u,
+                  shuffle_stream(trial, r, &to == &result.held_out));
+  };
+  const std::vector<FramedRows> unpaired = take_unpaired(data, splits);
+  for (Index r = 0; r < count; ++r) {
+    add_partners(result, add(result.training, splits[r].training, r), settings);
+    add(result.held_out, splits[r].held_out, r);
+  }
+  drop_needless_partners(result);
+  result.training.paired_rows = result.training.rows;
+  result.held_out.paired_rows = result.held_out.rows;
+  for (Index r = 0; r < count; ++r) add(result.held_out, unpaired[r], r);
+  return result;
+}
+
+bool has_held_out_loss(const Dataset& data) {
+  for (Index fold = 0; fold < distinct_folds(data); ++fold) {
+    std::vector<Split> splits = split_dataset(data, {0, fold});
+    take_unpaired(data, splits);
+    const auto tested = [](const Split& split) { return !split.held_out.rows.empty(); };
+    if (std::ranges::any_of(splits, tested)) return true;
+  }
+  return false;
+}
+
+}  // namespace latentsweep::engine

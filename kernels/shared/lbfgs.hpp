@@ -1,0 +1,54 @@
+// L-BFGS with a backtracking line search, as a state machine that takes one evaluation at a time.
+// All problems of a batch can then be evaluated together, wherever each is in its own search, and
+// the same step runs on a core or in a CUDA block, next to the vectors.
+#pragma once
+
+#include "kernels/shared/portable.hpp"
+
+namespace latentsweep::kernels {
+
+inline constexpr Index kLbfgsHistory = 10;
+
+enum class LbfgsStatus {
+  running,
+  converged,        // a step gained next to nothing, or not even steepest descent found one
+  iteration_limit,  // see `late_gain`
+  failed,           // the start has no finite value and gradient
+};
+
+struct LbfgsState {
+  LbfgsStatus status = LbfgsStatus::running;
+  Index iterations = 0;
+  Index evaluations = 0;
+  double value = 0;      // at `point`
+  double late_gain = 0;  // the decrease over the last twentieth of the allowed iterations
+
+  double step = 0;
+  double slope = 0;  // gradient · direction
+  Index backtracks = 0;
+  Index pairs = 0;  // curvature pairs stored since the last restart; the newest ten are kept
+  double hessian_scale = 0;
+  double inverse_curvature[kLbfgsHistory] = {};  // 1 / (s · y)
+};
+
+// One problem's vectors, each of `size` numbers, in one array of `count() * size`.
+struct LbfgsVectors {
+  double* data = nullptr;
+  Index size = 0;
+
+  LATENTSWEEP_PORTABLE static constexpr Index count() { return 5 + 2 * kLbfgsHistory; }
+  // The best point so far.
+  LATENTSWEEP_PORTABLE double* point() const { return data; }
+  // Where to evaluate next. At first it holds the start, as `point` does.
+  LATENTSWEEP_PORTABLE double* trial() const { return data + size; }
+  // The caller puts the gradient at `trial` here.
+  LATENTSWEEP_PORTABLE double* trial_gradient() const { return data + 2 * size; }
+  LATENTSWEEP_PORTABLE double* gradient() const { return data + 3 * size; }
+  LATENTSWEEP_PORTABLE double* direction() const { return data + 4 * size; }
+  LATENTSWEEP_PORTABLE double* s(Index pair) const {
+    return data + (5 + pair % kLbfgsHistory) * size;
+  }
+  LATENTSWEEP_PORTABLE double* y(Index pair) const { return s(pair) + kLbfgsHistory * size; }
+};
+
+}  // namespace latentsweep::kernels

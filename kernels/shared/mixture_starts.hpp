@@ -1,0 +1,56 @@
+// Gathers the starts of a mixture, which finish in any order, into its result.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <mutex>
+#include <utility>
+
+#include "kernels/mixture.hpp"
+#include "kernels/shared/problem_batches.hpp"
+
+namespace latentsweep::kernels {
+
+struct MixtureFit {
+  double log_likelihood = -std::numeric_limits<double>::infinity();
+  Partition partition;
+};
+
+// Records one start. Where it is the best so far, returns true: the caller then sets the partition.
+// `result` begins empty. NaN, which only points that are not finite can give, loses to any number.
+inline bool record_start(const MixtureProblem& problem, Index start, double log_likelihood,
+                         MixtureResult& result) {
+  const bool first = result.log_likelihoods.empty();
+  result.log_likelihoods.resize(problem.start_count());
+  result.log_likelihoods[start] = log_likelihood;
+  const auto rank = [&](Index k) {
+    const double value = result.log_likelihoods[k];
+    return std::pair(std::isnan(value) ? std::numeric_limits<double>::infinity() : -value, k);
+  };
+  if (!first && rank(result.best) < rank(start)) return false;
+  result.best = start;
+  return true;
+}
+
+// For the back ends in the host's memory: fit(problem, start) gives a MixtureFit.
+template <class Fit>
+std::vector<MixtureResult> fit_each_start(std::span<const MixtureProblem> problems, const Fit& fit,
+                                          ForEach for_each) {
+  std::vector<std::pair<Index, Index>> jobs;
+  for (Index k = 0; k < std::ssize(problems); ++k) {
+    for (Index start = 0; start < problems[k].start_count(); ++start) jobs.emplace_back(k, start);
+  }
+  std::vector<MixtureResult> results(problems.size());
+  std::mutex mutex;
+  for_each(std::ssize(jobs), [&](Index job) {
+    const auto [k, start] = jobs[job];
+    MixtureFit fitted = fit(problems[k], problems[k].start(start));
+    const std::scoped_lock lock(mutex);
+    if (record_start(problems[k], start, fitted.log_likelihood, results[k])) {
+      results[k].partition = std::move(fitted.partition);
+    }
+  });
+  return results;
+}
+
+}  // namespace latentsweep::kernels

@@ -12,6 +12,7 @@ option(LATENTSWEEP_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Sources.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(engine)

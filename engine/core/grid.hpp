@@ -1,36 +1,25 @@
-// Expands the options that are lists into a grid.
+// A study's grid is a vector of its settings, with one for each point.
 #pragma once
 
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/study.hpp"
 
 namespace latentsweep::engine {
 
-// Of a sweep: every trial's scores stay in memory until the end.
-constexpr Index kMostTrials = 1'000'000;
-
-struct Axis {
-  std::string key;            // of the option
-  bool always_shown = false;  // otherwise it is a column only where it has several values
-};
-
-struct Grid {
-  std::vector<std::string> axis_names;
-  std::vector<GridPoint> points;  // the first axis varies slowest
-  std::vector<Options> settings;  // for each point: the options, with one value on every axis
-};
-
-// About the memory that the grid will take. An axis without a value yet counts as one point. Throws
-// InputError past the limit on points.
-Index grid_bytes(const Options& options, std::span<const Axis> axes);
-
-// `declared` has the axes' options, and `cost` takes a point's settings. Throws InputError where an
-// axis repeats a value.
-Grid expand_grid(const Options& options, std::span<const OptionSpec> declared,
-                 std::span<const Axis> axes, const std::function<double(const Options&)>& cost);
+// The sets of points that differ only along `axis`, in order of first appearance. Each runs upward.
+template <class Settings, class Value>
+std::vector<std::vector<Index>> lines_along(const std::vector<Settings>& grid,
+                                            Value Settings::*axis) {
+  std::vector<std::vector<Index>> lines;
+  std::map<Settings, std::size_t> numbers;
+  for (Index point = 0; point < std::ssize(grid); ++point) {
+    Settings rest = grid[point];
+    rest.*axis = {};
+    const auto [entry, is_new] = numbers.try_emplace(std::move(rest), lines.size());
+    (is_new ? lines.emplace_back() : lines[entry->second]).push_back(point);
+  }
+  for (std::vector<Index>& line : lines) {
+    std::ranges::sort(line, {}, [&](Index point) { return grid[point].*axis; });
+  }
+  return lines;
+}
 
 }  // namespace latentsweep::engine

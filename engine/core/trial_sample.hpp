@@ -1,35 +1,30 @@
-// Bounds the parts of a summary that read trials' arrays, so that a huge sweep resumes in seconds.
+// Bounds the parts of an answer that read trials' arrays, so that a huge sweep resumes in seconds.
 // Trials are drawn alike, so the first ones of a grid point are a fair sample of them.
 #pragma once
 
-#include <algorithm>
-#include <span>
-#include <vector>
-
-#include "engine/core/study.hpp"
 
 namespace latentsweep::engine {
 
 // How many trials of each grid point to take, for about `total` in all.
-inline Index sample_size(Index total, Index points) {
+inline Index sample_size(Index total, Results results) {
   constexpr Index kFewest = 20;
-  return std::max(kFewest, total / std::max<Index>(points, 1));
+  return std::max(kFewest, total / std::max<Index>(std::ssize(results), 1));
 }
 
 // The first `most` that did not fail.
-template <class Result>
-std::vector<Result*> first_fits(std::span<Result> results, Index most) {
-  std::vector<Result*> fits;
-  for (Result& result : results) {
+inline std::vector<Trial*> first_fits(std::span<Trial> trials,
+                                      Index most = std::numeric_limits<Index>::max()) {
+  std::vector<Trial*> fits;
+  for (Trial& trial : trials) {
     if (std::ssize(fits) == most) break;
-    if (result.status != TrialStatus::failed) fits.push_back(&result);
+    if (!trial.failed()) fits.push_back(&trial);
   }
   return fits;
 }
 
 // Whether `first_fits` leaves out any trial that did not fail.
-inline bool sample_is_partial(std::span<const std::vector<TrialResult>> results, Index most) {
-  return std::ranges::any_of(results, [most](std::span<const TrialResult> trials) {
+inline bool sample_is_partial(Results results, Index most) {
+  return std::ranges::any_of(results, [most](std::span<Trial> trials) {
     return std::ssize(first_fits(trials, most + 1)) > most;
   });
 }

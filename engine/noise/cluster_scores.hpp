@@ -3,30 +3,27 @@
 // are the clusters of a noise-free fit.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/input_checks.hpp"
-#include "engine/core/study.hpp"
-#include "engine/numerics/clustering.hpp"
 
 namespace latentsweep::engine {
 
 // The latent dimensions, from the shortest lengthscale to the longest.
 std::vector<Index> by_relevance(std::span<const double> lengthscales);
 
-// `clustering` and `clusters`. Neither is an axis of the grid.
-std::vector<OptionSpec> cluster_options();
+// In the order of `Clusterer`. They are part of the names of scores and arrays.
+inline constexpr std::array kClustererNames = {"full", "tied", "diagonal", "spherical", "kmeans"};
 
-// Checks both, and fills in `clusters` from the classes. Without classes it stays absent, and BIC
-// chooses for each fit. Throws InputError.
-void resolve_cluster_options(Options& options, const CheckedTable& table,
-                             std::vector<std::string>& remarks);
+// What the scores are called. Without labels they measure no error, and must not be read as one.
+struct ClusterColumns {
+  const char* rate;
+  const char* baseline_rate;
+  const char* prefix;  // of the others
+};
+inline constexpr ClusterColumns kAgainstClasses = {"p_false", "pca_p_false", ""};
+inline constexpr ClusterColumns kAgainstReference = {"disagreement", "pca_disagreement", "reference_"};
+inline constexpr const char* kClusterCount = "clusters";
 
-// Every column that `cluster_fits` and `score_clusters` fill, `p_false` first.
-std::vector<std::string> cluster_score_names(const Options& options);
+// Every column that `cluster_fits` and `score_clusters` fill, the rate first.
+std::vector<std::string> cluster_score_names(const NoiseSettings& settings, const ClusterColumns& columns);
 
 // What is clustered of one fit.
 struct ClusterInput {
@@ -42,29 +39,39 @@ ClusterInput cluster_input(const Matrix& means, std::span<const double> lengthsc
 
 // Clusters each fit's points in each way asked for, clusters its components, and finds each row's
 // nearest neighbours. Adds them to its result's `kept`, under names that start with "cluster_".
-void cluster_fits(const Options& options, std::span<const ClusterInput> fits,
-                  std::span<TrialResult* const> results, const kernels::Backend& backend);
+void cluster_fits(const NoiseSettings& settings, std::span<const ClusterInput> fits,
+                  std::span<Trial* const> results, const kernels::Backend& backend);
 
-// The clusters of the first clusterer, with their probabilities. Throws InputError where
+// The clusters of the first clusterer, with their probabilities. Throws DamagedModel where
 // `cluster_fits` did not write these arrays.
 Partition kept_partition(const Arrays& kept);
 
 // Scores what `cluster_fits` kept against a class for each row, and keeps the confusion table.
-// A second call replaces the first's. A failed trial is left as it is.
-void score_clusters(const Options& options, const Labels& labels, TrialResult& result);
+// A second call replaces the first's. 
+void score_clusters(const NoiseSettings& settings, const Labels& labels, const ClusterColumns& columns, Trial& result);
 
 // Drops from `kept` what the two steps added to it.
-void forget_clusters(TrialResult& result, bool keep_confusion);
-
-// How many of each grid point's trials `add_cluster_findings` reads: the first that did not fail.
-Index tabulated_trials(Index points);
+void forget_clusters(Trial& result, bool keep_confusion);
 
 // Clusters as classes, named "1", "2", … for their number from 1.
 Labels as_labels(const Partition& partition);
 
-// Adds the tables "classes" and "confusion", and the notes that define the scores. The trials were
-// scored against `labels`.
-void add_cluster_findings(const Study& study, const Labels& labels,
-                          std::span<const std::vector<TrialResult>> results, Findings& findings);
+// How many of each grid point's trials `class_outcomes` reads: the first that did not fail.
+inline Index tabulated_trials(Results results) {
+  return sample_size(10'000, results);
+}
+
+// Where one class's rows went at one grid point.
+struct ClassOutcome {
+  Index point = 0;
+  Index label = 0;
+  double rows = 0;  // their mean number, here and below
+  Estimate rate;
+  // By the class of their cluster, and last for clusters that match none. No number is 0.
+  std::vector<std::pair<Index, double>> assigned = {};
+};
+
+// Of trials that were scored against so many classes.
+std::vector<ClassOutcome> class_outcomes(Results results, Index classes);
 
 }  // namespace latentsweep::engine

@@ -8,14 +8,14 @@
 namespace latentsweep::engine {
 namespace {
 
-constexpr std::int32_t kClusters = 6;
+constexpr std::int32_t kRingClusters = 6;
 constexpr double kClusterDeviation = 0.14;  // neighbouring centres are 1 apart
 constexpr double kMeasurementNoise = 0.1;
 constexpr double kFullTurn = 2 * std::numbers::pi;
 
 }  // namespace
 
-CheckedTable generate_clusters(Index rows, TrialId trial) {
+Observed generate_clusters(Index rows, TrialId trial) {
   // Each column is a saturating response along its own direction of the plane.
   RandomStream shape(trial, Purpose::mixing);
   Matrix responses(kClusterColumns, 3);
@@ -27,19 +27,19 @@ CheckedTable generate_clusters(Index rows, TrialId trial) {
   }
 
   Labels labels;
-  for (int name = 1; name <= kClusters; ++name) labels.names.push_back(std::to_string(name));
+  for (int name = 1; name <= kRingClusters; ++name) labels.names.push_back(std::to_string(name));
   RandomStream random(trial, Purpose::training_data);
   Matrix x(rows, kClusterColumns);
   for (Index i = 0; i < rows; ++i) {
-    labels.classes.push_back(static_cast<std::int32_t>(i % kClusters));
-    const double angle = kFullTurn * labels.classes.back() / kClusters;
+    labels.classes.push_back(static_cast<std::int32_t>(i % kRingClusters));
+    const double angle = kFullTurn * labels.classes.back() / kRingClusters;
     const double point[] = {std::cos(angle) + kClusterDeviation * random.normal(),
                             std::sin(angle) + kClusterDeviation * random.normal(), 1};
     for (Index j = 0; j < kClusterColumns; ++j) {
       x(i, j) = std::tanh(dot(responses.row(j), point)) + kMeasurementNoise * random.normal();
     }
   }
-  return {"the generated table", normalised(std::move(x)), std::move(labels)};
+  return { normalised(std::move(x)), std::move(labels)};
 }
 
 }  // namespace latentsweep::engine

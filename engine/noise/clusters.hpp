@@ -8,6 +8,6 @@ inline constexpr Index kClusterColumns = 12;
 
 // Six equal clusters around a ring in a plane, bent into twelve columns, with an overall scale of
 // 1. They lie apart without noise, and neighbours overlap at a noise level of 1.
-CheckedTable generate_clusters(Index rows, TrialId trial);
+Observed generate_clusters(Index rows, TrialId trial);
 
 }  // namespace latentsweep::engine

@@ -14,8 +14,8 @@
 namespace latentsweep::engine {
 
 static auto packed_fields(GplvmFit& fit) {
-  auto& [status, message, elbo, iterations, parameters, jitter] = fit;
-  return std::tie(status, message, elbo, iterations, parameters, jitter);
+  auto& [status, late_gain, elbo, iterations, parameters, jitter] = fit;
+  return std::tie(status, late_gain, elbo, iterations, parameters, jitter);
 }
 
 namespace {
@@ -32,19 +32,16 @@ constexpr double kLargerJitters[] = {1e-6, 1e-4, 1e-2};
 constexpr Index kFinished = 1 + std::ssize(kLargerJitters);
 
 GplvmFit judge(const LbfgsState& state, std::vector<double> parameters, Index cells) {
-  GplvmFit fit{TrialStatus::ok, "", -state.value, state.iterations, std::move(parameters)};
+  GplvmFit fit{TrialStatus::ok, state.late_gain, -state.value, state.iterations, std::move(parameters)};
   const auto finite = [](double value) { return std::isfinite(value); };
   if (state.status == LbfgsStatus::failed || !finite(fit.elbo) ||
       !std::ranges::all_of(fit.parameters, finite)) {
     fit.status = TrialStatus::failed;
-    fit.message =
-        "The ELBO or its gradient is not finite. Try fewer --inducing points, or --scale standard.";
+    
   } else if (state.status == LbfgsStatus::iteration_limit &&
              state.late_gain > kMaterialGain * cells) {
     fit.status = TrialStatus::not_converged;
-    fit.message = fmt::format(
-        "The ELBO rose by {:.1f} over the last {} of {} iterations. Raise --iterations.",
-        state.late_gain, divide_up(state.iterations, 20), state.iterations);
+    
   }
   return fit;
 }

@@ -11,7 +11,7 @@ namespace latentsweep::engine {
 
 struct GplvmFit {
   TrialStatus status = TrialStatus::ok;
-  std::string message;
+  double late_gain = 0;  // of the ELBO, over the last twentieth of the iterations
   double elbo = 0;
   Index iterations = 0;
   std::vector<double> parameters;
@@ -32,14 +32,7 @@ std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels:
 // If it is due, leaves finished fits where `fit_gplvms` will take them up without more work.
 void save_finished(std::span<const GplvmFit> fits, Snapshots* snapshots);
 
-// For data without missing cells.
-inline std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend,
-                                        const kernels::GplvmShape& shape,
-                                        std::span<const kernels::GplvmProblem> problems,
-                                        Index iteration_limit, const ProgressCallback& progress) {
-  return fit_gplvms(backend, shape, kernels::ObservedCells::all(shape), problems, iteration_limit,
-                    progress);
-}
+
 
 // Each problem with the parameters and the jitter that it ended with, or empty where it failed.
 std::vector<kernels::GplvmProblem> as_fitted(std::span<const kernels::GplvmProblem> problems,

@@ -77,8 +77,7 @@ Matrix with_zeros_for_missing(Matrix y) {
 
 std::vector<Index> order_by_pattern(const Matrix& x) {
   const std::vector<Pattern> patterns = column_patterns(x);
-  std::vector<Index> order(x.columns);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = counting(x.columns);
   std::ranges::stable_sort(order, [&](Index a, Index b) {
     kernels::stop_if_cancelled();
     return patterns[a] > patterns[b];

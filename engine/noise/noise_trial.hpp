@@ -1,45 +1,43 @@
 // One trial of the noise study: its noisy table, its fit, and what is scored and kept of it.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/study.hpp"
-#include "engine/noise/noise_options.hpp"
 
 namespace latentsweep::engine {
 
 // A latent dimension is active where its means have a larger variance than this.
 inline constexpr double kActiveVariance = 0.05;
 
-// `settings` are those of one grid point, here and below.
-kernels::GplvmShape model_shape(const NoiseInput& input, const Options& settings);
+struct NoiseData {
+  explicit NoiseData(Preprocessed table);
+
+  Preprocessed example;  // every trial's table, unless there is a `draw`
+  kernels::ObservedCells cells;
+  double scale = 0;  // the root of the mean column variance
+  // Each trial's own table, with the example's shape and classes. It may throw.
+  std::function<Preprocessed(TrialId trial)> draw;
+  Index drawing_numbers = 0;  // that it holds on the way
+
+  kernels::GplvmShape shape(const NoiseSettings& settings) const {
+    return {example.x.rows, example.x.columns, settings.latents, settings.inducing};
+  }
+  Labels labels(TrialId trial) const { return draw ? draw(trial).labels : example.labels; }
+};
 
 // Fits one batch. Its results have the scores of `fit_score_names` and `relevance_names`.
-std::vector<TrialResult> fit_trials(const NoiseInput& input, const Options& settings,
-                                    std::span<const TrialId> trials,
-                                    const kernels::Backend& backend,
-                                    const ProgressCallback& progress, Snapshots* snapshots);
-
+std::vector<Trial> fit_trials(const NoiseData& data, const NoiseSettings& settings,
+                              std::span<const TrialId> trials, const kernels::Backend& backend,
+                              const ProgressCallback& progress, Snapshots* snapshots);
 std::vector<std::string> fit_score_names();
 std::vector<std::string> relevance_names(Index latents);
 
-// Adds the clusters to results of `fit_trials`, except those that failed, and scores them where
-// there are labels.
-void cluster_trials(const NoiseInput& input, const Options& settings,
-                    std::span<TrialResult> results, const kernels::Backend& backend);
+// Adds the clusters to fits that did not fail, and scores them where there are labels.
+void cluster_trials(const NoiseData& data, const NoiseSettings& settings,
+                    std::span<Trial* const> fits, const kernels::Backend& backend);
 
-// The rows of the fit: `latent_1` …, the most relevant dimension first.
-CellTable training_latents(const Arrays& kept);
+// The means of a fit's own rows, with the most relevant dimension first.
+Matrix training_latents(const Arrays& kept);
 
-// The first two of those. A fit with one dimension has the row's number for the second.
-Matrix training_plane(const Arrays& kept);
-
-// Generated data has other labels in each trial.
-Labels trial_labels(const NoiseInput& input, const Options& settings, TrialId trial);
-
-// New rows: `latent_1` … and `variance_1` …, in the same order. Throws InputError.
-CellTable place_table(const Options& options, const Arrays& kept, Table table);
+// The same for new rows, as `replay_preprocessing` gives them.
+Latents new_latents(const Arrays& kept, Matrix rows, const kernels::Backend& backend);
 
 }  // namespace latentsweep::engine

@@ -2,34 +2,29 @@
 // centring, in that order. It is fitted once, kept with each model, and replayed on new rows.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/input_checks.hpp"
-#include "engine/core/user_generator.hpp"
-#include "engine/numerics/arrays.hpp"
 
 namespace latentsweep::engine {
 
-struct Preprocessed {
-  CheckedTable table;  // with NaN in the missing cells, and the columns in the order of patterns
+// Of the cells that are there.
+double observed_total(std::span<const double> row);
+
+// Counts are not negative, and for `library_log` each row's add up to a finite number above 0.
+void normalize(Matrix& counts, Normalization method);
+
+// The places, ascending, of the `count` columns with the largest variance.
+std::vector<Index> most_variable(const Matrix& x, Index count);
+
+struct Preprocessed : Observed {
   Index distinct_rows = 0;
-  Arrays kept;                     // all that `replay_preprocessing` needs beside the options
+  Arrays kept = {};                // all that `replay_preprocessing` needs
   std::vector<Index> places = {};  // of its columns, among the features that were read
 };
 
-// Both go by the columns' variances, and add to `remarks`. The first settles `--scale auto`.
-void resolve_scale(std::span<const double> variances, std::span<const std::string> names,
-                   Options& options, std::vector<std::string>& remarks);
-void warn_of_dominant_column(std::span<const double> variances, std::span<const std::string> names,
-                             std::vector<std::string>& remarks);
+// `places` gives each column its place among the `features` that were read.
+Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index features, Scale scale);
 
-// All throw InputError.
-Preprocessed preprocess(Table table, Options& options, std::vector<std::string>& remarks);
-Preprocessed preprocess_generated(CheckedTable table, const Options& options);
-// Keeps constant columns, so that every trial's table has one shape.
-Preprocessed preprocess_drawn(Draw draw, const Options& options);
-Matrix replay_preprocessing(Table table, const Options& options, const Arrays& kept);
+// `x` has every feature, and is normalised already. Both throw DamagedModel.
+Matrix replay_preprocessing(const Matrix& x, const Arrays& kept);
+double replayed_feature_count(const Arrays& kept);
 
 }  // namespace latentsweep::engine

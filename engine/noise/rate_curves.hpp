@@ -1,13 +1,6 @@
 // The misclustering rate against the noise level, as the bound and the budget read it.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/study.hpp"
 
 namespace latentsweep::engine {
 
@@ -25,8 +18,8 @@ inline constexpr Index kMostTrialGroups = 250;
 
 // The grid points that differ only in `sigma`, lowest level first.
 struct RateCurve {
-  std::string noise;
-  std::string name;  // to start a sentence with: "With rayleigh noise, latents 5"
+  RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results, const char* rate);
+
   std::vector<Index> points;
   std::vector<double> sigmas;
   MeanRates means;
@@ -36,24 +29,6 @@ struct RateCurve {
   // The means again, for each of 1,000 resamples of the groups, which keeps the levels paired.
   // Empty for a single trial.
   std::vector<MeanRates> resample() const;
-};
-
-// The axes must include `noise` and `sigma`. `rate` is the score's column.
-std::vector<RateCurve> rate_curves(std::span<const std::string> axis_names,
-                                   std::span<const GridPoint> grid,
-                                   std::span<const std::vector<TrialResult>> results,
-                                   const std::string& rate);
-
-// Adds columns to `Findings::summary_columns`, which then has a row for each point of the curves.
-class SummaryColumns {
- public:
-  SummaryColumns(Findings& findings, std::span<const RateCurve> curves,
-                 const std::vector<std::string>& names);
-
-  Cell& at(Index point, const std::string& name);
-
- private:
-  CellTable& table_;
 };
 
 }  // namespace latentsweep::engine

@@ -18,10 +18,8 @@
 namespace latentsweep::engine {
 namespace {
 
-constexpr Index kLeastSubsetRows = 4;
 constexpr Index kFits = 3;  // of a simulation: the first subset, the second, and the first again
 constexpr Index kBatchBytes = Index{1} << 30;
-constexpr double kMostlyNoise = 0.5;  // the control's share of the estimate
 
 // The rows of one fit.
 std::vector<Index> subset_rows(const SubsetPlan& plan, Index rows, Index fit) {
@@ -55,7 +53,7 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
   });
   const kernels::ObservedCells cells = kernels::ObservedCells::all(shape);
   const std::vector<GplvmFit> fits =
-      fit_gplvms(backend, shape, problems, plan.iterations, [](double /*done*/) {});
+      fit_gplvms(backend, shape, cells, problems, plan.iterations, [](double /*done*/) {});
   const std::vector<FrozenGplvm> frozen = freeze(backend, shape, cells, as_fitted(problems, fits));
   for (Index own = 0; own < count; own += kFits) {
     if (fits[own].status == TrialStatus::failed) continue;
@@ -64,7 +62,7 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
       if (fits[other].status == TrialStatus::failed) return {};
       Matrix rows = select_rows(y, subset_rows(plan, y.rows, kFits * first + own));
       subtract_from_rows(rows, subsets[other].centre);
-      return matched_divergence(fitted, place_rows(frozen[other], rows)) * y.rows / shape.rows;
+      return matched_divergence(fitted, place_rows(frozen[other], rows, backend)) * y.rows / shape.rows;
     };
     simulations[own / kFits] = {divergence(own + 1), divergence(own + 2)};
   }
@@ -72,37 +70,7 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
 
 }  // namespace
 
-OptionSpec subset_simulations_option() {
-  return {.key = "subset_simulations",
-          .type = OptionType::integer,
-          .placeholder = "N",
-          .help =
-              "Also estimate the bound's K from this many random splits of the rows into "
-              "halves, beside a control; each takes three fits",
-          .fallback = "0",
-          .minimum = 0,
-          .maximum = 1000,
-          .summary_only = true};
-}
 
-void check_subset_plan(const SubsetPlan& plan, const Matrix& x, const std::string& source) {
-  if (plan.simulations == 0) return;
-  const Index missing = count_missing(x.values);
-  if (missing > 0) {
-    throw InputError(fmt::format("--subset-simulations needs a complete table, but {} has {}.",
-                                 source, count_of(missing, "missing cell")),
-                     "Leave it out, or remove the incomplete rows.");
-  }
-  const Index half = x.rows / 2;
-  const Index needed = std::max(kLeastSubsetRows, plan.latents + 1);
-  if (half >= needed) return;
-  throw InputError(
-      fmt::format("--subset-simulations splits the {} rows of {} into halves of {}, but a fit with "
-                  "{} needs at least {}.",
-                  x.rows, source, half, count_of(plan.latents, "latent dimension"), needed),
-      half < kLeastSubsetRows ? "Leave it out."
-                              : fmt::format("Leave it out, or use --latents {}.", half - 1));
-}
 
 std::vector<SubsetDivergence> simulate_subsets(const SubsetPlan& plan, const Matrix& x,
                                                const kernels::Backend& backend) {
@@ -127,42 +95,7 @@ std::vector<SubsetDivergence> simulate_subsets(const SubsetPlan& plan, const Mat
   return simulations;
 }
 
-CellTable subset_table(std::span<const SubsetDivergence> simulations) {
-  const auto cell = [](std::optional<double> value) { return value ? Cell(*value) : Cell(); };
-  CellTable table{{"simulation", "k", "k_control"}, {}};
-  for (Index i = 0; i < std::ssize(simulations); ++i) {
-    table.rows.push_back({i, cell(simulations[i].disjoint), cell(simulations[i].control)});
-  }
-  return table;
-}
 
-std::string subset_sentence(std::span<const SubsetDivergence> simulations) {
-  Index count = 0;
-  double disjoint = 0;
-  double control = 0;
-  for (const SubsetDivergence& simulation : simulations) {
-    if (!simulation.disjoint || !simulation.control) continue;
-    ++count;
-    disjoint += *simulation.disjoint;
-    control += *simulation.control;
-  }
-  if (count == 0) return "A fit failed in every subset simulation, so they give no estimate of K.";
-  std::string sentence = fmt::format(
-      "Over {}, fits to disjoint halves of the rows give K = {:.3g}, and the control, two fits to "
-      "the same half from different starts, gives {:.3g}",
-      count_of(count, "simulation"), disjoint / count, control / count);
-  if (control >= kMostlyNoise * disjoint) {
-    sentence += ": the estimate is mostly optimisation noise, and says little about the data.";
-  } else {
-    sentence += fmt::format(": optimisation noise alone reaches {:.2g}% of the estimate.",
-                            100 * control / disjoint);
-  }
-  if (const Index failed = std::ssize(simulations) - count; failed > 0) {
-    sentence +=
-        fmt::format(" That leaves out {} in which a fit failed.", count_of(failed, "simulation"));
-  }
-  return sentence;
-}
 
 // The KL is a sum over the axes, so the best signed permutation is an assignment problem.
 double matched_divergence(const Latents& a, const Latents& b) {

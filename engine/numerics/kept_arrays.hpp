@@ -15,14 +15,22 @@ inline Array as_array(std::vector<double> values) {
   return {{std::ssize(values)}, std::move(values)};
 }
 
+template <std::integral T>
+Array as_array(const std::vector<T>& indices) {
+  return as_array(std::vector<double>(indices.begin(), indices.end()));
+}
+
 inline Array as_array(const Matrix& x) {
   return {{x.rows, x.columns}, x.values};
 }
 
+// Its text is the name of an array that is absent or has the wrong shape.
+struct DamagedModel : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 inline void require_kept(bool sound, const std::string& name) {
-  if (sound) return;
-  throw InputError("The stored model's array \"" + name + "\" is absent or has the wrong shape.",
-                   "Run the sweep again, into a new folder.");
+  if (!sound) throw DamagedModel(name);
 }
 
 template <class T>

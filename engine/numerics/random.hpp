@@ -12,6 +12,13 @@
 
 namespace latentsweep::engine {
 
+// All of a trial's random draws follow from this, so trial k sees the same data and the same noise
+// at every grid point.
+struct TrialId {
+  std::uint64_t seed = 0;
+  Index trial = 0;  // from 0
+};
+
 // Results depend on these numbers: add to them, and change none.
 enum class Purpose : std::uint8_t {
   mixing = 1,

@@ -74,24 +74,21 @@ Range find_range(Matrix x, std::span<const Bulk> bulks) {
 
 }  // namespace
 
-std::vector<std::string> scaling_names() {
-  return {"none", "center", "standard", "whiten", "robust"};
-}
 
 Index numerical_rank(const Matrix& x) {
   const Range range = find_range(x, column_bulks(x));
   return range.basis ? range.basis->columns : x.columns;
 }
 
-Scaling::Scaling(const std::string& method, const Matrix& training) {
-  if (method == "none") return;
-  if (method == "center" || method == "standard") {
+Scaling::Scaling(Scale method, const Matrix& training) {
+  if (method == Scale::none) return;
+  if (method == Scale::center || method == Scale::standard) {
     means_ = column_means(training);
-    if (method == "standard") factors_ = inverse_deviations(column_variances(training));
+    if (method == Scale::standard) factors_ = inverse_deviations(column_variances(training));
     return;
   }
   const std::vector<Bulk> bulks = column_bulks(training);
-  if (method == "robust") {
+  if (method == Scale::robust) {
     Matrix columns = transposed(training);
     for (Index j = 0; j < training.columns; ++j) {
       const auto [median, reach] = bulks[j];
@@ -157,7 +154,7 @@ Matrix Scaling::apply(Matrix x) const {
 }
 
 // It is fitted outside the lock, so that a cancelled thread never waits for another.
-Scaling LastScaling::get(const std::string& method, const std::vector<Index>& rows,
+Scaling LastScaling::get(Scale method, const std::vector<Index>& rows,
                          const Matrix& training) {
   auto key = std::pair(method, rows);
   if (const std::scoped_lock lock(mutex_); scaling_ && key == key_) return *scaling_;

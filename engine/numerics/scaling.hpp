@@ -1,4 +1,4 @@
-// The option `scale`: a map fitted on training rows, and then applied to any rows.
+// A map fitted on training rows, and then applied to any rows.
 #pragma once
 
 #include <mutex>
@@ -12,8 +12,7 @@
 
 namespace latentsweep::engine {
 
-// The methods, as the option's choices.
-std::vector<std::string> scaling_names();
+enum class Scale { none, center, standard, whiten, robust };
 
 // The number of directions in which the rows vary by more than rounding would explain, whatever the
 // columns' units and however large a few spikes are.
@@ -21,8 +20,8 @@ Index numerical_rank(const Matrix& x);
 
 class Scaling {
  public:
-  Scaling(const std::string& method, const Matrix& training);
-  // Reads back what `keep` wrote. Throws InputError unless that is a scaling of so many columns.
+  Scaling(Scale method, const Matrix& training);
+  // Reads back what `keep` wrote. Throws DamagedModel unless that is a scaling of so many columns.
   Scaling(const Arrays& kept, const std::string& prefix, Index columns);
 
   void keep(Arrays& kept, const std::string& prefix) const;
@@ -47,11 +46,11 @@ class Scaling {
 class LastScaling {
  public:
   // Of `training`, which is these rows of a table that never changes.
-  Scaling get(const std::string& method, const std::vector<Index>& rows, const Matrix& training);
+  Scaling get(Scale method, const std::vector<Index>& rows, const Matrix& training);
 
  private:
   std::mutex mutex_;
-  std::pair<std::string, std::vector<Index>> key_;
+  std::pair<Scale, std::vector<Index>> key_;
   std::optional<Scaling> scaling_;
 };
 

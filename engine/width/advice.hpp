@@ -2,12 +2,6 @@
 // docs/width-theory.md.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::engine {
 
@@ -17,16 +11,37 @@ namespace latentsweep::engine {
 // spread gives that mean's error. Two fits give a single value, and fewer give none.
 std::vector<double> seed_agreement(std::span<const Matrix> components);
 
+// The first of these that any trial has.
+enum class Criterion { held_out_loss, agreement, training_loss };
+
+// It compares the widths at the best combination of the other axes.
 struct Advice {
-  std::optional<TrialPlace> fit;       // for `Findings::recommended`; absent if no trial succeeded
-  Index width = 0;                     // of that fit
-  std::vector<std::string> sentences;  // for `Findings::conclusion`
+  Criterion criterion = Criterion::held_out_loss;
+  // The best trial at the narrowest width that is as good as the best. The training loss supports
+  // no choice, and then this only has the lowest.
+  TrialPlace fit = {};
+  double score = 0;  // the criterion's mean there
+  Index best_width = 0;
+  Index best_trials = 0;  // that have a score there
+  // By how much the chosen width is worse than the best, trial by trial, where they differ.
+  std::optional<Estimate> excess = {};
+  bool near_chance = false;  // even the best held-out loss
+
+  // The other widths: worse than the best at 95% confidence, or not to be told from it.
+  std::vector<Index> worse = {};
+  std::vector<Index> open = {};
+  std::vector<Index> unstable = {};  // narrower and as good, but their seeds agree less
+  enum class Edge { none, narrowest, widest };
+  Edge edge = Edge::none;  // where the best width lies in the grid
+  std::optional<double> agreement = {};
+
+  Index combinations = 1;              // of the other axes
+  std::vector<Index> runners_up = {};  // the points to choose in the next best few of those
+  Index points_compared = 0;           // the rest have too few trials
 };
 
-// Takes a study's axes, one of which is "width", its grid, and the results that `summarise` gets.
-// Reads the scores `test_loss`, which must be comparable across the grid, and `agreement` where it
-// is there. `random_split` adds the warning that such a split calls for.
-Advice advise_width(std::span<const std::string> axis_names, std::span<const GridPoint> grid,
-                    std::span<const std::vector<TrialResult>> results, bool random_split);
+// Reads `kTestLoss`, which must be comparable across the grid, and `kAgreement` where it is there.
+// Absent if no trial succeeded.
+std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Results results);
 
 }  // namespace latentsweep::engine

@@ -17,22 +17,8 @@ namespace {
 constexpr double kNullVariance = 1e-14;
 constexpr std::size_t kMostRemembered = 10'000;  // trials, at under 2 kB each
 
-struct Method {
-  const char* prefix;
-  const char* legend;
-};
 
-constexpr std::array<Method, 4> kMethods = {{{"raw_", "Raw input"},
-                                             {"pca_", "PCA"},
-                                             {"fastica_", "FastICA"},
-                                             {"untrained_", "Untrained h"}}};
 
-std::vector<std::string> component_scores(bool sources, bool labels) {
-  std::vector<std::string> names;
-  if (sources) names = {"mi", "mcc"};
-  if (labels) names.insert(names.end(), {"svm_error", "logistic_error", "knn_error"});
-  return names;
-}
 
 // The held-out error of always naming the training rows' commonest class.
 double majority_error(const Truth& truth) {
@@ -43,9 +29,9 @@ double majority_error(const Truth& truth) {
   return 1 - right / truth.held_out_classes.size();
 }
 
-std::map<std::string, double> score_baselines(Matrix training, Matrix held_out, Index latents,
+Scores score_baselines(Matrix training, Matrix held_out, Index latents,
                                               const Truth& truth, TrialId trial) {
-  std::map<std::string, double> scores = score_components("raw_", training, held_out, truth, trial);
+  Scores scores = score_components("raw_", training, held_out, truth, trial);
   if (!truth.training_classes.empty()) scores["majority_error"] = majority_error(truth);
 
   const std::vector<double> means = column_means(training);
@@ -67,10 +53,10 @@ std::map<std::string, double> score_baselines(Matrix training, Matrix held_out, 
 
 }  // namespace
 
-std::map<std::string, double> score_components(const std::string& prefix, const Matrix& training,
+Scores score_components(const std::string& prefix, const Matrix& training,
                                                const Matrix& held_out, const Truth& truth,
                                                TrialId trial) {
-  std::map<std::string, double> scores;
+  Scores scores;
   if (truth.held_out_sources.rows > 0) {
     const Recovery recovery =
         score_recovery(held_out, truth.held_out_sources, {trial, Purpose::tie_breaking});
@@ -87,34 +73,25 @@ std::map<std::string, double> score_components(const std::string& prefix, const 
   return scores;
 }
 
+std::vector<std::string> component_scores(bool sources, bool labels) {
+  std::vector<std::string> names;
+  if (sources) names = {"mi", "mcc"};
+  if (labels) names.insert(names.end(), {"svm_error", "logistic_error", "knn_error"});
+  return names;
+}
+
 std::vector<std::string> baseline_names(bool sources, bool labels) {
   std::vector<std::string> names;
   for (const std::string& score : component_scores(sources, labels)) {
-    for (const Method& method : kMethods) names.push_back(method.prefix + score);
+    for (const char* prefix : kBaselinePrefixes) names.push_back(prefix + score);
   }
   if (labels) names.emplace_back("majority_error");
   return names;
 }
 
-std::vector<std::pair<std::string, std::string>> baseline_references(const std::string& score) {
-  std::vector<std::pair<std::string, std::string>> references;
-  if (std::ranges::count(component_scores(true, true), score) == 0) return references;
-  for (const Method& method : kMethods) {
-    references.emplace_back(method.prefix + score, method.legend);
-  }
-  if (score.ends_with("_error")) references.emplace_back("majority_error", "Majority class");
-  return references;
-}
 
-std::vector<std::string> baseline_notes(bool sources, bool labels) {
-  if (!sources && !labels) {
-    return {"Baselines such as PCA and FastICA need true sources or a label to be scored against."};
-  }
-  return {fmt::format("The baselines are in summary.csv: raw_, pca_, fastica_{} untrained_{}.",
-                      labels ? "," : " and", labels ? " and majority_error" : "")};
-}
 
-std::map<std::string, double> Baselines::scores(const Matrix& training, const Matrix& held_out,
+Scores Baselines::scores(const Matrix& training, const Matrix& held_out,
                                                 Index latents, const Truth& truth,
                                                 TrialId trial) const {
   if (truth.held_out_sources.rows == 0 && truth.training_classes.empty()) return {};

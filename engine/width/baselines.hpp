@@ -24,15 +24,15 @@ struct Truth {
 // `mi` and `mcc` where there are sources, and the three classifiers' errors where there are labels,
 // each name after `prefix`: "" for a trained h, and "untrained_" for h at its initial weights.
 // `training` is read only where there are labels.
-std::map<std::string, double> score_components(const std::string& prefix, const Matrix& training,
+Scores score_components(const std::string& prefix, const Matrix& training,
                                                const Matrix& held_out, const Truth& truth,
                                                TrialId trial);
 
-// The columns of `Baselines::scores`, and those of the prefix "untrained_".
+inline constexpr std::array kBaselinePrefixes = {"raw_", "pca_", "fastica_", "untrained_"};
+
+// The columns of `score_components`, and those of the baselines.
+std::vector<std::string> component_scores(bool sources, bool labels);
 std::vector<std::string> baseline_names(bool sources, bool labels);
-// For `Curve::references`: the baselines of a score such as "mi". Empty where it has none.
-std::vector<std::pair<std::string, std::string>> baseline_references(const std::string& score);
-std::vector<std::string> baseline_notes(bool sources, bool labels);
 
 // Raw input, PCA, FastICA and the majority class. They do not depend on the network, so a study
 // keeps one of these, and each trial's are computed once for each number of training rows.
@@ -40,12 +40,12 @@ class Baselines {
  public:
   // The rows must NOT be whitened, which would leave PCA nothing to go by: pass `Scaling::clip` of
   // the unscaled rows. Any number of threads may call this.
-  std::map<std::string, double> scores(const Matrix& training, const Matrix& held_out,
+  Scores scores(const Matrix& training, const Matrix& held_out,
                                        Index latents, const Truth& truth, TrialId trial) const;
 
  private:
   mutable std::mutex mutex_;
-  mutable std::map<std::tuple<std::uint64_t, Index, Index>, std::map<std::string, double>> known_;
+  mutable std::map<std::tuple<std::uint64_t, Index, Index>, Scores> known_;
 };
 
 }  // namespace latentsweep::engine

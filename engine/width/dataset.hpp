@@ -1,15 +1,6 @@
 // A user's data as the width study sees it: recordings, an auxiliary variable and true sources.
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "engine/core/input_checks.hpp"
-#include "engine/numerics/scaling.hpp"
-#include "engine/width/split.hpp"
 
 namespace latentsweep::engine {
 
@@ -22,33 +13,34 @@ struct Auxiliary {
 };
 
 struct Recording {
-  std::string description;  // for messages
-  std::string group;        // its value of --group, if any
+  std::string group;        // the name that it has in its file, if any
   std::vector<Index> rows;  // of the table, in time order
   Index training_rows = 0;  // not used by a group split
   std::shared_ptr<LastScaling> last_scaling = std::make_shared<LastScaling>();
 };
 
-// One for each file and group, in order of first appearance.
-std::vector<Recording> find_recordings(const Table& table);
+struct Dataset : Observed {
+  std::vector<Recording> recordings = {};
+  SplitMethod split = SplitMethod::blocked;
+  Index frames = 0;     // in each recording; 0 where u is the user's
+  Auxiliary u = {};     // the user's
+  Index rank = 0;       // the fewest directions that a recording varies in
+  Matrix sources = {};  // empty where they are unknown
 
-struct Dataset {
-  CheckedTable table;
-  std::vector<std::string> row_names;
-  std::vector<Recording> recordings;
-  std::string split;
-  Index frames = 0;    // in each recording; 0 where u is the user's
-  Auxiliary u;         // the user's
-  Index aux_size = 0;  // the categories that φ knows, or the columns of a continuous u
-  Index rank = 0;      // the fewest directions that a recording varies in
-  Matrix sources;      // empty where they are unknown
+  // Whether a recording that is trained on gives all its rows.
+  bool keeps_whole() const { return split == SplitMethod::group || split == SplitMethod::none; }
 };
 
-// Fills in `latents` where it is absent. `sources` is how many to look for, or 0 for a default.
-void choose_latents(Options& options, Index rank, Index sources, std::vector<std::string>& remarks);
+// The categories that φ knows, or the columns of a continuous u.
+Index aux_size(const Dataset& data);
 
-// Checks the data against the options, and fills in those that depend on it. Throws InputError.
-Dataset resolve_dataset(Options& options, Table table, std::vector<std::string>& remarks);
+struct TrainingRows {
+  Index most = 0;
+  Index usual = 0;
+};
+
+// What the split can leave of a recording.
+TrainingRows possible_training_rows(const Dataset& data, const Recording& recording);
 
 // A trial's split of each recording, as rows of the table. Frames are numbered on from one training
 // recording to the next, and are absent where u is the user's.
@@ -56,5 +48,8 @@ std::vector<Split> split_dataset(const Dataset& data, TrialId trial);
 
 // A group split holds out other recordings in each trial, and repeats after this many.
 Index distinct_folds(const Dataset& data);
+
+// The rows of one part of the split, in each fold.
+std::vector<Index> rows_by_fold(const Dataset& data, FramedRows Split::*part);
 
 }  // namespace latentsweep::engine

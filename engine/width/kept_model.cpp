@@ -42,10 +42,7 @@ std::string scaling_prefix(Index recording) {
   return fmt::format("scaling_{}_", recording);
 }
 
-// The scaling for new rows: that of the recording that they are, or else of the one recording with
-// their group's name, or else their own.
-Scaling scaling_for(const Recording& recording, const Matrix& x, const Arrays& kept,
-                    const std::string& method) {
+std::optional<Scaling> known_scaling(const Recording& recording, const Matrix& x, const Arrays& kept) {
   if (!kept.contains("recordings")) return kept_scaling(kept, 0);
   const Matrix known = kept_matrix(kept, "recordings");
   require_kept(known.columns == 2, "recordings");
@@ -57,13 +54,7 @@ Scaling scaling_for(const Recording& recording, const Matrix& x, const Arrays& k
     if (group >= 0 && known(r, 1) == group) namesakes.push_back(r);
   }
   if (namesakes.size() == 1) return kept_scaling(kept, namesakes[0]);
-  if (method != "none" && x.rows <= x.columns) {
-    throw InputError(
-        fmt::format("{} is a new recording, which is scaled on its own, but it has only {} for {}.",
-                    recording.description, count_of(x.rows, "row"), count_of(x.columns, "column")),
-        "Give the whole recording, or rows of a --group that was in the study.");
-  }
-  return {method, x};
+  return std::nullopt;
 }
 
 void put_rows(Matrix& to, std::span<const Index> rows, const Matrix& from) {
@@ -105,19 +96,19 @@ Arrays keep_model(const Encoder& h, std::span<const Scaling> scalings, const Dat
   kept["h"] = {{std::ssize(h.weights)}, h.weights};
   const std::vector<Index> shape = {h.shape.inputs, h.shape.width, h.shape.depth, h.shape.outputs,
                                     static_cast<Index>(h.shape.activation)};
-  kept["h_shape"] = as_array(std::vector<double>(shape.begin(), shape.end()));
+  kept["h_shape"] = as_array(shape);
   for (Index r = 0; r < std::ssize(scalings); ++r) scalings[r].keep(kept, scaling_prefix(r));
 
   // 1 for each of the file's features that h takes, and 0 for one that was constant.
   std::vector<double> used(h.shape.inputs, 1);
   if (data != nullptr) {
-    for (const Index column : data->table.constant_columns) used.insert(used.begin() + column, 0);
+    for (const Index column : data->constant_columns) used.insert(used.begin() + column, 0);
   }
   kept["features_used"] = as_array(std::move(used));
   if (data != nullptr && data->recordings.size() > 1) {
     Matrix known(std::ssize(data->recordings), 2);
     for (Index r = 0; r < known.rows; ++r) {
-      known(r, 0) = rows_fingerprint(select_rows(data->table.x, data->recordings[r].rows));
+      known(r, 0) = rows_fingerprint(select_rows(data->x, data->recordings[r].rows));
       known(r, 1) = group_fingerprint(data->recordings[r]);
     }
     kept["recordings"] = as_array(known);
@@ -169,7 +160,7 @@ Scaling kept_scaling(const Arrays& kept, Index recording) {
 }
 
 Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Index> rows) {
-  Matrix x = select_rows(data.table.x, rows);
+  Matrix x = select_rows(data.x, rows);
   for (Index r = 0; r < std::ssize(data.recordings); ++r) {
     std::vector<Index> places;
     for (const Index row : data.recordings[r].rows) {
@@ -181,33 +172,25 @@ Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Inde
   return x;
 }
 
-CellTable latent_table(const Matrix& components) {
-  CellTable table;
-  for (Index j = 1; j <= components.columns; ++j) {
-    table.header.push_back(fmt::format("latent_{}", j));
+
+Matrix scaled_new_rows(const Arrays& kept, Scale scale, const Matrix& features,
+                       std::span<const Recording> recordings) {
+  const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
+  std::vector<Index> columns = counting(std::ssize(used));
+  std::erase_if(columns, [&](Index j) { return used[j] != 1; });
+  require_kept(std::ssize(columns) == kept_encoder(kept).shape.inputs, "features_used");
+  Matrix x = select_columns(features, columns);
+  for (Index r = 0; r < std::ssize(recordings); ++r) {
+    const Matrix rows = select_rows(x, recordings[r].rows);
+    const std::optional<Scaling> known = known_scaling(recordings[r], rows, kept);
+    if (!known && scale != Scale::none && rows.rows <= x.columns) throw RecordingTooShort(r, x.columns);
+    put_rows(x, recordings[r].rows, (known ? *known : Scaling(scale, rows)).apply(rows));
   }
-  for (Index i = 0; i < components.rows; ++i) {
-    table.rows.emplace_back(components.row(i).begin(), components.row(i).end());
-  }
-  return table;
+  return x;
 }
 
-CellTable transform_rows(const Options& options, const Arrays& kept, Table table) {
-  const Encoder h = kept_encoder(kept);
-  const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
-  check_feature_count(table, used.size());
-  std::vector<Index> columns;
-  for (Index j = 0; j < std::ssize(used); ++j) {
-    if (used[j] == 1) columns.push_back(j);
-  }
-  require_kept(std::ssize(columns) == h.shape.inputs, "features_used");
-  Matrix x = select_columns({table.rows, std::ssize(used), std::move(table.values)}, columns);
-  for (const Recording& recording : find_recordings(table)) {
-    const Matrix rows = select_rows(x, recording.rows);
-    put_rows(x, recording.rows,
-             scaling_for(recording, rows, kept, options.get<std::string>("scale")).apply(rows));
-  }
-  return latent_table(h.apply(x));
+Index kept_feature_count(const Arrays& kept) {
+  return std::ssize(kept_values<double>(kept, "features_used", 1));
 }
 
 }  // namespace latentsweep::engine

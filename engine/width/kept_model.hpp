@@ -20,7 +20,7 @@ struct Encoder {
 Arrays keep_model(const Encoder& h, std::span<const Scaling> scalings, const Dataset* data);
 void keep_curve(std::span<const Checkpoint> curve, Arrays& kept);
 
-// These throw InputError where the arrays are not such a model.
+// These throw DamagedModel where the arrays are not such a model.
 Encoder kept_encoder(const Arrays& kept);
 Scaling kept_scaling(const Arrays& kept, Index recording);
 std::vector<Checkpoint> kept_curve(const Arrays& kept);
@@ -29,10 +29,20 @@ std::vector<Checkpoint> kept_curve(const Arrays& kept);
 // They are in ascending order.
 Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Index> rows);
 
-// The columns latent_1, latent_2, …
-CellTable latent_table(const Matrix& components);
 
-// As `StudyKind::transform`.
-CellTable transform_rows(const Options& options, const Arrays& kept, Table table);
+// New rows, which hold every feature that the study was given, under the scaling of the recording
+// that they are, or else of the one recording with their group's name, or else their own.
+Matrix scaled_new_rows(const Arrays& kept, Scale scale, const Matrix& features,
+                       std::span<const Recording> recordings);
+
+// Thrown for a recording that needs a scaling of its own, and has no more rows than columns.
+struct RecordingTooShort : std::exception {
+  RecordingTooShort(Index place, Index width) : recording(place), columns(width) {}
+
+  Index recording;
+  Index columns;
+};
+
+Index kept_feature_count(const Arrays& kept);
 
 }  // namespace latentsweep::engine

@@ -18,8 +18,6 @@ namespace {
 
 using kernels::MlpShape;
 
-constexpr Index kDefaultPoints = 500;
-constexpr Index kDefaultStencils = 2000;  // points × pairs, where there are many pairs
 constexpr double kLeastConverged = 0.1;   // fewer stencils would describe a corner of the data
 constexpr double kRankTolerance = 1e-9;   // of the largest variance, well above float32's rounding
 
@@ -139,27 +137,29 @@ Network unmixing(const Mixing& mixing) {
 }
 
 // Rows are spread by the golden ratio, which no period in the data can match.
-ProbeTarget target_of(const ProbePlan& plan, const Network& inner, const Network& outer,
-                      const Matrix& coordinates) {
-  std::vector<Index> rows(std::min(plan.points, coordinates.rows));
-  std::iota(rows.begin(), rows.end(), 0);
+ProbeTarget target_of(const ProbePlan& plan, const Network& inner, const Network& outer, const Matrix& coordinates, Trial& trial) {
+std::vector<Index> rows = counting(std::min(plan.points, coordinates.rows));
   if (plan.points < coordinates.rows) {
     for (Index& row : rows) row = std::fmod(row * std::numbers::phi, 1.0) * coordinates.rows;
   }
   return {{inner.shape(), outer.shape(), std::ssize(rows)},
           inner.weights(),
           outer.weights(),
-          select_rows(coordinates, rows)};
+          select_rows(coordinates, rows), &trial};
 }
 
 // The first step gives the plain names.
 std::string column(const ProbePlan& plan, const char* name, std::size_t step) {
-  return plan.prefix + name + (step == 0 ? "" : fmt::format("_at_{}", plan.steps[step]));
+  if (step == 0) return plan.prefix() + name;
+std::array<char, 32> digits{};
+std::to_chars(digits.data(), &digits.back(), plan.steps[step], std::chars_format::fixed);
+return plan.prefix() + name + "_at_" + digits.data();
 }
 
-ProbeScores score(const ProbePlan& plan, const kernels::ProbeShape& shape,
-                  const kernels::ProbeResult& result) {
-  ProbeScores found;
+void score_probes(const ProbePlan& plan, const ProbeTarget& target, const kernels::ProbeResult& result) {
+const kernels::ProbeShape& shape = target.shape;
+Scores scores;
+bool blamed = false;
   const Index stencils = shape.points * shape.pairs();
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {
     std::vector<double> gammas;
@@ -171,13 +171,10 @@ ProbeScores score(const ProbePlan& plan, const kernels::ProbeShape& shape,
       crosses.push_back(pair.jacobian_cross);
     }
     const double converged = static_cast<double>(gammas.size()) / stencils;
-    found.scores[column(plan, "probe_converged", step)] = converged;
+    scores[column(plan, "probe_converged", step)] = converged;
     if (converged < kLeastConverged) {
-      if (!found.message.empty()) continue;
-      found.message = fmt::format(
-          "h cannot be inverted: only {:.0f}% of the probes at step {} converged, so their scores "
-          "are empty.",
-          100 * converged, plan.steps[step]);
+      if (!blamed) target.trial->faults.emplace_back(FewProbesConverged{converged, plan.steps[step]});
+blamed = true;
       continue;
     }
     double leakage = 0;
@@ -185,12 +182,12 @@ ProbeScores score(const ProbePlan& plan, const kernels::ProbeShape& shape,
          std::span(result.points).subspan(step * shape.points, shape.points)) {
       leakage += point.leakage * point.converged_pairs / gammas.size();
     }
-    found.scores[column(plan, "gamma", step)] = quantile(gammas, 0.5);
-    found.scores[column(plan, "jacobian_cross", step)] = quantile(crosses, 0.5);
-    found.scores[column(plan, "leakage", step)] = leakage;
+    scores[column(plan, "gamma", step)] = quantile(gammas, 0.5);
+    scores[column(plan, "jacobian_cross", step)] = quantile(crosses, 0.5);
+    scores[column(plan, "leakage", step)] = leakage;
   }
-  std::erase_if(found.scores, [](const auto& entry) { return !std::isfinite(entry.second); });
-  return found;
+  std::erase_if(scores, [](const auto& entry) { return !std::isfinite(entry.second); });
+  target.trial->scores.merge(scores);
 }
 
 // Replaces a run's converged corners by v there.
@@ -220,44 +217,7 @@ kernels::ProbeShape largest_shape(const ProbePlan& plan, MlpShape encoder) {
 
 }  // namespace
 
-std::vector<OptionSpec> probe_options() {
-  return {{.key = "probe_points",
-           .type = OptionType::integer,
-           .placeholder = "N",
-           .help = "Rows at which to probe each trained network, or 0 for none; by default 500, "
-                   "and fewer above 3 latents",
-           .minimum = 0,
-           .maximum = 1e6},
-          {.key = "probe_steps",
-           .type = OptionType::real,
-           .list = true,
-           .placeholder = "LIST",
-           .help = "The probes' finite-difference steps, in standard deviations of a component",
-           .fallback = "0.1",
-           .minimum = 1e-4,
-           .maximum = 10}};
-}
 
-ProbePlan ProbePlan::resolve(Options& options, Index latents, bool known_mixing) {
-  const Index pairs = latents * (latents - 1) / 2;
-  options.set_default(
-      "probe_points",
-      pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
-  ProbePlan plan{options.get<Index>("probe_points"), options.list<double>("probe_steps"),
-                 known_mixing ? "" : "between_"};
-  if (plan.points > 0 && pairs == 0) {
-    throw InputError(fmt::format("--probe-points is {}, but a probe takes two components and "
-                                 "--latents is 1.",
-                                 plan.points),
-                     "Leave --probe-points out, or raise --latents.");
-  }
-  for (const double step : plan.steps) {
-    if (std::ranges::count(plan.steps, step) == 1) continue;
-    throw InputError(fmt::format("--probe-steps holds {} more than once.", step),
-                     "List each step once.");
-  }
-  return plan;
-}
 
 std::vector<std::string> ProbePlan::columns() const {
   std::vector<std::string> names;
@@ -269,13 +229,6 @@ std::vector<std::string> ProbePlan::columns() const {
   return names;
 }
 
-std::vector<std::string> ProbePlan::notes() const {
-  if (points == 0) return {};
-  return {fmt::format(
-      "{0}gamma, {0}jacobian_cross and {0}leakage (step {2}) are 0 where each {1} follows one "
-      "component.",
-      prefix, prefix.empty() ? "source" : "component of another trial", steps.front())};
-}
 
 double ProbePlan::seconds(const MlpShape& encoder) const {
   constexpr double kEvaluations = 6;  // of h with its Jacobian, for each corner
@@ -293,22 +246,24 @@ ProbeTarget against_sources(const ProbePlan& plan, const EncodedRows& h, const M
   const Matrix mixed = mixing.apply(sources);
   Network outer = unmixing(mixing);
   outer.standardise_outputs(sources);
-  return target_of(plan, standardised(h, mixed), outer, mixed);
+  return target_of(plan, standardised(h, mixed), outer, mixed, h.trial);
 }
 
-std::optional<ProbeTarget> between_trials(const ProbePlan& plan, const EncodedRows& h,
+ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h,
                                           const EncodedRows& other) {
   const Matrix x = normalised(h.x);
   const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
-  if (basis.columns != h.shape.outputs) return std::nullopt;
+  if (basis.columns != h.shape.outputs) {
+h.trial.faults.emplace_back(RankTooLow{true});
+return {};
+}
   const Matrix coordinates = product(x, basis);
-  return target_of(plan, standardised(h, coordinates), standardised(other, coordinates),
-                   coordinates);
+  return target_of(plan, standardised(h, coordinates), standardised(other, coordinates), coordinates, h.trial);
 }
 
-std::vector<ProbeScores> run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
+void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
                                     const kernels::Backend& backend) {
-  std::vector<ProbeScores> scores(targets.size());
+  
   // Targets differ at most in their number of points, where trials hold out different rows.
   std::map<Index, std::vector<std::size_t>> by_points;
   for (std::size_t k = 0; k < targets.size(); ++k) by_points[targets[k].shape.points].push_back(k);
@@ -322,24 +277,22 @@ std::vector<ProbeScores> run_probes(const ProbePlan& plan, std::span<const Probe
     }
     const std::vector<kernels::ProbeResult> results = backend.probe(shape, plan.steps, problems);
     for (std::size_t i = 0; i < members.size(); ++i)
-      scores[members[i]] = score(plan, shape, results[i]);
-  }
-  return scores;
+      score_probes(plan, targets[members[i]], results[i]);
+}
 }
 
-ProbeScores probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
+void probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
                           const Matrix& sources,
                           const std::function<Matrix(const Matrix&)>& unmix) {
   const Matrix x = z_scored(unscaled);
   const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
   if (basis.columns != h.shape.outputs) {
-    return {{},
-            "h cannot be inverted: the held-out rows do not vary in as many directions as it has "
-            "components."};
+    h.trial.faults.emplace_back(RankTooLow{});
+return;
   }
   const Matrix coordinates = product(x, basis);
   const Network inner = standardised(h, coordinates);
-  const ProbeTarget target = target_of(plan, inner, inner, coordinates);
+  const ProbeTarget target = target_of(plan, inner, inner, coordinates, h.trial);
 
   const AffineMap to_rows = least_squares(coordinates, unscaled);
   const std::vector<double> factors = inverse_deviations(column_variances(sources));
@@ -357,8 +310,7 @@ ProbeScores probe_against(const ProbePlan& plan, const EncodedRows& h, const Mat
     evaluate_corners(run, basis.columns, v);
   };
   const kernels::ProbeProblem problem{target.inner, {}, target.points.values};
-  return score(
-      plan, target.shape,
+  score_probes(plan, target,
       kernels::probe_in_runs(target.shape, plan.steps, {&problem, 1}, invert, for_each_index)[0]);
 }
 

@@ -2,33 +2,16 @@
 // from its z-scored components to the z-scored sources, or to another trial's components.
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "engine/core/options.hpp"
-#include "engine/width/mixing.hpp"
-#include "kernels/backend.hpp"
 
 namespace latentsweep::engine {
-
-// `probe_points` and `probe_steps`.
-std::vector<OptionSpec> probe_options();
 
 struct ProbePlan {
   Index points = 0;  // 0 where there are no probes, as for a single component
   std::vector<double> steps;
-  std::string prefix;  // of the columns: empty against the sources, "between_" between trials
+  bool between = false;  // trials, and not against the sources
 
-  // Fills in the default of `probe_points`. Throws InputError.
-  static ProbePlan resolve(Options& options, Index latents, bool known_mixing);
-
-  // These two are empty where there are no probes.
+  std::string prefix() const { return between ? "between_" : ""; }  // of the columns
   std::vector<std::string> columns() const;
-  std::vector<std::string> notes() const;
 
   // For one trial: a rough time on one core, and the memory on the device.
   double seconds(const kernels::MlpShape& encoder) const;
@@ -41,14 +24,16 @@ struct EncodedRows {
   std::span<const float> weights;  // may go on past h's
   Matrix x;                        // scaled, as h takes them
   Matrix components;               // h(x)
+Trial& trial;  // gets the probes' scores and faults
 };
 
 // v = outer ∘ inner⁻¹, as the kernel takes it.
 struct ProbeTarget {
-  kernels::ProbeShape shape;
+  kernels::ProbeShape shape;  // without points where there is nothing to probe
   std::vector<double> inner;
   std::vector<double> outer;
   Matrix points;
+Trial* trial = nullptr;
 };
 
 // v = g⁻¹ ∘ h⁻¹, where g made the rows from `sources`.
@@ -56,23 +41,18 @@ ProbeTarget against_sources(const ProbePlan& plan, const EncodedRows& h, const M
                             const Matrix& sources);
 
 // v = other ∘ h⁻¹, both on the same rows. h is square, and so may have an inverse, only where the
-// rows vary in as many directions as it has components; otherwise there is no target.
-std::optional<ProbeTarget> between_trials(const ProbePlan& plan, const EncodedRows& h,
+// rows vary in as many directions as it has components; otherwise there is nothing to probe.
+ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h,
                                           const EncodedRows& other);
 
-struct ProbeScores {
-  std::map<std::string, double> scores;
-  std::string message;  // where h could not be inverted, so that most scores are absent
-};
-
 // Probes all targets of one shape in one batch.
-std::vector<ProbeScores> run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
-                                    const kernels::Backend& backend);
+void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
+                const kernels::Backend& backend);
 
 // v = unmix ∘ h⁻¹, where `unscaled` are h's rows as `unmix` takes them and `sources` its answer to
 // those. No kernel can call it, so h is inverted on the CPU, and `unmix` then gets about 2,000
 // corners at a time, from any thread. One whose sources are not finite counts as not converged.
-ProbeScores probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
+void probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
                           const Matrix& sources, const std::function<Matrix(const Matrix&)>& unmix);
 
 }  // namespace latentsweep::engine

@@ -43,7 +43,7 @@ struct BlockSizes {
 };
 
 BlockSizes block_sizes(const std::vector<Index>& block) {
-  const SplitPlan plan{"blocked", std::ssize(block), 1, 0};
+  const SplitPlan plan{SplitMethod::blocked, std::ssize(block), 1, 0};
   const Index training = most_training_rows(plan);
   return training > 0 ? BlockSizes{training, held_out_per_frame(plan)} : BlockSizes{plan.rows, 0};
 }
@@ -51,21 +51,21 @@ BlockSizes block_sizes(const std::vector<Index>& block) {
 }  // namespace
 
 Index most_training_rows(const SplitPlan& plan) {
-  if (plan.method != "blocked") return plan.rows - 1;
+  if (plan.method != SplitMethod::blocked) return plan.rows - 1;
   const Index length = plan.rows / plan.frames;
   const Index training = length - held_out_per_frame(plan) - divide_up(length, kGapPart);
   return plan.frames * std::max<Index>(0, training);
 }
 
 Index default_training_rows(const SplitPlan& plan) {
-  return plan.method == "blocked" ? most_training_rows(plan)
+  return plan.method == SplitMethod::blocked ? most_training_rows(plan)
                                   : plan.rows - divide_up(plan.rows, kHeldOutPart);
 }
 
 Split split_recording(const SplitPlan& plan, RandomStream random) {
-  if (plan.method == "blocked") return split_blocked(plan);
+  if (plan.method == SplitMethod::blocked) return split_blocked(plan);
 
-  const bool ordered = plan.method == "ordered";
+  const bool ordered = plan.method == SplitMethod::ordered;
   const std::vector<Index> place = ordered ? std::vector<Index>() : random.permutation(plan.rows);
   Split split;
   std::int32_t frame = 0;  // of the latest training row

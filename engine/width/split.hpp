@@ -12,7 +12,7 @@ namespace latentsweep::engine {
 inline constexpr Index kFewestRowsPerFrame = 2;  // for training
 
 struct SplitPlan {
-  std::string method;  // blocked, random or ordered
+  SplitMethod method = SplitMethod::blocked;  // blocked, random or ordered
   Index rows = 0;
   Index frames = 0;
   Index training_rows = 0;  // from `frames` to `most_training_rows`

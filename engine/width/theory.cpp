@@ -51,49 +51,10 @@ double largest_output(const FittedModel& model) {
   return largest;
 }
 
-std::optional<double> smallest_score(std::span<const std::vector<TrialResult>> results,
-                                     const std::string& name) {
-  std::optional<double> smallest;
-  for (const auto& trials : results) {
-    for (const TrialResult& trial : trials) {
-      if (const auto found = trial.scores.find(name); found != trial.scores.end()) {
-        smallest = std::min(smallest.value_or(found->second), found->second);
-      }
-    }
-  }
-  return smallest;
-}
 
-// With z-scored components and sources, a cross-derivative of 1 is already thorough mixing, so a
-// bound above 1 excludes nothing.
-std::string verdict(const std::string& column, std::span<const std::vector<TrialResult>> results) {
-  const std::optional<double> smallest = smallest_score(results, column);
-  if (!smallest) return "vacuous (never finite)";
-  if (*smallest > 0) return fmt::format("vacuous (exp({:.3g}) at best, above 1)", *smallest);
-  return fmt::format("as low as exp({:.3g}), up to its unknown constant", *smallest);
-}
 
 }  // namespace
 
-std::vector<OptionSpec> theory_options() {
-  const auto constant = [](const char* key, const char* help, const char* fallback, double minimum,
-                           double maximum) {
-    return OptionSpec{.key = key,
-                      .type = OptionType::real,
-                      .placeholder = "X",
-                      .help = help,
-                      .fallback = fallback,
-                      .minimum = minimum,
-                      .maximum = maximum};
-  };
-  constexpr double kAny = std::numeric_limits<double>::infinity();
-  return {constant("nu", "For the bound: how far the best network's loss is above the optimum", "0",
-                   0, kAny),
-          constant("fourth_derivative",
-                   "For the bound: C_t, the largest fourth derivative of the error in r", "1",
-                   1e-12, kAny),
-          constant("delta", "For the bound: the probability that it fails", "0.05", 1e-12, 0.999)};
-}
 
 std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,
                                 std::span<const float> weights) {
@@ -110,11 +71,10 @@ std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,
   return norms;
 }
 
-Theory::Theory(const Options& options, std::optional<TclDesign> design)
-    : nu_(options.get<double>("nu")),
-      fourth_derivative_(options.get<double>("fourth_derivative")),
-      delta_(options.get<double>("delta")),
-      design_(std::move(design)) {}
+Theory::Theory(const WidthSettings& settings)
+    : nu_(settings.nu), fourth_derivative_(settings.fourth_derivative), delta_(settings.delta) {
+  if (settings.generate == SourceModel::tcl) design_ = design_tcl(settings.latents, settings.frames);
+}
 
 std::optional<double> Theory::sigma_star() const {
   const std::lock_guard lock(mutex_);
@@ -129,16 +89,16 @@ std::vector<std::string> Theory::score_names() const {
                                     "log_rademacher",
                                     "log_epsilon",
                                     "log_best_step",
-                                    "log_bound",
+                                    kLogBound,
                                     "alpha_empirical",
                                     "log_epsilon_empirical",
                                     "log_best_step_empirical",
-                                    "log_bound_empirical"};
+                                    kLogEmpiricalBound};
   if (design_) names.insert(names.end(), {"sigma_star", "r_error", "excess_loss"});
   return names;
 }
 
-std::map<std::string, double> Theory::bound_scores(const FittedModel& model) const {
+Scores Theory::bound_scores(const FittedModel& model) const {
   const kernels::ContrastiveShape& shape = model.shape;
   const double log_d = log(shape.latents);
   const double log_n = log(std::ssize(model.x) / shape.features);
@@ -151,11 +111,12 @@ std::map<std::string, double> Theory::bound_scores(const FittedModel& model) con
   const double log_alpha = log_sum({log_d / 2 + log_cx + log_b, log_d + log_cu}) + log_b;
   const double log_rademacher = log_alpha + (log(shape.encoder().layers()) - log_n) / 2;
   const auto log_gamma = [](double alpha) { return -softplus(alpha) - softplus(-alpha); };
-  std::map<std::string, double> scores = {{"log_norm_product", log_b},
+  const double largest = largest_output(model);
+Scores scores = {{"log_norm_product", log_b},
                                           {"log_alpha", log_alpha},
                                           {"log_gamma_alpha", log_gamma(std::exp(log_alpha))},
                                           {"log_rademacher", log_rademacher},
-                                          {"alpha_empirical", largest_output(model)}};
+                                          {"alpha_empirical", largest}};
   const std::optional<double> sigma = sigma_star();
   if (sigma) scores["sigma_star"] = *sigma;
 
@@ -170,16 +131,16 @@ std::map<std::string, double> Theory::bound_scores(const FittedModel& model) con
     // Theorem 3.8, whose (1 + e^α)/e^(α/2) is 1/√γ_α.
     const double log_gap =
         log_sum({log_rademacher, log(nu_), log(alpha) + (log(-log(delta_)) - log_n) / 2});
-    scores["log_bound" + suffix] = log_d + log(fourth_derivative_) - log_gamma(alpha) / 2 -
+    scores[kLogBound + suffix] = log_d + log(fourth_derivative_) - log_gamma(alpha) / 2 -
                                    2 * log(sigma.value_or(1)) + log_gap / 2;
   };
   add_bounds("", std::exp(log_alpha));
-  add_bounds("_empirical", scores["alpha_empirical"]);
+  add_bounds("_empirical", largest);
   std::erase_if(scores, [](const auto& score) { return !std::isfinite(score.second); });
   return scores;
 }
 
-std::map<std::string, double> Theory::optimum_scores(const Matrix& sources,
+Scores Theory::optimum_scores(const Matrix& sources,
                                                      std::span<const std::int32_t> frames,
                                                      std::span<const std::int32_t> shuffled_frames,
                                                      PairOutputs outputs) const {
@@ -202,16 +163,5 @@ std::map<std::string, double> Theory::optimum_scores(const Matrix& sources,
   return {{"r_error", squared_error / pairs}, {"excess_loss", excess / pairs}};
 }
 
-std::vector<std::string> Theory::notes(std::span<const std::vector<TrialResult>> results) const {
-  if (design_ && design_->locations.rows <= 2 * design_->locations.columns) {
-    return {
-        "With fewer than 2 x latents + 1 frames sigma* is 0, so the bound is infinite and vacuous, "
-        "and its cells are empty."};
-  }
-  if (!smallest_score(results, "alpha_empirical")) return {};
-  return {fmt::format("Lyu and Fu's bound as stated is {}; with the largest |r| seen, it is {}.{}",
-                      verdict("log_bound", results), verdict("log_bound_empirical", results),
-                      design_ ? "" : " W is unknown, so both assume sigma* = 1.")};
-}
 
 }  // namespace latentsweep::engine

@@ -14,8 +14,8 @@
 
 namespace latentsweep::engine {
 
-// `nu`, `fourth_derivative` and `delta`.
-std::vector<OptionSpec> theory_options();
+inline constexpr const char* kLogBound = "log_bound";
+inline constexpr const char* kLogEmpiricalBound = "log_bound_empirical";
 
 // For each layer, the largest Frobenius norm of its weights among h and the φᵢ. Biases are left
 // out, as the paper's networks have none.
@@ -41,22 +41,20 @@ struct FittedModel {
 // Built once for a study, and then only read.
 class Theory {
  public:
-  // `design` is that of generated TCL data, the only kind whose W and r* are known.
-  Theory(const Options& options, std::optional<TclDesign> design);
+  explicit Theory(const WidthSettings& settings);
 
   std::vector<std::string> score_names() const;
 
   // The bound and its parts. A value that a double cannot hold is absent.
-  std::map<std::string, double> bound_scores(const FittedModel& model) const;
+  Scores bound_scores(const FittedModel& model) const;
 
   // `r_error` and `excess_loss` on held-out rows; nothing without a design.
-  std::map<std::string, double> optimum_scores(const Matrix& sources,
+  Scores optimum_scores(const Matrix& sources,
                                                std::span<const std::int32_t> frames,
                                                std::span<const std::int32_t> shuffled_frames,
                                                PairOutputs outputs) const;
 
-  // For `Findings::notes`: what was assumed, and whether the bound is vacuous on these trials.
-  std::vector<std::string> notes(std::span<const std::vector<TrialResult>> results) const;
+  
 
  private:
   // Absent without a design. The search is slow with many latents, so it waits for the first trial.
@@ -65,7 +63,7 @@ class Theory {
   double nu_;
   double fourth_derivative_;
   double delta_;
-  std::optional<TclDesign> design_;
+  std::optional<TclDesign> design_;  // of generated TCL data, the only kind whose W and r* are known
   mutable std::mutex mutex_;
   mutable std::optional<double> sigma_star_;
 };

@@ -103,22 +103,17 @@ bool is_finite(const Encoded& encoded) {
   return finite(encoded.loss) && std::ranges::all_of(encoded.components.values, finite);
 }
 
-std::string find_failure(const kernels::TrainingProgress& state, const TrainedModel& model,
-                         double learning_rate, Index steps) {
-  std::string reason;
-  if (state.diverged) {
-    reason = fmt::format("the loss or a weight was not finite by step {}",
-                         std::min(state.steps + 1, steps));
-  } else if (!is_finite(model.training) || !is_finite(model.held_out)) {
-    reason = "the network's outputs are not finite";
-  } else if (model.training.loss > kAbsurdLoss) {
-    reason = fmt::format("the final loss is {:.3g}, where guessing gives {:.3f}",
-                         model.training.loss, kChanceLoss);
-  } else {
-    return "";
-  }
-  return fmt::format("Training diverged: {}. Use a --learning-rate below {:g}, or --scale robust.",
-                     reason, learning_rate);
+std::optional<Diverged> find_failure(const kernels::TrainingProgress& state,
+                                     const TrainedModel& model, const TrainingSetup& setup) {
+  const auto shown_by = [&](Diverged::Sign sign) {
+    return Diverged{sign, std::min(state.steps + 1, setup.steps), model.training.loss,
+                    setup.plan.learning_rate};
+  };
+  using enum Diverged::Sign;
+  if (state.diverged) return shown_by(not_finite);
+  if (!is_finite(model.training) || !is_finite(model.held_out)) return shown_by(outputs_not_finite);
+  if (model.training.loss > kAbsurdLoss) return shown_by(absurd_loss);
+  return std::nullopt;
 }
 
 using Curves = std::vector<std::vector<Checkpoint>>;
@@ -212,7 +207,7 @@ std::vector<Index> rank_restarts(std::span<const TrainedModel> restarts, bool te
   std::vector<std::pair<double, Index>> losses;
   for (Index n = 0; n < std::ssize(restarts); ++n) {
     const TrainedModel& model = restarts[n];
-    if (model.failure.empty())
+    if (!model.failure)
       losses.emplace_back((tested ? model.held_out : model.training).loss, n);
   }
   std::sort(losses.begin(), losses.end());
@@ -258,7 +253,7 @@ std::vector<TrainedModel> train_models(const kernels::Backend& backend, const Tr
     TrainedModel& model = models[problem];
     model.training = std::move(training[problem]);
     model.held_out = std::move(held_out[problem]);
-    model.failure = find_failure(states[problem], model, setup.plan.learning_rate, setup.steps);
+    model.failure = find_failure(states[problem], model, setup);
   }
 
   std::vector<TrainedModel> best;

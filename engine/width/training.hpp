@@ -49,7 +49,7 @@ struct Components {
 };
 
 struct TrainedModel {
-  std::string failure;  // the reason and the remedy; where there is one, the rest means nothing
+  std::optional<Diverged> failure;  // where there is one, the rest means nothing
   Encoded training;
   Encoded held_out;
   std::vector<float> weights;

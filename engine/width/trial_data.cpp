@@ -11,28 +11,14 @@
 namespace latentsweep::engine {
 namespace {
 
-template <class T>
-std::vector<T> pick(const std::vector<T>& cells, Index columns, std::span<const Index> rows) {
-  std::vector<T> picked;
-  if (cells.empty()) return picked;
-  picked.reserve(rows.size() * columns);
-  for (const Index row : rows) {
-    for (Index j = 0; j < columns; ++j) picked.push_back(cells[row * columns + j]);
-  }
-  return picked;
-}
 
-template <class To, class From>
-void extend(std::vector<To>& to, const std::vector<From>& from) {
+void stack(Matrix& to, const Matrix& from) {
   kernels::stop_if_cancelled();
-  to.insert(to.end(), from.begin(), from.end());
-}
-
-void extend(Matrix& to, const Matrix& from) {
   extend(to.values, from.values);
   to.rows += from.rows;
   to.columns = from.columns;
 }
+
 
 // Adds rows of one recording, and returns which of them lends each its shuffled u.
 std::vector<Index> append(Observations& to, const Matrix& x, const Scaling& scaling,
@@ -49,9 +35,9 @@ std::vector<Index> append(Observations& to, const Matrix& x, const Scaling& scal
 
 // What puts a recording's clipped rows on a par with the others', for the baselines: as much of
 // h's scaling as comes before whitening. A lone recording keeps its units, which PCA goes by.
-std::string levelling_method(const std::string& scale, Index recordings) {
-  if (recordings == 1) return "none";
-  return scale == "none" || scale == "center" ? scale : "standard";
+Scale levelling_method(Scale scale, Index recordings) {
+  if (recordings == 1) return Scale::none;
+  return scale == Scale::none || scale == Scale::center ? scale : Scale::standard;
 }
 
 // Stream 2r shuffles recording r's training rows, and stream 2r + 1 its held-out rows.
@@ -59,8 +45,8 @@ RandomStream shuffle_stream(TrialId trial, Index recording, bool held_out) {
   return RandomStream(trial, Purpose::negatives).branch(2 * recording + (held_out ? 1 : 0));
 }
 
-void add_partners(TrialData& data, std::span<const Index> lenders, const Options& settings) {
-  const bool fixed = settings.get<std::string>("negatives") == "fixed";
+void add_partners(TrialData& data, std::span<const Index> lenders, const WidthSettings& settings) {
+  const bool fixed = settings.negatives == Negatives::fixed;
   const auto first = static_cast<std::int32_t>(data.partners.size());
   for (const Index lender : lenders) {
     data.partners.push_back(
@@ -74,31 +60,13 @@ void drop_needless_partners(TrialData& data) {
   if (data.partners.front().count == data.training.rows) data.partners = {};
 }
 
-FreshRows generate(const Options& settings, const Mixing& mixing, Index rows, TrialId trial,
-                   Purpose purpose) {
-  const auto latents = settings.get<Index>("latents");
-  if (settings.get<std::string>("generate") == "tcl") {
-    TclSample sample =
-        sample_tcl(design_tcl(latents, settings.get<Index>("frames")), rows, {trial, purpose});
-    return {mixing.apply(sample.sources),
-            {std::move(sample.frames), {}},
-            std::move(sample.sources),
-            {}};
-  }
-  MvclSample sample = sample_mvcl(latents, rows, {trial, purpose});
-  const Mixing second_view = Mixing::draw(latents, {trial, Purpose::second_view});
-  return {mixing.apply(sample.sources),
-          {{}, second_view.apply(sample.noisy)},
-          std::move(sample.sources),
-          {}};
-}
 
 // Splits each recording's held-out rows into those whose u φ is trained on, which stay, and the
 // others, which are returned.
 std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& splits) {
   std::vector<FramedRows> unpaired(splits.size());
   if (!data.u.categorical()) return unpaired;
-  std::vector<bool> trained(data.aux_size);
+  std::vector<bool> trained(aux_size(data));
   for (const Split& split : splits) {
     for (const std::int32_t u : pick(data.u.categories, 1, split.training.rows)) trained[u] = true;
   }
@@ -116,14 +84,14 @@ std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& s
 
 }  // namespace
 
-TrialData fresh_data(FreshRows training, FreshRows test, const Options& settings, TrialId trial) {
+TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings, TrialId trial) {
   if (!training.u.categorical()) {
-    const Scaling whitening("whiten", training.u.values);
+    const Scaling whitening(Scale::whiten, training.u.values);
     for (Auxiliary* u : {&training.u, &test.u}) u->values = whitening.apply(std::move(u->values));
   }
   TrialData data;
   const Scaling& scaling =
-      data.scalings.emplace_back(settings.get<std::string>("scale"), training.x);
+      data.scalings.emplace_back(settings.scale, training.x);
   add_partners(
       data, append(data.training, training.x, scaling, training.u, shuffle_stream(trial, 0, false)),
       settings);
@@ -139,25 +107,17 @@ TrialData fresh_data(FreshRows training, FreshRows test, const Options& settings
   return data;
 }
 
-TrialData generated_data(const Options& settings, TrialId trial) {
-  Mixing mixing = Mixing::draw(settings.get<Index>("latents"), {trial, Purpose::mixing});
-  TrialData data = fresh_data(
-      generate(settings, mixing, settings.get<Index>("samples"), trial, Purpose::training_data),
-      generate(settings, mixing, kGeneratedTestRows, trial, Purpose::test_data), settings, trial);
-  data.mixing = std::move(mixing);
-  return data;
-}
 
-TrialData recorded_data(const Dataset& data, const Options& settings, TrialId trial) {
+TrialData recorded_data(const Dataset& data, const WidthSettings& settings, TrialId trial) {
   std::vector<Split> splits = split_dataset(data, trial);
   const Index count = std::ssize(splits);
   TrialData result;
   std::vector<Index> training_rows;
-  const auto scale = settings.get<std::string>("scale");
+  const Scale scale = settings.scale;
   std::vector<Scaling> levellings;
   for (Index r = 0; r < count; ++r) {
     const Split& split = splits[r];
-    const Matrix x = select_rows(data.table.x, split.scaling_rows());
+    const Matrix x = select_rows(data.x, split.scaling_rows());
     const Scaling& scaling = result.scalings.emplace_back(
         data.recordings[r].last_scaling->get(scale, split.scaling_rows(), x));
     levellings.emplace_back(levelling_method(scale, count), scaling.clip(x));
@@ -167,18 +127,18 @@ TrialData recorded_data(const Dataset& data, const Options& settings, TrialId tr
   const Matrix u =
       data.u.categorical()
           ? Matrix()
-          : Scaling("whiten", select_rows(data.u.values, training_rows)).apply(data.u.values);
+          : Scaling(Scale::whiten, select_rows(data.u.values, training_rows)).apply(data.u.values);
 
   const auto add = [&](Observations& to, const FramedRows& part, Index r) -> std::vector<Index> {
     if (part.rows.empty()) return {};
-    extend(to.classes, pick(data.table.labels.classes, 1, part.rows));
+    extend(to.classes, pick(data.labels.classes, 1, part.rows));
     if (data.sources.rows > 0 && &to == &result.held_out)
-      extend(to.sources, select_rows(data.sources, part.rows));
+      stack(to.sources, select_rows(data.sources, part.rows));
     const Auxiliary part_u{
         part.frames.empty() ? pick(data.u.categories, 1, part.rows) : part.frames,
         u.rows > 0 ? select_rows(u, part.rows) : Matrix()};
-    const Matrix x = select_rows(data.table.x, part.rows);
-    extend(to.clipped, levellings[r].apply(result.scalings[r].clip(x)));
+    const Matrix x = select_rows(data.x, part.rows);
+    stack(to.clipped, levellings[r].apply(result.scalings[r].clip(x)));
     return append(to, x, result.scalings[r], part_u,
                   shuffle_stream(trial, r, &to == &result.held_out));
   };

@@ -52,10 +52,9 @@ struct FreshRows {
   std::vector<std::int32_t> classes;  // likewise
 };
 
-// `settings` are a grid point's.
-TrialData fresh_data(FreshRows training, FreshRows test, const Options& settings, TrialId trial);
-TrialData generated_data(const Options& settings, TrialId trial);
-TrialData recorded_data(const Dataset& data, const Options& settings, TrialId trial);
+
+TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings, TrialId trial);
+TrialData recorded_data(const Dataset& data, const WidthSettings& settings, TrialId trial);
 
 // Whether any trial holds out rows whose u was also trained on.
 bool has_held_out_loss(const Dataset& data);

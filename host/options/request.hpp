@@ -1,24 +1,23 @@
 // What a user asks for, whether by flags or in a spec.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "engine/core/study.hpp"
-#include "host/input/memory_table.hpp"
-#include "host/options/table.hpp"
 
 namespace latentsweep::host {
 
 struct StudyRequest {
-  engine::StudyKind kind;
-  engine::Options options;   // of `study_options(kind)`
+  const StudyKind* kind = nullptr;
+  OptionMap options = {};    // of `study_options(*kind)`
   std::string place = {};    // in a spec, its file and line
   MemoryTables tables = {};  // that some of its options stand for
+  const Generator* generator = nullptr;
+
+  std::string name() const { return options.get(&StudySettings::name); }
+  // Gives what specs of this format took by default.
+  void migrate_from(Index format);
 };
 
 struct SweepRequest {
-  engine::Options options;  // of `sweep_options()`
+  OptionMap options;  // of `sweep_options()`
   std::vector<StudyRequest> studies;
 };
 
@@ -29,8 +28,5 @@ void override_with(SweepRequest& request, const engine::Options& flags);
 // table. Throws InputError where options do not go together, two studies share a name, or standard
 // input would be read twice.
 void complete(SweepRequest& request);
-
-// Gives the option its default, unless it has a value.
-void fall_back(const Option& option, engine::Options& options);
 
 }  // namespace latentsweep::host

@@ -22,11 +22,7 @@ namespace fs = std::filesystem;
 using engine::InputError;
 using engine::OptionValue;
 
-// The defaults of format 1 that have changed since: the kind of study, the key and the value.
-constexpr std::array<std::string_view, 3> kFormat1Defaults[] = {{"noise", "scale", "center"}};
 
-constexpr std::string_view kFromStandardInput =
-    "# This table came from standard input. latentsweep run DIR resumes without it.\n";
 
 std::vector<std::string> keys_of(const OptionTable& table) {
   std::vector<std::string> keys;
@@ -34,16 +30,12 @@ std::vector<std::string> keys_of(const OptionTable& table) {
   return keys;
 }
 
-bool is_in_memory(const Option& option, const std::string& path) {
-  return path == '<' + option.key + '>';
-}
 
-// A value as it would be typed after a flag.
-std::string item_text(const toml::node& node, const std::string& place) {
+OptionValue item_of(const toml::node& node, const std::string& place) {
   if (const auto* text = node.as_string()) return text->get();
-  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
-  if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
-  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  if (const auto* integer = node.as_integer()) return integer->get();
+  if (const auto* real = node.as_floating_point()) return real->get();
+  if (const auto* flag = node.as_boolean()) return flag->get();
   throw InputError(place + ": the value is a table, a date or a list within a list.",
                    "Give a number, a text in quotes, or a list of them.");
 }
@@ -51,19 +43,16 @@ std::string item_text(const toml::node& node, const std::string& place) {
 std::vector<OptionValue> parse_node(const Option& option, const toml::node& node,
                                     const std::string& place) {
   const toml::array* const array = node.as_array();
-  if (array == nullptr) return parse_text(option, item_text(node, place), place);
-  std::vector<std::string> items;
-  for (const toml::node& item : *array) items.push_back(item_text(item, place));
-  check_commas(option, as_typed(*array, items), place);
-  return parse_items(option, items, place);
+  if (array == nullptr) return checked_value(option, item_of(node, place), place);
+Values items;
+  for (const toml::node& item : *array) items.push_back(item_of(item, place));
+  check_commas(option, as_typed(*array, option_texts(items)), place);
+  return checked_items(option, items, place);
 }
 
 class SpecReader {
  public:
-  SpecReader(const fs::path& path, const std::vector<engine::StudyKind>& kinds)
-      : path_(path), document_(path), kinds_(kinds) {
-    for (const engine::StudyKind& kind : kinds) kind_names_.push_back(kind.name);
-  }
+  explicit SpecReader(const fs::path& path) : path_(path), document_(path) {}
 
   SweepRequest read() const {
     const toml::table& document = document_.top();
@@ -85,7 +74,8 @@ class SpecReader {
     }
     if (studies.empty()) throw InputError(document_.source() + " holds no study.", how_to_start());
     for (auto& [position, study] : studies) {
-      if (format == 1) read_as_format_1(study);
+      study.migrate_from(format);
+if (format == 1) read_checksum_comment(study);
       request.studies.push_back(std::move(study));
     }
     return request;
@@ -96,7 +86,7 @@ class SpecReader {
   Index format_of(const toml::table& document) const {
     const toml::node* const node = document.get("format");
     if (node == nullptr) return kSpecFormat;
-    const Option option{{.type = engine::OptionType::integer, .minimum = 1}};
+    const Option option{.type = OptionType::integer, .minimum = 1};
     const auto format =
         std::get<std::int64_t>(parse_node(option, *node, place(*node, "format"))[0]);
     if (format <= kSpecFormat) return format;
@@ -105,16 +95,13 @@ class SpecReader {
                      "Run it with a newer latentsweep.");
   }
 
-  // It had the data's checksum in a comment.
-  void read_as_format_1(StudyRequest& study) const {
-    give_format_1_defaults(study);
-    engine::Options& options = study.options;
-    const std::string start =
-        fmt::format("# The data of {} had checksum ",
-                    options.has("name") ? options.get<std::string>("name") : study.kind.name);
+  // Format 1 had the data's checksum in a comment.
+void read_checksum_comment(StudyRequest& study) const {
+OptionMap& options = study.options;
+const std::string start = fmt::format("# The data of {} had checksum ", study.name().empty() ? study.kind->name : study.name());
     for (const std::string& line : document_.lines()) {
-      if (!line.starts_with(start) || !options.has("data")) continue;
-      options.set_default("checksum", split(line.substr(start.size()), '.').at(0));
+      if (!line.starts_with(start) || !options.has(&ReadSettings::data)) continue;
+      options.set_default(&StudySettings::checksum, split(line.substr(start.size()), '.').at(0));
     }
   }
 
@@ -130,14 +117,14 @@ class SpecReader {
 
   StudyRequest read_study(const engine::StudyKind& kind, const toml::table& table) const {
     const OptionTable options = study_options(kind);
-    StudyRequest study{kind, {}, place(table)};
+    StudyRequest study{&kind, {}, place(table)};
     for (const auto& [name, node] : table) {
       const std::string key(name.str());
       if (const Option* option = find_option(options, key)) {
         read_option(*option, node, study.options);
         continue;
       }
-      if (key == engine::kGeneratorKey) {
+      if (key == option_of(&StudySettings::generator).key) {
         throw InputError(
             place(node, key) +
                 ": this study draws its data from a generator, which a spec cannot hold.",
@@ -168,12 +155,12 @@ class SpecReader {
         }
       }
     }
-    options.set(option.key, std::move(values));
+    options[option.key] = std::move(values);
   }
 
   std::string resolved(const Option& option, const std::string& typed,
                        const std::string& where) const {
-    if (is_in_memory(option, typed)) {
+    if (typed == memory_source(option)) {
       throw InputError(
           where + ": this table came from memory, not from a file.",
           "Its sweep's store has it: give latentsweep run the folder, or name a file here.");
@@ -186,11 +173,11 @@ class SpecReader {
   [[noreturn]] void refuse_at_top(const std::string& key, const toml::node& node) const {
     if (node.is_table() || node.is_array_of_tables()) {
       throw InputError(fmt::format("{}: {} is not a kind of study.", place(node), in_quotes(key)),
-                       suggestion(key, kind_names_, how_to_start()));
+                       suggestion(key, kind_names(), how_to_start()));
     }
     const std::string fault =
         fmt::format("{}: the top of a spec has no key {}.", place(node), in_quotes(key));
-    for (const engine::StudyKind& kind : kinds_) {
+    for (const engine::StudyKind& kind : study_kinds()) {
       if (find_option(study_options(kind), key) == nullptr) continue;
       throw InputError(fault, fmt::format("Move it below a line such as [[{}]].", kind.name));
     }
@@ -198,15 +185,10 @@ class SpecReader {
     throw InputError(fault, suggestion(key, keys, fmt::format("Its keys are {}.", listed(keys))));
   }
 
-  const engine::StudyKind* find_kind(const std::string& name) const {
-    for (const engine::StudyKind& kind : kinds_) {
-      if (kind.name == name) return &kind;
-    }
-    return nullptr;
-  }
+  
 
-  std::string how_to_start() const {
-    return fmt::format("Start each study with a line [[{}]].", fmt::join(kind_names_, "]] or [["));
+  static std::string how_to_start() {
+    return fmt::format("Start each study with a line [[{}]].", fmt::join(kind_names(), "]] or [["));
   }
 
   std::string place(const toml::node& node) const { return document_.place(node); }
@@ -217,8 +199,7 @@ class SpecReader {
 
   const fs::path& path_;
   SpecDocument document_;
-  const std::vector<engine::StudyKind>& kinds_;
-  std::vector<std::string> kind_names_;
+  
   OptionTable sweep_options_ = sweep_options();
 };
 
@@ -241,7 +222,7 @@ std::string string_literal(const std::string& text) {
 std::string literal(const Option& option, const OptionValue& value) {
   const auto* const text = std::get_if<std::string>(&value);
   if (text == nullptr) return engine::option_text(value);
-  if (!option.path || is_in_memory(option, *text) || is_standard_input(option, value)) {
+  if (!option.path || *text == memory_source(option) || is_standard_input(option, value)) {
     return string_literal(*text);
   }
   std::error_code unresolved;  // as for a pipe
@@ -252,12 +233,12 @@ std::string literal(const Option& option, const OptionValue& value) {
 std::string assignments(const OptionTable& table, const engine::Options& options) {
   std::string lines;
   for (const Option& option : table) {
-    if (!options.has(option.key)) continue;
+    if (!options.contains(option.key)) continue;
     std::vector<std::string> items;
-    for (const OptionValue& value : options.values(option.key)) {
+    for (const OptionValue& value : options.at(option.key)) {
       items.push_back(literal(option, value));
       if (!is_standard_input(option, value)) continue;
-      lines += kFromStandardInput;
+      lines += "# This table came from standard input. latentsweep run DIR resumes without it.\n";
     }
     const bool as_list = option.path ? items.size() > 1 : option.list;
     lines += as_list ? fmt::format("{} = [{}]\n", option.key, fmt::join(items, ", "))
@@ -268,39 +249,20 @@ std::string assignments(const OptionTable& table, const engine::Options& options
 
 }  // namespace
 
-SweepRequest read_spec(const fs::path& path, const std::vector<engine::StudyKind>& kinds) {
-  return SpecReader(path, kinds).read();
+SweepRequest read_spec(const fs::path& path) {
+  return SpecReader(path).read();
 }
 
-void give_format_1_defaults(StudyRequest& study) {
-  for (const auto& [kind, key, value] : kFormat1Defaults) {
-    if (kind == study.kind.name) study.options.set_default(std::string(key), std::string(value));
-  }
-}
 
-bool has_format_1(const std::string& spec) {
-  return spec.find("\nformat = 1\n") != std::string::npos;
-}
 
 std::string spec_text(const SweepRequest& request, Index format) {
   std::string text =
       fmt::format("format = {}\n{}", format, assignments(sweep_options(), request.options));
   for (const StudyRequest& study : request.studies) {
-    text += fmt::format("\n[[{}]]\n{}", study.kind.name,
-                        assignments(study_options(study.kind), study.options));
+    text += fmt::format("\n[[{}]]\n{}", study.kind->name, assignments(recorded_options(*study.kind), study.options));
   }
   return text;
 }
 
-DataOrigin data_origin(const std::string& spec) {
-  for (const std::string& line : split(spec, '\n')) {
-    const std::string key = line.substr(0, line.find(' '));
-    if (key == engine::kGeneratorKey || line == fmt::format("{0} = \"<{0}>\"", key)) {
-      return DataOrigin::caller;
-    }
-  }
-  const bool piped = spec.find(kFromStandardInput) != std::string::npos;
-  return piped ? DataOrigin::standard_input : DataOrigin::files;
-}
 
 }  // namespace latentsweep::host

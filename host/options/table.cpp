@@ -1,28 +1,12 @@
-#include "host/options/table.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <charconv>
-
-#include "engine/core/errors.hpp"
-#include "host/input/formats/separator.hpp"
-#include "host/input/formats/text.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/spelling.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
-using engine::OptionType;
-using Choices = std::vector<std::string>;
-
-void check_size(const std::string& text, const std::string& place) {
-  if (to_bytes(text)) return;
-  throw InputError(fmt::format("{}: {} is not a size.", place, in_quotes(text)),
-                   "Write a number and a unit, such as 500M or 8G.");
+// Refuses a text that `is_sound` does not pass.
+Option::FormCheck unless(bool (*is_sound)(const std::string&), const char* fault, const char* remedy) {
+  return [=](const std::string& text, const std::string& place) {
+    if (!is_sound(text)) throw InputError(fmt::format("{}: {} is {}.", place, in_quotes(text), fault), remedy);
+  };
 }
 
 // A study's name becomes a folder beside the sweep's own files.
@@ -42,317 +26,166 @@ void check_name(const std::string& text, const std::string& place) {
   }
 }
 
-Option accept_option(Scope scope) {
-  return {{.key = "accept",
-           .list = true,
-           .help = "Checks of the input to go on despite",
-           .choices = {"codes", "counts", "order", "labels", "layout", "changed-data"}},
-          scope};
+Option with_help(Option option, const char* help) {
+  option.help = help;
+  return option;
 }
 
-OptionTable shared_options() {
-  return {
-      {{.key = "trials",
-        .type = OptionType::integer,
-        .placeholder = "N",
-        .help = "Trials at each grid point",
-        .fallback = "5",
-        .minimum = 1},
-       Scope::shared},
-      {{.key = "seed",
-        .type = OptionType::integer,
-        .placeholder = "N",
-        .help = "The seed of every random draw",
-        .fallback = "1",
-        .minimum = 0},
-       Scope::shared},
-      accept_option(Scope::shared),
-  };
-}
-
-void check_undetected(const std::string& text, const std::string& place) {
-  if (text == "missing" || std::isfinite(to_number(text).value_or(NAN))) return;
-  throw InputError(fmt::format("{}: {} is neither a number nor missing.", place, in_quotes(text)),
-                   "Give the number that stands for an undetected cell, such as 40, or missing.");
-}
-
-void check_delimiter(const std::string& text, const std::string& place) {
-  if (separator_called(text)) return;
-  throw InputError(fmt::format("{}: {} is not a delimiter.", place, in_quotes(text)),
-                   "Give comma, semicolon, tab, space or bar, or one character such as :.");
-}
-
-void check_decimal(const std::string& text, const std::string& place) {
-  if (mark_called(text)) return;
-  throw InputError(fmt::format("{}: {} is not a decimal mark.", place, in_quotes(text)),
-                   "Give point or comma, or the character itself.");
-}
-
-void check_encoding(const std::string& text, const std::string& place) {
-  if (is_encoding(text)) return;
-  throw InputError(
-      fmt::format("{}: {} is not an encoding.", place, in_quotes(text)),
-      "Give one that iconv -l lists, such as windows-1252, latin1, shift_jis or utf-16le.");
-}
-
-// How one file is written, which new rows need not share with a model's own.
-OptionTable form_options() {
-  return {
-      {{.key = "na",
-        .list = true,
-        .placeholder = "LIST",
-        .help = "More values that mean missing: numbers among the features, which match by value, "
-                "and words"},
-       Scope::input},
-      {{.key = "encoding",
-        .placeholder = "NAME",
-        .help = "Of text that has no byte-order mark; by default UTF-8"},
-       Scope::input,
-       false,
-       check_encoding},
-      {{.key = "undetected",
-        .placeholder = "VALUE|missing",
-        .help = "What a qPCR instrument's Undetermined stands for"},
-       Scope::input,
-       false,
-       check_undetected},
-      {{.key = "delimiter",
-        .placeholder = "CHARACTER",
-        .help = "What separates the fields: a character, or comma, semicolon, tab, space or bar; "
-                "by default as the first lines show"},
-       Scope::input,
-       false,
-       check_delimiter},
-      {{.key = "decimal",
-        .placeholder = "MARK",
-        .help =
-            "The decimal mark: point or comma, or the character; by default as the numbers show"},
-       Scope::input,
-       false,
-       check_decimal},
-      {{.key = "header",
-        .help = "Whether the table starts with the features' names; by default as its cells show",
-        .choices = {"yes", "no"}},
-       Scope::input},
-      {{.key = "skip",
-        .type = OptionType::integer,
-        .placeholder = "N",
-        .help = "Lines to pass over at the top, where titles are not recognised as such",
-        .minimum = 0},
-       Scope::input},
-      {{.key = "sheet",
-        .placeholder = "NAME",
-        .help =
-            "The sheet of a workbook or the array of an .npz: a name, or else a position from 1"},
-       Scope::input},
-  };
-}
-
-OptionTable input_options(const engine::StudyKind& kind) {
-  const bool models = kind.models_missing_cells;
-  OptionTable table = {
-      {{.key = "data",
-        .list = kind.several_files,
-        .placeholder = "FILE",
-        .help =
-            "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input"},
-       Scope::input,
-       true},
-      {{.key = "label",
-        .placeholder = "COLUMN",
-        .help = "The column of class labels: a name, or else a position from 1"},
-       Scope::input},
-      {{.key = "labels",
-        .placeholder = "FILE",
-        .help = "A file of class labels, a row a sample: one column, or one-hot columns"},
-       Scope::input,
-       true},
-      {{.key = "columns",
-        .list = true,
-        .placeholder = "LIST",
-        .help = "The columns to use as features; by default every column of numbers"},
-       Scope::input},
-      {{.key = "drop", .list = true, .placeholder = "LIST", .help = "Columns to leave out"},
-       Scope::input},
-      {{.key = "transpose",
-        .type = OptionType::flag,
-        .help = "The file has a column a sample, and a row a feature"},
-       Scope::input},
-      {{.key = "missing",
-        .help = models ? "Whether missing cells are an error, their rows are dropped, or the model "
-                         "is fitted to the cells that are there"
-                       : "Whether missing cells are an error, or their rows are dropped",
-        .fallback = "error",
-        .choices = models ? Choices{"error", "drop", "model"} : Choices{"error", "drop"}},
-       Scope::input},
-  };
-  std::ranges::move(form_options(), std::back_inserter(table));
+OptionTable input_options(bool several_files, bool models_missing_cells) {
+  OptionTable table = options_of<ReadSettings>();
+  std::erase_if(table, [](const Option& option) { return option.scope == Scope::shared; });
+  for (Option& option : table) {
+    if (option.offset == offset_of(&ReadSettings::data)) option.list = several_files;
+    if (option.offset != offset_of(&ReadSettings::missing) || models_missing_cells) continue;
+    option.help = "Whether missing cells are an error, or their rows are dropped";
+    option.choices.pop_back();
+  }
   return table;
 }
 
-Option stored_sweep_option() {
-  return {{.key = "sweep",
-           .placeholder = "ID",
-           .help = "Which of the sweeps in DIR, as status lists them; by default the latest"},
-          Scope::sweep};
+OptionTable shared_options() {
+  return {option_of(&StudySettings::trials), option_of(&StudySettings::seed), option_of(&ReadSettings::accept)};
 }
 
 }  // namespace
 
-OptionTable sweep_options() {
-  OptionTable table = {
-      {{.key = "out",
-        .placeholder = "DIR",
-        .help = "The folder for the results; by default the first of results, results-2 and "
-                "so on that is free or holds part of this sweep"},
-       Scope::sweep,
-       true},
-      {{.key = "device",
-        .placeholder = "DEVICE",
-        .help = "auto, cpu, cuda, or some cards as in cuda:0,2",
-        .fallback = "auto"},
-       Scope::sweep,
-       false,
-       parse_device},
-      {{.key = "threads",
-        .type = OptionType::integer,
-        .placeholder = "N",
-        .help = "The most threads to use; by default one for each core that the process may use",
-        .minimum = 1},
-       Scope::sweep},
-      {{.key = "memory",
-        .placeholder = "SIZE",
-        .help = "The most memory for running trials, as in 8G; by default 80% of what is free"},
-       Scope::sweep,
-       false,
-       check_size},
-      {{.key = "shard",
-        .placeholder = "I/N",
-        .help = "Run only share I, from 0, of N shares of equal cost"},
-       Scope::sweep,
-       false,
-       parse_shard},
-      {{.key = "recompute",
-        .type = OptionType::flag,
-        .help = "Run every trial again, though the folder holds it"},
-       Scope::sweep},
-      {{.key = "retry_failed", .type = OptionType::flag, .help = "Run the failed trials again"},
-       Scope::sweep},
-      {{.key = "checkpoint_seconds",
-        .type = OptionType::real,
-        .placeholder = "S",
-        .help = "The time between saves of a trial that is still running",
-        .fallback = "30",
-        .minimum = 0},
-       Scope::sweep},
-      {{.key = "dry_run",
-        .type = OptionType::flag,
-        .help = "Write nothing: give the number of trials, the memory and an estimated time"},
-       Scope::sweep},
-      {{.key = "quiet",
-        .type = OptionType::flag,
-        .help = "Print only the summary, warnings and errors",
-        .fallback = "false"},
-       Scope::sweep},
+template <>
+const OptionTable& options_of<RunSettings>() {
+  using S = RunSettings;
+  static const OptionTable table = all_in(Scope::sweep, {
+      declare("out", &S::out, "The folder for the results; by default the first of results, results-2 and so on that is free or holds part of this sweep").names_path("DIR"),
+      declare("device", &S::device, "auto, cpu, cuda, or some cards as in cuda:0,2").shown_as("DEVICE").checked_by(parse_device),
+      declare("threads", &S::threads, "The most threads to use; by default one for each core that the process may use").within(1),
+      declare("memory", &S::memory, "The most memory for running trials, as in 8G; by default 80% of what is free").shown_as("SIZE")
+          .checked_by(unless([](const std::string& text) { return to_bytes(text).has_value(); }, "not a size", "Write a number and a unit, such as 500M or 8G.")),
+      declare("shard", &S::shard, "Run only share I, from 0, of N shares of equal cost").shown_as("I/N").checked_by(parse_shard),
+      declare("recompute", &S::recompute, "Run every trial again, though the folder holds it"),
+      declare("retry_failed", &S::retry_failed, "Run the failed trials again"),
+      declare("checkpoint_seconds", &S::checkpoint_seconds, "The time between saves of a trial that is still running").shown_as("S").within(0),
+      declare("dry_run", &S::dry_run, "Write nothing: give the number of trials, the memory and an estimated time"),
+      declare("quiet", &S::quiet, "Print only the summary, warnings and errors"),
+      declare("sweep", &S::sweep, "Which of the sweeps in DIR, as status lists them; by default the latest").shown_as("ID"),
+      declare("json", &S::json, "Print the counts as JSON")});
+  return table;
+}
+
+template <>
+const OptionTable& options_of<StudySettings>() {
+  using S = StudySettings;
+  static const OptionTable table = {
+      declare("name", &S::name, "The study's name, which is also its folder").shown_as("NAME").checked_by(check_name),
+      declare("trials", &S::trials, "Trials at each grid point").within(1).in(Scope::shared),
+      declare("seed", &S::seed, "The seed of every random draw").within(0).in(Scope::shared),
+      declare("checksum", &S::checksum, "Of the table as it was read, which spec.toml records for the check changed-data").shown_as("TEXT").in(Scope::input),
+      declare("generator", &S::generator, "")};
+  return table;
+}
+
+template <>
+const OptionTable& options_of<TransformSettings>() {
+  using S = TransformSettings;
+  static const OptionTable table = {
+      declare("trial", &S::trial, "The fit to use, by its id in trials.csv; by default the recommended one").shown_as("ID"),
+      declare("study", &S::study, "The study whose recommended fit to use, where the sweep has several").shown_as("NAME"),
+      declare("names", &S::names, "Start each row with its name in FILE, or else its number, as embedding.csv does"),
+      declare("device", &S::device, "auto, cpu, cuda, or a card as in cuda:2").shown_as("DEVICE").checked_by(parse_device)};
+  return table;
+}
+
+template <>
+const OptionTable& options_of<ReadSettings>() {
+  using S = ReadSettings;
+  const auto is_undetected = [](const std::string& text) {
+    return text == "missing" || std::isfinite(to_number(text).value_or(NAN));
   };
+  static const OptionTable table = all_in(Scope::input, {
+      declare("data", &S::data, "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input").names_path(),
+      declare("label", &S::label, "The column of class labels: a name, or else a position from 1").shown_as("COLUMN"),
+      declare("labels", &S::labels, "A file of class labels, a row a sample: one column, or one-hot columns").names_path(),
+      declare("columns", &S::columns, "The columns to use as features; by default every column of numbers"),
+      declare("drop", &S::drop, "Columns to leave out"),
+      declare("transpose", &S::transpose, "The file has a column a sample, and a row a feature"),
+      declare("missing", &S::missing, "Whether missing cells are an error, their rows are dropped, or the model is fitted to the cells that are there", {"error", "drop", "model"}),
+      declare("na", &S::na, "More values that mean missing: numbers among the features, which match by value, and words"),
+      declare("encoding", &S::encoding, "Of text that has no byte-order mark; by default UTF-8").shown_as("NAME")
+          .checked_by(unless([](const std::string& text) { return is_encoding(text); }, "not an encoding", "Give one that iconv -l lists, such as windows-1252, latin1, shift_jis or utf-16le.")),
+      declare("undetected", &S::undetected, "What a qPCR instrument's Undetermined stands for").shown_as("VALUE|missing")
+          .checked_by(unless(is_undetected, "neither a number nor missing", "Give the number that stands for an undetected cell, such as 40, or missing.")),
+      declare("delimiter", &S::delimiter, "What separates the fields: a character, or comma, semicolon, tab, space or bar; by default as the first lines show").shown_as("CHARACTER")
+          .checked_by(unless([](const std::string& text) { return separator_called(text).has_value(); }, "not a delimiter", "Give comma, semicolon, tab, space or bar, or one character such as :.")),
+      declare("decimal", &S::decimal, "The decimal mark: point or comma, or the character; by default as the numbers show").shown_as("MARK")
+          .checked_by(unless([](const std::string& text) { return mark_called(text).has_value(); }, "not a decimal mark", "Give point or comma, or the character itself.")),
+      declare("header", &S::header, "Whether the table starts with the features' names; by default as its cells show", {"yes", "no"}),
+      declare("skip", &S::skip, "Lines to pass over at the top, where titles are not recognised as such").within(0),
+      declare("sheet", &S::sheet, "The sheet of a workbook or the array of an .npz: a name, or else a position from 1").shown_as("NAME"),
+      declare("accept", &S::accept, "Checks of the input to go on despite", {"codes", "counts", "order", "labels", "layout", "changed-data"}).in(Scope::shared)});
+  return table;
+}
+
+OptionTable run_options() {
+  OptionTable table = options_of<RunSettings>();
+  table.pop_back();  // --json
   const OptionTable shared = shared_options();
   table.insert(table.begin() + 1, shared.begin(), shared.end());
   return table;
 }
 
-OptionTable run_options() {
-  OptionTable table = sweep_options();
-  table.push_back(stored_sweep_option());
+OptionTable sweep_options() {
+  OptionTable table = run_options();
+  table.pop_back();  // --sweep
   return table;
 }
 
 OptionTable status_options() {
-  return {stored_sweep_option(),
-          {{.key = "json", .type = OptionType::flag, .help = "Print the counts as JSON"},
-           Scope::sweep}};
+  return {option_of(&RunSettings::sweep), option_of(&RunSettings::json)};
 }
 
 OptionTable report_options() {
-  const OptionTable all = sweep_options();
-  return {stored_sweep_option(), *find_option(all, "threads"), *find_option(all, "memory")};
+  return {option_of(&RunSettings::sweep), option_of(&RunSettings::threads), option_of(&RunSettings::memory)};
 }
 
-OptionTable study_options(const engine::StudyKind& kind) {
-  OptionTable table = {{{.key = "name",
-                         .placeholder = "NAME",
-                         .help = "The study's name, which is also its folder",
-                         .fallback = kind.name},
-                        Scope::study,
-                        false,
-                        check_name}};
-  for (const Option& option : shared_options()) table.push_back(option);
-  for (const Option& option : input_options(kind)) table.push_back(option);
-  table.push_back(
-      {{.key = "checksum",
-        .placeholder = "TEXT",
-        .help = "Of the table as it was read, which spec.toml records for the check changed-data"},
-       Scope::input});
-  for (const engine::OptionSpec& spec : kind.options) {
-    table.push_back({spec, spec.role == engine::OptionRole::value ? Scope::study : Scope::input,
-                     spec.role == engine::OptionRole::file});
-  }
+OptionTable study_options(const StudyKind& kind) {
+  OptionTable table = {Option(option_of(&StudySettings::name)).by_default({kind.name})};
+  engine::extend(table, shared_options());
+  engine::extend(table, input_options(kind.several_files, kind.models_missing_cells));
+  table.push_back(option_of(&StudySettings::checksum));
+  engine::extend(table, kind.options);
   return table;
 }
 
-OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds) {
-  OptionTable table = input_options(
-      {.name = {}, .description = {}, .options = {}, .create = {}, .models_missing_cells = true});
+OptionTable recorded_options(const StudyKind& kind) {
+  OptionTable table = study_options(kind);
+  table.push_back(option_of(&StudySettings::generator));
+  return table;
+}
+
+OptionTable inspect_options() {
+  OptionTable table = input_options(false, true);
   table.erase(table.begin());  // the file is no flag
-  table.push_back(accept_option(Scope::input));
-  // The noise study has all three.
-  for (const engine::StudyKind& kind : kinds) {
-    if (std::ranges::count(kind.options, "normalize", &engine::OptionSpec::key) == 0) continue;
-    for (const engine::OptionSpec& spec : kind.options) {
-      if (spec.key != "normalize" && spec.key != "top_variable" && spec.key != "scale") continue;
-      table.push_back({spec, Scope::input});
+  table.push_back(Option(option_of(&ReadSettings::accept)).in(Scope::input));
+  for (const StudyKind& kind : study_kinds()) {
+    for (Option option : kind.options) {
+      if (option.in_preview) table.push_back(option.in(Scope::input));
     }
   }
-  table.push_back(*find_option(sweep_options(), "memory"));
-  table.back().help = "The most memory for the table; by default 80% of what is free";
-  table.push_back(
-      {{.key = "json", .type = OptionType::flag, .help = "Print it all as JSON"}, Scope::sweep});
+  table.push_back(with_help(option_of(&RunSettings::memory), "The most memory for the table; by default 80% of what is free"));
+  table.push_back(with_help(option_of(&RunSettings::json), "Print it all as JSON"));
   return table;
 }
 
+// Those from --missing on say how one file is written, which new rows need not share with a
+// model's own.
 OptionTable new_rows_options() {
-  OptionTable table = form_options();
-  table.push_back(accept_option(Scope::input));
-  table.insert(
-      table.begin(),
-      {{.key = "missing",
-        .help = "Whether missing cells are an error, give empty rows, or are left out in placing "
-                "their rows; by default as in the sweep",
-        .choices = {"error", "drop", "model"}},
-       Scope::input});
+  OptionTable table(&option_of(&ReadSettings::missing), &option_of(&ReadSettings::accept) + 1);
+  table.front().no_default().help = "Whether missing cells are an error, give empty rows, or are left out in placing their rows; by default as in the sweep";
+  table.back().in(Scope::input);
   return table;
 }
 
 OptionTable transform_options() {
-  OptionTable table = {
-      {{.key = "trial",
-        .placeholder = "ID",
-        .help = "The fit to use, by its id in trials.csv; by default the recommended one"}},
-      {{.key = "study",
-        .placeholder = "NAME",
-        .help = "The study whose recommended fit to use, where the sweep has several"}},
-      {{.key = "names",
-        .type = OptionType::flag,
-        .help = "Start each row with its name in FILE, or else its number, as embedding.csv does"}},
-  };
-  std::ranges::move(new_rows_options(), std::back_inserter(table));
+  OptionTable table = options_of<TransformSettings>();
+  engine::extend(table, new_rows_options());
   return table;
-}
-
-const Option* find_option(const OptionTable& table, const std::string& key) {
-  for (const Option& option : table) {
-    if (option.key == key) return &option;
-  }
-  return nullptr;
 }
 
 Shard parse_shard(const std::string& text, const std::string& place) {

@@ -1,30 +1,48 @@
-// The one table of options behind flags, spec keys, the help text and spec.toml.
+// The options that are no study's own, and which of them each command takes.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "engine/core/options.hpp"
-#include "engine/core/study.hpp"
 
 namespace latentsweep::host {
 
-enum class Scope {
-  sweep,   // of the whole run: only at the top of a spec
-  shared,  // of a study; at the top of a spec, or given to `run`, of every study
-  input,   // of a study that reads a file
-  study,
+struct RunSettings {
+  std::optional<std::string> out = {};
+  std::string device = "auto";
+  std::optional<Index> threads = {};
+  std::optional<std::string> memory = {};
+  std::optional<std::string> shard = {};
+  bool recompute = false;
+  bool retry_failed = false;
+  double checkpoint_seconds = 30;
+  bool dry_run = false;
+  bool quiet = false;
+  std::string sweep = {};  // empty for a folder's latest
+  bool json = false;
 };
 
-struct Option : engine::OptionSpec {
-  Scope scope = Scope::study;
-  bool path = false;  // in a spec, relative to the spec
-  // For a text with a form of its own. Throws InputError, whose message starts with `place`.
-  std::function<void(const std::string& text, const std::string& place)> check = {};
+// What every study has.
+struct StudySettings {
+  std::string name = {};
+  Index trials = 5;
+  Index seed = 1;
+  std::optional<std::string> checksum = {};
+  std::optional<std::string> generator = {};  // its checksum, which no user gives
 };
 
-using OptionTable = std::vector<Option>;
+struct TransformSettings {
+  std::string trial = {};  // empty for the recommended fit
+  std::string study = {};  // may be empty where only one is meant
+  bool names = false;
+  std::string device = "cpu";
+};
+
+template <>
+const OptionTable& options_of<RunSettings>();
+template <>
+const OptionTable& options_of<StudySettings>();
+template <>
+const OptionTable& options_of<TransformSettings>();
+template <>
+const OptionTable& options_of<ReadSettings>();
 
 // What every sweep and the top of a spec take.
 OptionTable sweep_options();
@@ -33,20 +51,15 @@ OptionTable sweep_options();
 OptionTable run_options();
 OptionTable status_options();
 OptionTable report_options();
+OptionTable inspect_options();
 
-// What a spec's table for this kind of study takes.
-OptionTable study_options(const engine::StudyKind& kind);
-
-OptionTable inspect_options(const std::vector<engine::StudyKind>& kinds);
+// What a spec's table for this kind of study takes, and what is recorded of it.
+OptionTable study_options(const StudyKind& kind);
+OptionTable recorded_options(const StudyKind& kind);
 
 // What `transform` takes, and the part of that which overrides how the sweep read its own file.
 OptionTable transform_options();
 OptionTable new_rows_options();
-
-// Null where there is none.
-const Option* find_option(const OptionTable& table, const std::string& key);
-
-using engine::flag_name;
 
 struct DeviceChoice {
   enum class Type { automatic, cpu, cuda };

@@ -31,20 +31,21 @@ class ValueParser {
  public:
   ValueParser(const Option& option, const std::string& place) : option_(option), place_(place) {}
 
-  OptionValue value(const std::string& item) const {
+  OptionValue value(const OptionValue& given) const {
+const std::string item = option_text(given);
     if (item.empty()) throw InputError(place_ + ": a value is empty.", wanted());
     if (option_.type == OptionType::flag) return flag(item);
     if (option_.type == OptionType::text) return text(item);
-    const double number = finite_number(item);
-    if (number < option_.minimum) refuse(item, "is too small", wanted());
+    const double number = finite_number(given);
+if (number < option_.minimum) refuse(item, "is too small", wanted());
     if (number > option_.maximum) refuse(item, "is too large", wanted());
-    if (option_.type == OptionType::integer) return integer(item, number);
+    if (option_.type == OptionType::integer) return integer(given, number);
     return number + 0.0;  // −0 is 0
   }
 
   // Scaled by a power of ten, the three numbers are whole. Whole numbers and powers of ten up to
   // 1e22 are exact in a double, so one division rounds each item as if it had been typed.
-  std::vector<std::string> range(const std::string& item) const {
+  Values range(const std::string& item) const {
     const std::string form = "A range is FIRST:LAST:STEP, as in 0:0.6:0.1.";
     const std::vector<std::string> parts = split(item, ':');
     if (parts.size() != 3) refuse(item, "is not a range", form);
@@ -66,11 +67,9 @@ class ValueParser {
     if ((last - first) % step != 0) refuse(item, "steps past its last value", form);
     check_length((last - first) / step + 1);
 
-    std::vector<std::string> items;
-    for (Index scaled = first; scaled <= last; scaled += step) {
-      items.push_back(fmt::format("{}", static_cast<double>(scaled) / scale));
-    }
-    return items;
+    Values items;
+for (Index scaled = first; scaled <= last; scaled += step) items.emplace_back(scaled / scale);
+return items;
   }
 
   void check_length(Index length) const {
@@ -129,8 +128,11 @@ class ValueParser {
     return item;
   }
 
-  double finite_number(const std::string& item) const {
-    const std::optional<double> number = to_number(item);
+  double finite_number(const OptionValue& given) const {
+if (const auto* whole = std::get_if<Index>(&given)) return static_cast<double>(*whole);
+const std::string item = option_text(given);
+const auto* const real = std::get_if<double>(&given);
+const std::optional<double> number = real != nullptr ? *real : to_number(item);
     const bool has_comma = item.find(',') != std::string::npos;
     if (!number) refuse(item, "is not a number", has_comma ? kHowToWriteNumbers : wanted());
     if (!std::isfinite(*number)) refuse(item, "is not a finite number", wanted());
@@ -138,7 +140,9 @@ class ValueParser {
   }
 
   // Plain digits are read exactly, as a seed needs; 1e4 and 10000.0 are whole numbers too.
-  std::int64_t integer(const std::string& item, double number) const {
+  Index integer(const OptionValue& given, double number) const {
+if (const auto* whole = std::get_if<Index>(&given)) return *whole;
+const std::string item = option_text(given);
     std::int64_t exact = 0;
     const char* const end = item.data() + item.size();
     const auto [stop, error] = std::from_chars(item.data(), end, exact);
@@ -154,18 +158,19 @@ class ValueParser {
 
 }  // namespace
 
-std::vector<OptionValue> parse_items(const Option& option, const std::vector<std::string>& items,
+Values checked_items(const Option& option, const Values& items,
                                      const std::string& place) {
   const ValueParser parser(option, place);
   std::vector<OptionValue> values;
   std::set<OptionValue> seen;
-  for (const std::string& item : items) {
-    const bool is_range = is_numeric(option) && item.find(':') != std::string::npos;
-    for (const std::string& single : is_range ? parser.range(item) : std::vector{item}) {
+  for (const OptionValue& item : items) {
+const auto* const text = std::get_if<std::string>(&item);
+const bool is_range = is_numeric(option) && text != nullptr && text->find(':') != std::string::npos;
+for (const OptionValue& single : is_range ? parser.range(*text) : Values{item}) {
       values.push_back(parser.value(single));
       parser.check_length(std::ssize(values));
       if (!seen.insert(values.back()).second) {
-        parser.refuse(single, "is in the list twice", "Give each value once.");
+        parser.refuse(option_text(single), "is in the list twice", "Give each value once.");
       }
     }
   }
@@ -207,7 +212,13 @@ std::vector<OptionValue> parse_text(const Option& option, const std::string& tex
   check_commas(option, text, place);
   // A single text or a path may hold commas.
   const bool has_items = (option.list && !option.path) || is_numeric(option);
-  return parse_items(option, has_items ? split(text, ',') : std::vector{text}, place);
+  const std::vector<std::string> items = has_items ? split(text, ',') : std::vector{text};
+return checked_items(option, {items.begin(), items.end()}, place);
+}
+
+Values checked_value(const Option& option, const OptionValue& value, const std::string& place) {
+  const auto* const text = std::get_if<std::string>(&value);
+  return text != nullptr ? parse_text(option, *text, place) : checked_items(option, {value}, place);
 }
 
 }  // namespace latentsweep::host

@@ -13,9 +13,7 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::Curve;
-using engine::Mark;
-using engine::Series;
+
 using Look = Series::Look;
 
 constexpr std::size_t kMostLines = 6;
@@ -25,53 +23,41 @@ constexpr std::size_t kMostTrials = 50;   // at a mark; more only hide each othe
 constexpr std::size_t kAllTrials = 2000;  // of a figure
 
 // The grid points that differ only along the curve's axis.
-struct Line {
+struct CurveLine {
   std::string label;                                   // the values of the other axes that vary
   std::vector<std::pair<double, std::size_t>> points;  // by the value of that axis
 };
 
 // Without those that have no score yet.
-std::vector<Line> lines_of(const Summary& summary, const Curve& curve) {
-  const StudyResults& study = summary.study();
-  const std::vector<std::string>& names = study.axis_names;
+std::vector<CurveLine> lines_of(const Summary& summary, const Curve& curve) {
+  const Grid& grid = summary.study().grid;
+  const std::vector<std::string> names = grid.names();
   const std::size_t along = std::ranges::find(names, curve.axis) - names.begin();
-  std::vector<std::size_t> varying;
-  for (std::size_t axis = 0; axis < names.size(); ++axis) {
-    const auto differs = [&](const PointResults& point) {
-      return point.axes[axis] != study.points[0].axes[axis];
-    };
-    if (axis != along && std::ranges::any_of(study.points, differs)) varying.push_back(axis);
-  }
-  std::vector<Line> lines;
+  std::vector<CurveLine> lines;
   std::map<std::string, std::size_t> by_label;
-  for (std::size_t index = 0; index < study.points.size(); ++index) {
-    const std::vector<engine::Cell>& axes = study.points[index].axes;
-    const std::optional<double> x = to_number(cell_text(axes.at(along)));
-    if (!x || !summary.at(index, curve.score)) continue;
-    std::vector<std::string> others;
-    others.reserve(varying.size());
-    for (const std::size_t axis : varying)
-      others.push_back(names[axis] + ' ' + cell_text(axes[axis]));
-    const auto [entry, is_new] = by_label.try_emplace(listed(others), lines.size());
+  for (Index point = 0; point < grid.size(); ++point) {
+    Column x;
+    add_cell(x, grid.values(point).at(along));
+    if (x.numbers.empty() || !summary.at(point, curve.score)) continue;
+    const auto [entry, is_new] = by_label.try_emplace(grid.describe(point, {curve.axis}), lines.size());
     if (is_new) lines.push_back({entry->first, {}});
-    lines[entry->second].points.emplace_back(*x, index);
+    lines[entry->second].points.emplace_back(x.numbers[0], point);
   }
-  for (Line& line : lines) std::ranges::sort(line.points);
+  for (CurveLine& line : lines) std::ranges::sort(line.points);
   return lines;
 }
 
-Series means(const Summary& summary, const Curve& curve, const Line& line, std::size_t trials) {
+Series means(const Summary& summary, const ReportCurve& curve, const CurveLine& line, std::size_t trials) {
   Series series;
   for (const auto& [x, point] : line.points) {
-    const Estimate found = summary.at(point, curve.score).value_or(Estimate{});
-    Mark& mark = series.marks.emplace_back(Mark{x, found.mean});
-    if (!found.spread) continue;
-    mark.low = found.spread->low;
-    mark.high = found.spread->high;
-    const PointResults& results = summary.study().points[point];
-    mark.trials = first_scores(results, curve.score, trials);
+    std::vector<double> all;
+    for (const engine::Trial& trial : summary.study().trials[point]) {
+      if (const auto score = trial.score(curve.score)) all.push_back(*score);
+    }
+    Mark& mark = series.marks.emplace_back(mean_mark(x, all));
+    if (all.size() < 2) continue;
+    mark.trials.assign(all.begin(), all.begin() + std::min(trials, all.size()));
     if (!curve.heavy_tailed) continue;
-    std::vector<double> all = first_scores(results, curve.score, results.trials.size());
     mark.y = engine::quantile(all, 0.5);
     mark.low = engine::quantile(all, 0.25);
     mark.high = engine::quantile(all, 0.75);
@@ -79,7 +65,7 @@ Series means(const Summary& summary, const Curve& curve, const Line& line, std::
   return series;
 }
 
-void add_references(const Summary& summary, const Curve& curve, const Line& line,
+void add_references(const Summary& summary, const ReportCurve& curve, const CurveLine& line,
                     std::vector<Series>& all) {
   const auto is_listed = [&](const std::string& name) {
     return std::ranges::any_of(curve.references,
@@ -90,7 +76,7 @@ void add_references(const Summary& summary, const Curve& curve, const Line& line
            is_listed(name.substr(0, name.rfind('_')));
   };
   const auto value = [&](std::size_t point, const std::string& name) {
-    return is_listed(name) ? summary_value(summary, point, name).value_or(NAN) : NAN;
+    return is_listed(name) ? summary.value(point, name) : NAN;
   };
   Index style = 0;
   for (const auto& [name, legend] : curve.references) {
@@ -104,7 +90,7 @@ void add_references(const Summary& summary, const Curve& curve, const Line& line
   Series rings{curve.flag.second, Look::rings};
   for (std::size_t i = 0; i < line.points.size(); ++i) {
     const Mark& mean = all[0].marks[i];
-    if (summary_value(summary, line.points[i].second, curve.flag.first) == 1.0) {
+    if (summary.value(line.points[i].second, curve.flag.first) == 1.0) {
       rings.marks.push_back({mean.x, mean.y});
     }
   }
@@ -113,8 +99,8 @@ void add_references(const Summary& summary, const Curve& curve, const Line& line
 
 }  // namespace
 
-engine::Figure curve_figure(const Summary& summary, const Curve& curve) {
-  using engine::Scale;
+engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
+  
   engine::Figure figure{
       .name = curve.score,
       .title = curve.title,
@@ -127,14 +113,14 @@ engine::Figure curve_figure(const Summary& summary, const Curve& curve) {
   if (curve.heavy_tailed) figure.caption += " Markers are medians, and bars quartiles.";
   const std::size_t best =
       summary.study().findings.recommended.value_or(engine::TrialPlace{-1}).point;
-  const auto is_recommended = [best](const Line& line) {
+  const auto is_recommended = [best](const CurveLine& line) {
     return std::ranges::any_of(line.points, [best](const auto& at) { return at.second == best; });
   };
-  std::vector<Line> lines = lines_of(summary, curve);
+  std::vector<CurveLine> lines = lines_of(summary, curve);
   if (lines.size() > kMostLines) {
     figure.caption += fmt::format(" It shows {} of the {} settings.", kMostLines, lines.size());
     const auto recommended = std::ranges::find_if(lines, is_recommended);
-    std::vector<Line> chosen = engine::evenly_chosen(lines, kMostLines);
+    std::vector<CurveLine> chosen = engine::evenly_chosen(lines, kMostLines);
     if (recommended != lines.end() && std::ranges::none_of(chosen, is_recommended))
       chosen.back() = *recommended;
     lines = std::move(chosen);
@@ -142,12 +128,12 @@ engine::Figure curve_figure(const Summary& summary, const Curve& curve) {
   bool thinned = false;
   std::size_t marks = 0;
   std::size_t most_trials = 0;
-  for (Line& line : lines) {
+  for (CurveLine& line : lines) {
     thinned = thinned || line.points.size() > kMostMarks;
     line.points = engine::evenly_chosen(line.points, kMostMarks);
     marks += line.points.size();
     for (const auto& [x, point] : line.points) {
-      most_trials = std::max(most_trials, summary.study().points[point].trials.size());
+      most_trials = std::max(most_trials, summary.study().trials[point].size());
     }
   }
   if (marks == 0) return figure;
@@ -159,7 +145,7 @@ engine::Figure curve_figure(const Summary& summary, const Curve& curve) {
   }
 
   const bool overlaid = curve.references.empty() && lines.size() <= kMostOverlaid;
-  for (const Line& line : lines) {
+  for (const CurveLine& line : lines) {
     if (!overlaid || figure.panels.empty()) figure.panels.push_back({overlaid ? "" : line.label});
     std::vector<Series>& all = figure.panels.back().series;
     Series& series = all.emplace_back(means(summary, curve, line, trials));

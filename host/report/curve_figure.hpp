@@ -7,6 +7,6 @@ namespace latentsweep::host {
 
 // The means, their 95% intervals and the single trials, beside the curve's references. Its size is
 // bounded whatever the grid, and its caption says what that leaves out.
-engine::Figure curve_figure(const Summary& summary, const engine::Curve& curve);
+engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve);
 
 }  // namespace latentsweep::host

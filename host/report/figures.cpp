@@ -51,7 +51,7 @@ DrawnStudy::DrawnStudy(const StudyResults& study) : summary(study) {
   // The curves of the headline scores tell the result, and the other figures explain it.
   const engine::Findings& findings = study.findings;
   const auto add_curves = [&](bool headline) {
-    for (const engine::Curve& curve : findings.curves) {
+    for (const ReportCurve& curve : findings.curves) {
       if (headline != (std::ranges::count(findings.headline_scores, curve.score) > 0)) continue;
       add_drawn(curve_figure(summary, curve), figures);
     }

@@ -117,7 +117,7 @@ std::string table(const TextRows& rows) {
 // The axes and counts that are the same in every row go last, so that a phone shows the scores.
 std::string score_table(const Summary& summary, const std::vector<std::string>& scores) {
   TextRows rows = readable_summary(summary, scores);
-  const auto leading = std::ssize(summary.study().axis_names) + 2;
+  const auto leading = std::ssize(summary.study().grid.names()) + 2;
   for (auto column = leading - 1; column >= 0 && rows.size() > 2; --column) {
     const auto differs = [&](const auto& row) { return row[column] != rows[1][column]; };
     if (std::any_of(rows.begin() + 1, rows.end(), differs)) continue;
@@ -126,40 +126,24 @@ std::string score_table(const Summary& summary, const std::vector<std::string>& 
   return table(rows);
 }
 
-struct Counts {
-  Index trials = 0;
-  Index failed = 0;
-  Index not_converged = 0;
-  Index remarked = 0;  // of the others
-
-  explicit Counts(const StudyResults& study) {
-    for (const PointResults& point : study.points) {
-      trials += std::ssize(point.trials);
-      failed += failed_trials(point);
-      not_converged += std::ranges::count_if(point.trials, [](const Trial& trial) {
-        return trial.result.status == TrialStatus::not_converged;
-      });
-      remarked += std::ranges::count_if(point.trials, [](const Trial& trial) {
-        return trial.result.status == TrialStatus::ok && !trial.result.message.empty();
-      });
-    }
-  }
-};
 
 // The conclusion, with all that a reader should know before trusting it.
 std::string answer(const StudyResults& study, std::size_t bytes) {
-  const Counts counts(study);
+  
   std::vector<std::string> warnings;
-  for (const auto& [count, what] :
-       {std::pair{counts.failed, "failed, and the means leave them out"},
-        {counts.not_converged, "did not converge, and the means include them"},
-        {counts.remarked, "came with a remark, which is given below"}}) {
-    if (count == 0) continue;
+  for (const auto& [status, what] : {std::pair{TrialStatus::failed, "failed, and the means leave them out"},
+        {TrialStatus::not_converged, "did not converge, and the means include them"},
+        {TrialStatus::ok, "came with a remark, which is given below"}}) {
+const Index count = study.count_trials([wanted = status](const engine::Trial& trial) {
+  return trial.status == wanted && (wanted != TrialStatus::ok || !trial.message.empty());
+});
+if (count == 0) continue;
     warnings.push_back(
-        fmt::format("{} of {} {}.", grouped(count), counted(counts.trials, "trial"), what));
+        fmt::format("{} of {} {}.", grouped(count), counted(study.finished(), "trial"), what));
   }
-  std::ranges::copy_if(study.remarks, std::back_inserter(warnings),
-                       [](const std::string& remark) { return remark.starts_with(kWarning); });
+  for (const Remark& remark : study.remarks) {
+if (remark.kind == Remark::Kind::warning) warnings.push_back(remark.sentence());
+}
   std::string html =
       fmt::format("<div class=\"answer\">\n<h2>{}</h2>\n", link('#' + study.name, study.name));
   std::vector<std::string> sentences = first_of(conclusion(study), kFoldedSentences);
@@ -207,10 +191,10 @@ std::string gallery(const DrawnStudy& drawn, std::size_t bytes) {
 std::string more_scores(const Summary& summary, std::size_t bytes) {
   const StudyResults& study = summary.study();
   const std::vector<std::string>& headline = study.findings.headline_scores;
-  const std::vector<std::string>& columns = study.findings.summary_columns.header;
-  if (study.points.size() > kMostRows) return "";
+  
+  if (study.trials.size() > kMostRows) return "";
   std::vector<std::string> names = study.score_names;
-  names.insert(names.end(), columns.begin(), columns.end());
+  for (const Column& column : study.findings.summary_columns.columns) names.push_back(column.name);
   std::erase_if(names, [&](const std::string& name) {
     return std::ranges::count(headline, name) > 0 ||
            readable_summary(summary, {name})[0].back() != name;  // no trial has it
@@ -236,13 +220,13 @@ std::string table_links(const StudyResults& study) {
 
 std::string scores(const Summary& summary) {
   const StudyResults& study = summary.study();
-  const bool partial = study.points.size() > kMostRows;
+  const bool partial = study.trials.size() > kMostRows;
   return fmt::format(
       "<h3>Summary</h3>\n{}<p class=\"caption\">Means ± half their 95% interval, failed trials "
       "apart{}. {}</p>\n",
       score_table(summary, study.findings.headline_scores),
       partial
-          ? fmt::format(", at {} of {}", kMostRows, counted(std::ssize(study.points), "grid point"))
+          ? fmt::format(", at {} of {}", kMostRows, counted(std::ssize(study.trials), "grid point"))
           : "",
       table_links(study));
 }
@@ -250,12 +234,8 @@ std::string scores(const Summary& summary) {
 std::string options(const Recipe& recipe) {
   std::vector<std::string> lines;
   for (const auto& [key, values] : recipe.options) {
-    std::vector<std::string> texts;
-    texts.reserve(values.size());
-    for (const engine::OptionValue& value : values) {
-      texts.push_back(std::visit([](const auto& one) { return fmt::format("{}", one); }, value));
-    }
-    lines.push_back(fmt::format("{} = {}", key, listed(texts)));
+    
+    lines.push_back(fmt::format("{} = {}", key, listed(option_texts(values))));
   }
   return lines.empty() ? "" : element("h3", "Options") + list(lines, " class=\"options\"");
 }
@@ -273,11 +253,13 @@ std::string section(const DrawnStudy& drawn, std::size_t bytes) {
       fmt::format("<section id=\"{}\">\n{}\n{}", escaped(study.name), element("h2", study.name),
                   paragraph(study.description + '.', "caption"));
   const std::string summary = scores(drawn.summary);
+std::vector<std::string> remarks(study.remarks.size());
+std::ranges::transform(study.remarks, remarks.begin(), &Remark::sentence);
   const std::string text =
       trials(study, TrialStatus::failed, "Failed trials") +
       trials(study, TrialStatus::not_converged, "Trials that did not converge") +
       trials(study, TrialStatus::ok, "Trials with a remark") +
-      bullets("Notes", study.findings.notes) + bullets("Data and assumptions", study.remarks) +
+      bullets("Notes", study.findings.notes) + bullets("Data and assumptions", remarks) +
       options(study.recipe);
   if (summary.size() + text.size() > bytes) {
     return fmt::format("{}<p>{}</p>\n</section>\n", head, table_links(study));

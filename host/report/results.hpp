@@ -1,29 +1,44 @@
 // What a sweep found: all that the tables and the report are written from.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "engine/core/study.hpp"
-#include "host/store/trial.hpp"
 
 namespace latentsweep::host {
 
-struct PointResults {
-  std::vector<engine::Cell> axes;
-  std::vector<Trial> trials;  // the finished ones, in order
+// What a presenter makes of a study's answer.
+struct Findings {
+  Answer answer = {};  // without "trial", and without "reason" where it needs none
+  std::optional<engine::TrialPlace> recommended = {};  // the fit that `transform` uses by default
+  std::vector<std::string> conclusion = {};       // the answer and how sure it is, in a few sentences
+  std::vector<std::string> notes = {};            // sentences: definitions and caveats
+  std::vector<std::string> headline_scores = {};  // the few columns that the terminal shows
+  std::vector<ReportCurve> curves = {};           // the main one first
+  std::vector<Figure> figures = {};  // beside the curves; one with nothing to draw is passed over
+  Table summary_columns = {};        // more for summary.csv, with a row for each point
+  // More files: "embedding" is embedding.csv. They may refer to the trials.
+  std::map<std::string, LongTable> tables = {};
 };
 
 struct StudyResults {
   std::string name;
-  std::string description;
-  std::vector<std::string> remarks;
-  std::vector<std::string> axis_names;
-  std::vector<std::string> score_names;
-  std::vector<PointResults> points;  // in grid order
-  engine::Findings findings;
-  std::string failure = {};  // why there are no findings
+  std::string description = {};
+  std::vector<Remark> remarks = {};
+  Grid grid = {};
+  std::vector<std::string> score_names = {};
+  std::vector<std::string> whole_scores = {};
   Recipe recipe = {};
+  std::vector<std::vector<engine::Trial>> trials = {};  // as `engine::Results`
+  Findings findings = {};
+  std::string failure = {};  // why there are no findings
+
+  std::string id_of(Index point, Index trial) const { return trial_id(name, grid.values(point), trial); }
+
+  template <class Test>
+  Index count_trials(Test test) const {
+    Index count = 0;
+    for (const auto& at_point : trials) count += std::ranges::count_if(at_point, test);
+    return count;
+  }
+  Index finished() const { return count_trials([](const engine::Trial&) { return true; }); }
 };
 
 struct SweepResults {

@@ -1,17 +1,8 @@
+// A study's scores, over the trials of each grid point.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "engine/numerics/statistics.hpp"
-#include "host/report/results.hpp"
 
 namespace latentsweep::host {
-
-using engine::Estimate;
-using engine::estimate;
 
 // A study, which must outlive it, with each score's estimate at each grid point, failed trials
 // apart. Making one reads every trial, so whatever shows several scores shares one.
@@ -22,17 +13,17 @@ class Summary {
   const StudyResults& study() const { return study_; }
 
   // Absent where no trial has the score.
-  std::optional<Estimate> at(std::size_t point, const std::string& score) const;
+  std::optional<engine::Estimate> at(Index point, const std::string& score) const;
+
+// Null where the findings add no such column.
+const Column* added_column(const std::string& name) const;
+
+// A score's mean, or else the number in that column. NaN where there is neither.
+double value(Index point, const std::string& name) const;
 
  private:
   const StudyResults& study_;
-  std::map<std::string, std::vector<std::optional<Estimate>>> estimates_;  // by point
+  std::map<std::string, std::vector<std::optional<engine::Estimate>>> estimates_;  // by point
 };
-
-// One score of a grid point's first `most` trials that have it, failed ones apart.
-std::vector<double> first_scores(const PointResults& point, const std::string& score,
-                                 std::size_t most);
-
-Index failed_trials(const PointResults& point);
 
 }  // namespace latentsweep::host

@@ -1,38 +1,17 @@
-#include "host/report/tables.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
-
-#include "host/report/csv_writer.hpp"
-#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::Cell;
-using engine::TrialStatus;
-
-// Empty where there is no such column.
-Cell summary_cell(const StudyResults& study, std::size_t point, const std::string& name) {
-  const auto& [header, rows, more_rows] = study.findings.summary_columns;
-  const auto column = std::find(header.begin(), header.end(), name);
-  return column == header.end() ? Cell() : rows.at(point).at(column - header.begin());
-}
+constexpr std::size_t kTrialsInPiece = 1000;
 
 // A summary's row starts with the axes and the counts.
-std::vector<Cell> summary_header(const StudyResults& study) {
-  std::vector<Cell> header(study.axis_names.begin(), study.axis_names.end());
-  header.insert(header.end(), {"trials", "failed"});
-  return header;
-}
-
-std::vector<Cell> summary_start(const PointResults& point) {
-  std::vector<Cell> row = point.axes;
-  row.emplace_back(std::ssize(point.trials));
-  row.emplace_back(failed_trials(point));
-  return row;
+Table axes_and_counts(const StudyResults& study) {
+  Table table = table_with(study.grid.names(), {"trials", "failed"});
+  for (Index point = 0; point < study.grid.size(); ++point) {
+    const std::vector<engine::Trial>& trials = study.trials[point];
+    add_row(table, study.grid.values(point), {std::ssize(trials), std::ranges::count_if(trials, &engine::Trial::failed)});
+  }
+  return table;
 }
 
 std::string rounded(double value, int digits) {
@@ -40,14 +19,12 @@ std::string rounded(double value, int digits) {
   return is_long ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
 }
 
-std::string readable(const std::optional<Estimate>& estimate, const Cell& otherwise) {
-  if (!estimate) {
-    const auto* const real = std::get_if<double>(&otherwise);
-    return real != nullptr ? rounded(*real, 4) : cell_text(otherwise);
-  }
-  std::string mean = rounded(estimate->mean, 4);
-  if (!estimate->spread) return mean;
-  return mean + " ± " + rounded(estimate->spread->high - estimate->mean, 2);
+std::string readable(const Summary& summary, Index point, const std::string& name) {
+  const std::optional<engine::Estimate> found = summary.at(point, name);
+  if (found && found->spread) return rounded(found->mean, 4) + " ± " + rounded(found->spread->high - found->mean, 2);
+  if (const double value = summary.value(point, name); !std::isnan(value)) return rounded(value, 4);
+  const Column* const column = summary.added_column(name);
+  return column == nullptr || column->texts.empty() ? "" : column->texts.at(point);
 }
 
 std::size_t characters(const std::string& text) {
@@ -57,13 +34,9 @@ std::size_t characters(const std::string& text) {
 
 }  // namespace
 
-std::string trial_id(const StudyResults& study, const PointResults& point, Index trial) {
-  return trial_id(study.name, point.axes, trial);
-}
-
 std::string recommended_id(const StudyResults& study) {
   const std::optional<engine::TrialPlace>& place = study.findings.recommended;
-  return place ? trial_id(study, study.points.at(place->point), place->trial) : "";
+  return place ? study.id_of(place->point, place->trial) : "";
 }
 
 std::vector<std::string> conclusion(const StudyResults& study) {
@@ -75,97 +48,59 @@ std::vector<std::string> conclusion(const StudyResults& study) {
   return sentences;
 }
 
-std::optional<double> summary_value(const Summary& summary, std::size_t point,
-                                    const std::string& name) {
-  if (const auto found = summary.at(point, name)) return found->mean;
-  const StudyResults& study = summary.study();
-  const std::optional<double> number = to_number(cell_text(summary_cell(study, point, name)));
-  return number && std::isfinite(*number) ? number : std::nullopt;
-}
-
-void write_table(const engine::CellTable& table, const ByteSink& sink) {
-  CsvWriter csv(sink);
-  const auto write_row = [&csv](const auto& row) {
-    csv.add_each(row);
-    csv.end_row();
-  };
-  write_row(table.header);
-  for (const std::vector<Cell>& row : table.rows) write_row(row);
-  if (table.more_rows) table.more_rows(write_row);
-}
-
-void write_trials(const StudyResults& study, const ByteSink& sink) {
-  CsvWriter csv(sink);
-  csv.add_each<Cell>({"id", "trial", "seed", "status", "message", "device", "seconds"});
-  csv.add_each(study.axis_names);
-  csv.add_each(study.score_names);
-  csv.end_row();
-  for (const PointResults& point : study.points) {
-    for (const Trial& trial : point.trials) {
-      csv.add(trial_id(study, point, trial.id.trial));
-      csv.add(trial.id.trial);
-      csv.add(static_cast<std::int64_t>(trial.id.seed));
-      csv.add(status_name(trial.result.status));
-      csv.add(trial.result.message);
-      csv.add(trial.device);
-      csv.add(trial.seconds);
-      csv.add_each(point.axes);
-      for (const std::string& score : study.score_names) {
-        const auto found = trial.result.scores.find(score);
-        csv.add(found == trial.result.scores.end() ? Cell() : Cell(found->second));
-      }
-      csv.end_row();
-    }
-  }
-}
-
-void write_summary(const Summary& summary, const ByteSink& sink) {
-  const StudyResults& study = summary.study();
-  const std::vector<std::string>& more = study.findings.summary_columns.header;
-  CsvWriter csv(sink);
-  csv.add_each(summary_header(study));
+LongTable trials_table(const StudyResults& study) {
+  Table empty = table_with({"id", "trial", "seed", "status", "message", "device", "seconds"}, study.grid.names());
+  empty.columns[2].whole = true;
   for (const std::string& score : study.score_names) {
-    for (const char* suffix : {"_mean", "_sd", "_low", "_high"}) csv.add(score + suffix);
+    empty.columns.push_back({.name = score, .whole = std::ranges::count(study.whole_scores, score) > 0});
   }
-  csv.add_each(more);
-  csv.end_row();
-  for (std::size_t i = 0; i < study.points.size(); ++i) {
-    csv.add_each(summary_start(study.points[i]));
-    for (const std::string& score : study.score_names) {
-      const std::optional<Estimate> found = summary.at(i, score);
-      csv.add(found ? Cell(found->mean) : Cell());
-      const std::optional<Estimate::Spread> spread = found ? found->spread : std::nullopt;
-      csv.add_each(spread ? std::vector<Cell>{spread->sd, spread->low, spread->high}
-                          : std::vector<Cell>(3));
+  return [&study, empty](const TableSink& sink) {
+    Table piece = empty;
+    for (Index point = 0; point < study.grid.size(); ++point) {
+      for (const engine::Trial& trial : study.trials[point]) {
+        const auto seed = static_cast<Index>(trial.id.seed);
+        Values rest = study.grid.values(point);
+        for (const std::string& score : study.score_names) rest.emplace_back(trial.score(score).value_or(NAN));
+        add_row(piece, {study.id_of(point, trial.id.trial), trial.id.trial,
+                        seed < Index{1} << 53 ? OptionValue(seed) : std::to_string(seed),
+                        status_name(trial.status), trial.message, trial.device, trial.seconds}, rest);
+        if (piece.rows() == kTrialsInPiece) sink(std::exchange(piece, empty));
+      }
     }
-    for (const std::string& name : more) csv.add(summary_cell(study, i, name));
-    csv.end_row();
-  }
+    sink(piece);
+  };
 }
 
-std::string table_csv(const engine::CellTable& table) {
-  std::string csv;
-  write_table(table, [&csv](std::string_view piece) { csv += piece; });
-  return csv;
+Table summary_table(const Summary& summary) {
+  const StudyResults& study = summary.study();
+  Table table = axes_and_counts(study);
+  for (const std::string& score : study.score_names) {
+    Table four = table_with({score + "_mean", score + "_sd", score + "_low", score + "_high"});
+    for (Index point = 0; point < study.grid.size(); ++point) {
+      const engine::Estimate found = summary.at(point, score).value_or(engine::Estimate{NAN, {}});
+      const auto [sd, low, high] = found.spread.value_or(engine::Estimate::Spread{NAN, NAN, NAN});
+      add_row(four, {found.mean, sd, low, high});
+    }
+    engine::extend(table.columns, four.columns);
+  }
+  engine::extend(table.columns, study.findings.summary_columns.columns);
+  return table;
 }
 
 TextRows readable_summary(const Summary& summary, const std::vector<std::string>& scores) {
-  const StudyResults& study = summary.study();
-  TextRows rows;
-  const auto start_row = [&rows](const std::vector<Cell>& cells) {
-    std::transform(cells.begin(), cells.end(), std::back_inserter(rows.emplace_back()), cell_text);
-  };
-  start_row(summary_header(study));
-  for (const PointResults& point : study.points) start_row(summary_start(point));
-
+  const Index points = summary.study().grid.size();
+  TextRows rows(points + 1);
+  for (const Column& column : axes_and_counts(summary.study()).columns) {
+    rows[0].push_back(column.name);
+    for (Index i = 0; i < points; ++i) {
+      rows[i + 1].push_back(column.texts.empty() ? fmt::to_string(column.numbers[i]) : column.texts[i]);
+    }
+  }
   for (const std::string& score : scores) {
     std::vector<std::string> column = {score};
-    bool any = false;
-    for (std::size_t i = 0; i < study.points.size(); ++i) {
-      column.push_back(readable(summary.at(i, score), summary_cell(study, i, score)));
-      any = any || !column.back().empty();
-    }
-    for (std::size_t i = 0; any && i < rows.size(); ++i) rows[i].push_back(column[i]);
+    for (Index i = 0; i < points; ++i) column.push_back(readable(summary, i, score));
+    if (std::ranges::count(column, "") == points) continue;
+    for (Index i = 0; i <= points; ++i) rows[i].push_back(column[i]);
   }
   return rows;
 }
@@ -186,15 +121,15 @@ std::string aligned(const TextRows& rows) {
   return text;
 }
 
-std::vector<std::string> trials_with(TrialStatus status, const StudyResults& study, Index most) {
+std::vector<std::string> trials_with(engine::TrialStatus status, const StudyResults& study, Index most) {
   std::vector<std::string> lines;
   Index count = 0;
-  for (const PointResults& point : study.points) {
-    for (const Trial& trial : point.trials) {
-      const bool plain = status == TrialStatus::ok && trial.result.message.empty();
-      if (trial.result.status != status || plain || ++count > most) continue;
+  for (Index point = 0; point < study.grid.size(); ++point) {
+for (const engine::Trial& trial : study.trials[point]) {
+      const bool plain = status == engine::TrialStatus::ok && trial.message.empty();
+      if (trial.status != status || plain || ++count > most) continue;
       lines.push_back(
-          fmt::format("{}: {}", trial_id(study, point, trial.id.trial), trial.result.message));
+          fmt::format("{}: {}", study.id_of( point, trial.id.trial), trial.message));
     }
   }
   if (count > most) {

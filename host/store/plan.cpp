@@ -18,7 +18,8 @@ fs::path plans_path(const fs::path& folder) {
 
 Json study_json(const PlannedStudy& study) {
   Json json = {{"name", study.name},
-               {"remarks", texts_json(study.remarks)},
+               {"remarks", Json::array()},
+{"remark_parts", Json::array()},
                {"data", study.data.empty() ? Json() : Json(study.data)},
                {"data_hash", study.data_hash},
                {"seed", study.seed},
@@ -26,6 +27,10 @@ Json study_json(const PlannedStudy& study) {
                {"axes", study.axis_names},
                {"points", Json::array()}};
   json.update(recipe_json(study.recipe));
+for (const Remark& remark : study.remarks) {
+json["remarks"].push_back(text_json(remark.sentence()));
+json["remark_parts"].push_back({{"text", text_json(remark.text)}, {"warning", remark.kind == Remark::Kind::warning}, {"remedy", text_json(remark.remedy)}});
+}
   for (const PlannedPoint& point : study.points) {
     json["points"].push_back(
         {{"axes", values_json(point.axes)}, {"key", point.key}, {"cost", point.cost}});
@@ -33,18 +38,33 @@ Json study_json(const PlannedStudy& study) {
   return json;
 }
 
+std::vector<Remark> json_remarks(const Json& study) {
+  const auto kind = [](bool warning) { return warning ? Remark::Kind::warning : Remark::Kind::note; };
+  std::vector<Remark> remarks;
+  for (const Json& parts : study.value("remark_parts", Json::array())) {
+    remarks.push_back({json_text(parts.at("text")), kind(parts.at("warning")), json_text(parts.at("remedy"))});
+  }
+  if (!remarks.empty()) return remarks;
+  // 0.1.0 stored only the sentences.
+  const std::string mark = Remark{"", Remark::Kind::warning}.sentence();
+  for (const std::string& text : json_texts(study.at("remarks"))) {
+    remarks.push_back({text.substr(text.starts_with(mark) ? mark.size() : 0), kind(text.starts_with(mark))});
+  }
+  return remarks;
+}
+
 PlannedStudy json_study(const Json& json) {
   PlannedStudy study;
   study.name = json_file_name(json.at("name"));
   study.recipe = json_recipe(json);
-  study.remarks = json_texts(json.at("remarks"));
+  study.remarks = json_remarks(json);
   if (!json.at("data").is_null()) study.data = json_file_name(json.at("data"));
   study.data_hash = json.at("data_hash").get<std::string>();
   study.seed = json.at("seed").get<std::uint64_t>();
   study.trials = json.at("trials").get<Index>();
   study.axis_names = json_texts(json.at("axes"));
   for (const Json& point : json.at("points")) {
-    study.points.push_back({json_values<engine::Cell>(point.at("axes")),
+    study.points.push_back({json_values(point.at("axes")),
                             json_file_name(point.at("key")), point.at("cost").get<double>()});
   }
   return study;
@@ -54,7 +74,7 @@ Plan json_plan(const Json& json) {
   Plan plan{json_file_name(json.at("sweep")),
             {},
             json_text(json.at("spec")),
-            json_text(json.at("device"))};
+            json_text(json.at("device")), json.value("spec_format", 1)};
   for (const Json& study : json.at("studies")) plan.studies.push_back(json_study(study));
   return plan;
 }
@@ -111,6 +131,7 @@ void write_plan(const fs::path& folder, const Plan& plan) {
   Json json = {{"sweep", plan.id},
                {"spec", text_json(plan.spec)},
                {"device", plan.device},
+{"spec_format", plan.spec_format},
                {"studies", Json::array()}};
   for (const PlannedStudy& study : plan.studies) json["studies"].push_back(study_json(study));
   const std::string text = sealed(std::move(json), 1);

@@ -12,7 +12,7 @@
 namespace latentsweep::host {
 
 struct PlannedPoint {
-  std::vector<engine::Cell> axes;
+  Values axes;
   std::string key;  // of all that decides its trials' numbers: data, options and seed
   double cost = 0;
 };
@@ -20,7 +20,7 @@ struct PlannedPoint {
 struct PlannedStudy {
   std::string name;
   Recipe recipe;
-  std::vector<std::string> remarks;
+  std::vector<Remark> remarks;
   std::string data;       // the stored table's name; empty for generated data
   std::string data_hash;  // of its cells, wherever they were read from
   std::vector<std::string> axis_names;
@@ -34,6 +34,7 @@ struct Plan {
   std::vector<PlannedStudy> studies;
   std::string spec;    // the text of spec.toml
   std::string device;  // as --device
+Index spec_format = 0;
 
   Index trials() const;
 };

@@ -21,6 +21,18 @@ std::vector<NamedColumn> json_columns(const Json& json) {
 
 }  // namespace
 
+Json values_json(const Values& values) {
+  Json json = Json::array();
+  for (const OptionValue& value : values) json.push_back(std::visit(ValueJson(), value));
+  return json;
+}
+
+Values json_values(const Json& json) {
+  Values values;
+  for (const Json& item : json) values.push_back(json_value<OptionValue>(item));
+  return values;
+}
+
 Json recipe_json(const Recipe& recipe) {
   const ColumnLayout& layout = recipe.layout;
   Json json = {{"kind", recipe.kind},
@@ -37,7 +49,7 @@ Recipe json_recipe(const Json& json) {
   Recipe recipe;
   recipe.kind = json.at("kind").get<std::string>();
   for (const auto& option : json.at("options").items()) {
-    recipe.options[option.key()] = json_values<engine::OptionValue>(option.value());
+    recipe.options[option.key()] = json_values(option.value());
   }
   ColumnLayout& layout = recipe.layout;
   layout.features = json_columns(json.at("features"));

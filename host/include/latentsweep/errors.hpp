@@ -1,7 +1,9 @@
 // What the library throws. It never prints or exits.
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
+#include <string>
 
 #define LATENTSWEEP_API __attribute__((visibility("default")))
 
@@ -17,6 +19,15 @@ class LATENTSWEEP_API Error : public std::runtime_error {
 class LATENTSWEEP_API InputError : public Error {
  public:
   using Error::Error;
+  InputError(const std::string& fault, const std::string& remedy)
+      : Error(fault + "\n  " + remedy), fault_size_(fault.size()) {}
+
+  // The place, the value, and what is wrong with it.
+  std::string fault() const { return std::string(what()).substr(0, fault_size_); }
+  std::string remedy() const { return fault_size_ == std::string::npos ? "" : what() + fault_size_ + 3; }
+
+ private:
+  std::size_t fault_size_ = std::string::npos;
 };
 
 // An option that does not exist.

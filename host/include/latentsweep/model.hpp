@@ -34,9 +34,9 @@ class LATENTSWEEP_API Model {
   void save(const std::filesystem::path& file) const;
   std::string to_bytes() const;
 
-  // On the CPU, as `latentsweep transform`: `latent_1` … and for a GPLVM `variance_1` …, with NaN
-  // in a row that was dropped. The options are "threads" and that command's options for reading,
-  // such as "missing". Only a file is transposed, where its study's was.
+  // As `latentsweep transform`: `latent_1` … and for a GPLVM `variance_1` …, with NaN in a row that
+  // was dropped. The options are "device", by default "cpu", "threads", and that command's options
+  // for reading, such as "missing". Only a file is transposed, where its study's was.
   Table transform(const Table& rows, const Options& options = {},
                   const Monitor& monitor = {}) const;
   Table transform(const std::filesystem::path& file, const Options& options = {},

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <latentsweep/options.hpp>
 #include <latentsweep/table.hpp>
@@ -50,6 +51,22 @@ struct Progress {
   std::int64_t trials = 0;  // that this call has to run
 };
 
+// What was read or assumed, or what looks wrong with it.
+struct Remark {
+  enum class Kind { note, warning };
+
+  std::string text;
+  Kind kind = Kind::note;
+  std::string remedy = {};  // if there is one
+  std::string study = {};   // its name, where the sweep has several
+
+  // As the command line prints it.
+  std::string sentence() const {
+    return (study.empty() ? "" : study + ": ") + (kind == Kind::warning ? "Warning: " : "") + text +
+           (remedy.empty() ? "" : ' ' + remedy);
+  }
+};
+
 // All are optional, and are called from any thread. Only `cancelled` is called from several at
 // once.
 struct Monitor {
@@ -59,6 +76,8 @@ struct Monitor {
   // Once, as training starts: sentences on what was read and assumed.
   std::function<void(const std::vector<std::string>& remarks)> starting = {};
   std::function<void(const std::string& warning)> warn = {};
+  // The remarks of `starting` as data, one at a time and just before it.
+  std::function<void(const Remark&)> remark = {};
 };
 
 // A call that has no partial result ended because its Monitor said so.

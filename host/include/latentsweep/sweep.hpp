@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <exception>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include <latentsweep/study.hpp>
@@ -44,6 +46,11 @@ struct Curve {
   std::vector<std::pair<std::string, std::string>> references = {};
 };
 
+// A study's conclusion as fields, as in its answer.json; docs/results.md has their names. The first
+// alternative is null.
+using AnswerField = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
+using Answer = std::map<std::string, AnswerField>;
+
 struct StudyResult {
   std::string name;
   std::string kind;
@@ -57,6 +64,7 @@ struct StudyResult {
   std::vector<std::string> not_converged;
   std::vector<Curve> curves;  // the main one first
   std::string sweep;          // the ID of the one that it is part of
+Answer answer = {};
 };
 
 // Of a dry run.

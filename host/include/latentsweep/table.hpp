@@ -15,6 +15,8 @@ struct Column {
   std::string name;
   std::vector<double> numbers = {};
   std::vector<std::string> texts = {};
+  // In results: it counts or numbers things. A seed that a double would round is then a text.
+  bool whole = false;
 };
 
 struct LATENTSWEEP_API Table {

@@ -1,0 +1,91 @@
+
+namespace latentsweep::host {
+
+std::string option_text(const OptionValue& value) {
+  return std::visit([](const auto& item) { return fmt::format("{}", item); }, value);
+}
+
+std::vector<std::string> option_texts(const Values& values) {
+  std::vector<std::string> texts(values.size());
+  std::ranges::transform(values, texts.begin(), option_text);
+  return texts;
+}
+
+std::string flag_name(std::string key) {
+  std::ranges::replace(key, '_', '-');
+  return "--" + key;
+}
+
+Option& Option::within(double least, double most) {
+  minimum = least;
+  maximum = most;
+  return *this;
+}
+
+Option& Option::by_default(Values values) {
+  fallback = std::move(values);
+  return *this;
+}
+
+Option& Option::shown_as(const char* word) {
+  placeholder = word;
+  return *this;
+}
+
+Option& Option::in(Scope where) {
+  scope = where;
+  return *this;
+}
+
+Option& Option::names_path(const char* word) {
+  path = true;
+  return shown_as(word);
+}
+
+Option& Option::checked_by(FormCheck function) {
+  check = std::move(function);
+  return *this;
+}
+
+Option& Option::swept(Axis shown, const char* column_name) {
+  axis = shown;
+  column = column_name != nullptr ? column_name : key;
+  list = true;
+  return shown_as("LIST");
+}
+
+Option& Option::for_summary() {
+  summary_only = true;
+  return *this;
+}
+
+Option& Option::or_auto() {
+  automatic = true;
+  choices.insert(choices.begin(), "auto");
+  return no_default();
+}
+
+Option& Option::previewed() {
+  in_preview = true;
+  return *this;
+}
+
+std::string Option::fallback_text() const {
+  return fmt::format("{}", fmt::join(option_texts(fallback), ","));
+}
+
+const Option* find_option(const OptionTable& table, const std::string& key) {
+  for (const Option& option : table) {
+    if (option.key == key) return &option;
+  }
+  return nullptr;
+}
+
+OptionTable all_in(Scope scope, OptionTable table) {
+  for (Option& option : table) {
+    if (option.scope == Scope::study) option.scope = scope;
+  }
+  return table;
+}
+
+}  // namespace latentsweep::host

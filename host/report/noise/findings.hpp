@@ -1,0 +1,29 @@
+// The noise study's answer, for people.
+#pragma once
+
+
+namespace latentsweep::host {
+
+struct NoiseReport {
+  const engine::NoiseStudy& study;
+  const Grid& grid;
+  engine::Results results;
+  engine::NoiseAnswer answer;
+
+  const engine::NoiseSettings& at(Index point) const { return study.grid()[point]; }
+  bool labelled() const { return study.data().example.labelled(); }
+  // To follow "with": "rayleigh noise, latents 5".
+  std::string name_of(const engine::NoiseCurve& curve) const;
+};
+
+Findings noise_findings(const NoiseReport& report, const std::vector<std::string>& row_names);
+
+// Its parts. The first two add a conclusion for each curve, and columns to the summary.
+void add_budgets(const NoiseReport& report, Findings& findings);
+void add_bounds(const NoiseReport& report, Findings& findings);
+void add_noise_figures(const NoiseReport& report, Findings& findings);
+
+// The grid points whose first fit is drawn with its clusters.
+std::vector<Index> pictured_points(const engine::NoiseStudy& study);
+
+}  // namespace latentsweep::host

@@ -1,0 +1,25 @@
+// Checks the noise study's options against its data, and fills in those that depend on it. All
+// throw InputError.
+#pragma once
+
+
+namespace latentsweep::host {
+
+template <>
+const OptionTable& options_of<engine::NoiseSettings>();
+
+engine::NoiseData resolve_noise(StudyDraft& draft);
+
+// Its first part: the table that noise is added to, from a file or a generator of either kind.
+engine::Preprocessed preprocess_file(StudyDraft& draft);
+engine::NoiseData preprocess_generated(StudyDraft& draft);
+engine::NoiseData preprocess_drawn(StudyDraft& draft, std::string& source);
+
+// As `StudyKind::preview`.
+void preview_preprocessing(const OptionMap& options, Input& input, Account& account);
+
+inline bool mixes_columns(engine::Scale scale) {
+  return scale == engine::Scale::whiten || scale == engine::Scale::robust;
+}
+
+}  // namespace latentsweep::host

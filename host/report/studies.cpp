@@ -1,0 +1,13 @@
+
+namespace latentsweep::host {
+
+// The one list of studies. A new one is a line here.
+const std::vector<StudyKind>& study_kinds() {
+  static const std::vector<StudyKind> kinds = {
+      width_kind(),
+      noise_kind(),
+  };
+  return kinds;
+}
+
+}  // namespace latentsweep::host

@@ -1,0 +1,24 @@
+// The width study's answer, for people.
+#pragma once
+
+
+namespace latentsweep::host {
+
+struct WidthReport {
+  const engine::WidthStudy& study;
+  const Grid& grid;
+  engine::Results results;
+  engine::WidthAnswer answer;
+  const kernels::Backend& backend;
+  bool has_test_loss = !study.data().recorded || engine::has_held_out_loss(*study.data().recorded);
+
+  Index width_at(Index point) const { return study.grid()[point].width; }
+};
+
+Findings width_findings(const WidthReport& report, const std::vector<std::string>& row_names);
+
+// Its parts: the conclusion with the answer's fields, and the curves, figures and headline scores.
+void add_advice(const WidthReport& report, Findings& findings);
+void add_width_figures(const WidthReport& report, Findings& findings);
+
+}  // namespace latentsweep::host

@@ -1,0 +1,24 @@
+// The width study's options.
+#pragma once
+
+
+namespace latentsweep::host {
+
+enum class AuxType { categorical, continuous };
+
+// Those that say what a user's rows are. They act through the data that the study gets.
+struct WidthFileSettings {
+  std::vector<std::string> aux = {};
+  std::optional<std::string> aux_file = {};
+  std::optional<AuxType> aux_type = {};
+  std::optional<std::string> group = {};
+  std::optional<std::string> sources = {};
+  std::optional<Index> train_rows = {};
+};
+
+template <>
+const OptionTable& options_of<engine::WidthSettings>();
+template <>
+const OptionTable& options_of<WidthFileSettings>();
+
+}  // namespace latentsweep::host

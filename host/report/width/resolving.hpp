@@ -1,0 +1,30 @@
+// Checks the width study's options against its data, and fills in those that depend on it. All
+// throw InputError.
+#pragma once
+
+
+namespace latentsweep::host {
+
+inline constexpr Index kGeneratedLatents = 2;
+
+inline Index identifying_frames(Index latents) {
+  return 2 * latents + 1;
+}
+
+engine::WidthData resolve_width(StudyDraft& draft);
+
+// Its parts: for a file, and for a user's generator.
+engine::Dataset resolve_recorded(StudyDraft& draft);
+engine::DrawnData resolve_drawn(StudyDraft& draft);
+
+// `usual` is how many to look for, where the rank allows.
+void resolve_components(StudyDraft& draft, Index usual, const std::string& source, const engine::Matrix& x, Index rank);
+
+// Settles the type of a user's u, and gives it as the study takes it. Several categorical columns
+// give their joint categories. `columns` has each text as the number of its class.
+AuxType resolve_aux_type(OptionMap& options, const engine::Matrix& columns);
+engine::Auxiliary as_auxiliary(AuxType type, engine::Matrix columns);
+
+std::vector<engine::Recording> engine_recordings(const std::vector<Recording>& recordings);
+
+}  // namespace latentsweep::host

@@ -15,6 +15,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Sources.cmake)
 
 add_subdirectory(kernels)
+add_subdirectory(bench/kernels)
 add_subdirectory(engine)
 add_subdirectory(host)
 include(cmake/Install.cmake)

@@ -1,22 +1,7 @@
 add_subdirectory(text)
 add_subdirectory(input)
 
-# Apart, so that the sanitizers' builds can use the self-test's checks without the engine.
-add_library(latentsweep_kernel_checks STATIC
-  selftest/case_text.cpp selftest/kernel_checks.cpp selftest/steadiness.cpp)
-target_compile_options(latentsweep_kernel_checks PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(latentsweep_kernel_checks PUBLIC latentsweep_text PRIVATE fmt::fmt)
-
 add_library(latentsweep_host STATIC
-  bench/bench.cpp
-  bench/record.cpp
-  bench/workloads.cpp
-  cli/arguments.cpp
-  cli/commands.cpp
-  cli/completion.cpp
-  cli/help.cpp
-  cli/inspect.cpp
-  cli/progress.cpp
   options/request.cpp
   options/spec.cpp
   options/spec_syntax.cpp
@@ -37,13 +22,6 @@ add_library(latentsweep_host STATIC
   input/screening/account.cpp
   input/screening/codes.cpp
   input/screening/screening.cpp
-  selftest/device_checks.cpp
-  selftest/selftest.cpp
-  selftest/sweep_check.cpp
-  cli/slurm/jobs.cpp
-  cli/slurm/options.cpp
-  cli/slurm/process.cpp
-  cli/slurm/submit.cpp
   store/archive.cpp
   store/checkpoints.cpp
   store/data.cpp
@@ -53,7 +31,6 @@ add_library(latentsweep_host STATIC
   store/recipe_json.cpp
   store/segment.cpp
   store/store.cpp
-  store/withdrawals.cpp
   store/written_studies.cpp
   sweep/beginnings.cpp
   sweep/estimate.cpp
@@ -78,18 +55,14 @@ add_library(latentsweep_host STATIC
 target_include_directories(latentsweep_host PUBLIC include)
 target_include_directories(latentsweep_host SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 target_compile_definitions(latentsweep_host PRIVATE LATENTSWEEP_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE bench/record.cpp PROPERTY COMPILE_DEFINITIONS
-  LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
-  LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
 # These pass over every cell.
 set_property(SOURCE input/screening/account.cpp input/screening/codes.cpp input/screening/screening.cpp
   PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # Nothing else here is arithmetic, and this compiles much faster than the release level.
 target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_host
-  PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernel_checks
-         latentsweep_kernels
-  PRIVATE CLI11::CLI11 FastFloat::fast_float fmt::fmt ${LIBZIP_LIBRARY}
+  PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernels
+  PRIVATE FastFloat::fast_float fmt::fmt ${LIBZIP_LIBRARY}
           nlohmann_json::nlohmann_json TBB::tbb tomlplusplus::tomlplusplus)
 
 # The store tells builds apart by the code that computes, which the program, the shared library and
@@ -106,9 +79,30 @@ if(LATENTSWEEP_PYTHON)
   add_subdirectory(python)
 endif()
 
-add_executable(latentsweep cli/main.cpp cli/program.cpp cli/submit_command.cpp cli/sweep_commands.cpp)
+add_library(latentsweep_cli STATIC
+  cli/arguments.cpp
+  cli/bench_command.cpp
+  cli/commands.cpp
+  cli/completion.cpp
+  cli/help.cpp
+  cli/inspect.cpp
+  cli/progress.cpp
+  cli/selftest_command.cpp
+  cli/slurm/jobs.cpp
+  cli/slurm/options.cpp
+  cli/slurm/sbatch.cpp
+  cli/submit_command.cpp)
+target_compile_definitions(latentsweep_cli PRIVATE LATENTSWEEP_VERSION="${PROJECT_VERSION}"
+  LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+  LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
+target_compile_options(latentsweep_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(latentsweep_cli
+  PUBLIC latentsweep_api latentsweep_host latentsweep_kernel_checks
+  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+
+add_executable(latentsweep cli/main.cpp cli/program.cpp cli/sweep_commands.cpp)
 target_compile_options(latentsweep PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(latentsweep PRIVATE latentsweep_api latentsweep_host fmt::fmt)
+target_link_libraries(latentsweep PRIVATE latentsweep_cli fmt::fmt)
 # The program loads the CUDA plug-in at run time, so building one should build the other.
 if(TARGET latentsweep_cuda)
   add_dependencies(latentsweep latentsweep_cuda)

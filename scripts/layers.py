@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
-LAYERS = ("kernels", "engine", "host")  # from the bottom
+LAYERS = ("kernels", "engine", "bench", "host")  # from the bottom
 BACK_ENDS = ("kernels/cpu/", "kernels/cuda/", "kernels/reference/")
 PUBLIC = "host/include/"
 # It names every study, and each of those includes the folder that it lies in.

@@ -1,11 +1,9 @@
 add_library(latentsweep_api STATIC
-  batch_inputs.cpp
   boundary.cpp
-  contrastive_loss.cpp
   draws.cpp
   generator.cpp
-  gplvm_elbo.cpp
   kernel_call.cpp
+  kernels.cpp
   metrics.cpp
   model.cpp
   result.cpp

@@ -1,10 +1,12 @@
 #include "host/api/kernel_call.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <exception>
+#include <cmath>
+#include <utility>
 
 #include "engine/core/errors.hpp"
 #include "host/api/boundary.hpp"
@@ -13,7 +15,7 @@
 #include "host/sweep/ticker.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep::api {
 namespace {
@@ -22,12 +24,20 @@ namespace {
 constexpr Index kModestBytes = Index{64} << 20;
 constexpr double kUsableCardMemory = 0.8;
 
-void check_fits(double bytes, Index room, const char* memory) {
+void check_call_fits(double bytes, Index room, const char* memory) {
   if (bytes <= room) return;
   throw engine::InputError(fmt::format("The call needs about {} of {}, and {} can be had.",
                                        host::size_text(static_cast<Index>(std::min(bytes, 0x1p62))),
                                        memory, host::size_text(room)),
                            "Give fewer problems at a time, or smaller ones.");
+}
+
+std::string place_in_array(const std::string& name, Lengths lengths, std::size_t position) {
+  for (auto length = lengths.rbegin(); length != lengths.rend(); ++length) {
+    const std::size_t index = position % *length;
+    position /= std::exchange(*length, index);
+  }
+  return lengths.empty() ? name : fmt::format("{}[{}]", name, fmt::join(lengths, ", "));
 }
 
 }  // namespace
@@ -75,42 +85,35 @@ Index problems_at_once(const kernels::Backend& backend, Index problems, Index wo
       std::max<Index>(tbb::this_task_arena::max_concurrency(), kModestBytes / host_bytes);
   if (on_card) {
     const auto room = static_cast<Index>(kUsableCardMemory * info.memory_bytes);
-    check_fits(work_bytes, room, "the GPU's memory");
+    check_call_fits(work_bytes, room, "the GPU's memory");
     wanted = std::min(info.problems_per_batch, room / work_bytes);
   }
   wanted = std::min(wanted, problems);
   if (results + static_cast<double>(wanted) * host_bytes <= kModestBytes) return wanted;
   const Index budget = host::memory_budget({});
-  check_fits(results + host_bytes, budget, "memory");
+  check_call_fits(results + host_bytes, budget, "memory");
   return std::min(wanted, (budget - problems * result_bytes) / host_bytes);
 }
 
-void for_each_group(std::span<const Index> problems, Index at_once,
-                    const std::function<void(std::span<const Index>)>& body) {
-  while (!problems.empty()) {
-    kernels::stop_if_cancelled();
-    const Index count = std::min(at_once, std::ssize(problems));
-    try {
-      body(problems.first(count));
-      problems = problems.subspan(count);
-    } catch (const kernels::DeviceMemoryError&) {
-      if (count == 1) throw;
-      at_once = count / 2;
+template <class Number>
+void check_values(const std::string& name, std::span<const Number> values, const Lengths& shape,
+                  Allowed range) {
+  constexpr const char* kWanted[] = {"", " of 0 or more", " above 0"};
+  kernels::write_in_pieces(std::ssize(values), [&](Index first, Index end) {
+    for (Index i = first; i < end; ++i) {
+      const Number value = values[i];
+      const bool low =
+          range == Allowed::positive ? value <= 0 : range != Allowed::finite && value < 0;
+      if (std::isfinite(value) && !low) continue;
+      throw engine::InputError(
+          fmt::format("{} is {}.", place_in_array(name, shape, i),
+                      std::isnan(value) ? "NaN" : fmt::format("{}", value)),
+          fmt::format("Give only finite numbers{}.", kWanted[static_cast<int>(range)]));
     }
-  }
+  });
 }
 
-void warn_of_failures(const Monitor& monitor, const std::string& value, std::vector<Index> failed,
-                      bool batched, const std::string& explanation) {
-  if (failed.empty() || !monitor.warn) return;
-  std::ranges::sort(failed);
-  std::vector<std::string> numbers;
-  numbers.reserve(failed.size());
-  for (const Index problem : failed) numbers.push_back(std::to_string(problem));
-  const std::string which =
-      fmt::format(" for problem{} {}", failed.size() > 1 ? "s" : "", host::listed(numbers));
-  monitor.warn(
-      fmt::format("{} and its gradients are NaN{}: {}", value, batched ? which : "", explanation));
-}
+template void check_values(const std::string&, std::span<const float>, const Lengths&, Allowed);
+template void check_values(const std::string&, std::span<const double>, const Lengths&, Allowed);
 
 }  // namespace latentsweep::api

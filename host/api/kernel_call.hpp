@@ -1,13 +1,10 @@
-// What calls of a kernel or a metric share: threads, cancellation, the device and its memory.
+// What calls of a kernel or a metric share: threads, cancellation, the device, and their arrays.
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <span>
-#include <string>
-#include <vector>
 
-#include <latentsweep/study.hpp>
+#include <latentsweep/kernels.hpp>
 
 #include "kernels/backend.hpp"
 
@@ -24,12 +21,12 @@ std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels
 Index problems_at_once(const kernels::Backend& backend, Index problems, Index work_bytes,
                        Index result_bytes);
 
-// Calls `body` with consecutive parts of `problems`. Parts shrink if a GPU runs out of memory.
-void for_each_group(std::span<const Index> problems, Index at_once,
-                    const std::function<void(std::span<const Index>)>& body);
+using Lengths = std::vector<std::size_t>;
+enum class Allowed { finite, not_negative, positive };
 
-// Warns that `value` came out as NaN for the `failed` problems, if there are any.
-void warn_of_failures(const Monitor& monitor, const std::string& value, std::vector<Index> failed,
-                      bool batched, const std::string& explanation);
+// Throws InputError, naming the first value that is out of range by its place in `shape`.
+template <class Number>
+void check_values(const std::string& name, std::span<const Number> values, const Lengths& shape,
+                  Allowed range = Allowed::finite);
 
 }  // namespace latentsweep::api

@@ -9,7 +9,6 @@
 #include "engine/core/errors.hpp"
 #include "engine/numerics/partitions.hpp"
 #include "engine/numerics/recovery.hpp"
-#include "host/api/batch_inputs.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
 #include "kernels/shared/cancellation.hpp"
@@ -19,8 +18,7 @@ namespace {
 
 // The search for each point costs the square of this.
 constexpr Index kMostNeighbours = 256;
-// Of the table of classes against clusters.
-constexpr Index kMostCells = 25'000'000;
+constexpr Index kMostLabelPairs = 25'000'000;
 
 void check_paired(const char* first, Index first_size, const char* second, Index second_size) {
   if (first_size == second_size && first_size > 0) return;
@@ -32,7 +30,7 @@ void check_paired(const char* first, Index first_size, const char* second, Index
 // Scaled by a power of two, which changes no z-score, so that no square overflows or vanishes.
 std::vector<double> checked_variable(const char* name, std::span<const double> given) {
   std::vector<double> values(given.begin(), given.end());
-  api::check_values<double>(name, values, {values.size()}, api::Range::finite);
+  api::check_values<double>(name, values, {values.size()});
   const auto [low, high] = std::ranges::minmax(values);
   int exponent = 0;
   std::frexp(std::max(-low, high), &exponent);
@@ -43,12 +41,12 @@ std::vector<double> checked_variable(const char* name, std::span<const double> g
   return values;
 }
 
-struct Numbering {
+struct LabelCodes {
   std::vector<std::int32_t> codes;  // from 0
   Index count = 0;
 };
 
-Numbering numbered(std::span<const int> labels) {
+LabelCodes label_codes(std::span<const int> labels) {
   std::unordered_map<int, std::int32_t> code_of;
   std::vector<std::int32_t> codes;
   codes.reserve(labels.size());
@@ -83,13 +81,13 @@ double misclustering_rate(std::span<const int> classes, std::span<const int> clu
   double rate = 0;
   api::run_call(monitor, [&] {
     check_paired("classes", std::ssize(classes), "clusters", std::ssize(clusters));
-    const Numbering truth = numbered(classes);
-    const Numbering found = numbered(clusters);
-    if (truth.count > kMostCells / found.count) {
+    const LabelCodes truth = label_codes(classes);
+    const LabelCodes found = label_codes(clusters);
+    if (truth.count > kMostLabelPairs / found.count) {
       throw engine::InputError(
           fmt::format("classes has {} and clusters has {}, and the limit is {} of them.",
                       host::counted(truth.count, "distinct label"), found.count,
-                      host::counted(kMostCells, "pair")),
+                      host::counted(kMostLabelPairs, "pair")),
           "Give labels, not continuous values or the rows' names.");
     }
     rate = engine::compare_partitions(truth.codes, found.codes).p_false;

@@ -7,6 +7,7 @@
 #include "host/api/boundary.hpp"
 #include "host/api/listening.hpp"
 #include "host/input/memory_table.hpp"
+#include "host/options/given.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/single_fit.hpp"
 #include "host/sweep/stored_model.hpp"
@@ -34,9 +35,10 @@ void run_monitored(const engine::Options& options, const Monitor& monitor,
                    const std::function<void(const host::SweepListener&)>& work) {
   api::Listening listening(monitor);
   const host::SweepListener listener = listening.listener();
-  const bool whole = tbb::task_arena(host::thread_count(options)).execute([&] {
-    return host::run_until(listener.stop, [&] { work(listener); });
-  });
+  const bool whole =
+      tbb::task_arena(host::thread_count(host::given<Index>(options, "threads"))).execute([&] {
+        return host::run_until(listener.stop, [&] { work(listener); });
+      });
   if (listening.error()) std::rethrow_exception(listening.error());
   if (!whole) throw Cancelled();
 }

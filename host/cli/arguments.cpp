@@ -4,7 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "engine/core/errors.hpp"
-#include "host/cli/completion.hpp"
+#include "host/api/boundary.hpp"
 #include "host/cli/help.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
@@ -136,16 +136,10 @@ Command submit_command(const std::vector<engine::StudyKind>& kinds, const Argume
   check_file_count("submit", arguments.files, 1);
   if (arguments.files.empty()) throw InputError("submit needs a spec.", example);
   if (!flags.has("shards")) throw InputError("submit needs --shards.", example);
-  SubmitRequest request{read_spec(arguments.files[0], kinds), flags.get<std::int64_t>("shards")};
-  request.wait = arguments.options.is_set("wait");
-  if (flags.has("gpus_per_shard")) {
-    request.gpus_per_shard = flags.get<std::int64_t>("gpus_per_shard");
-    // As a flag, it overrides the spec.
-    request.sweep.options.set("device", {std::string("cuda")});
-  }
-  override_with(request.sweep, flags);
-  request.sbatch_options = parse_sbatch_options(sbatch_words);
-  return request;
+  SweepRequest request = read_spec(arguments.files[0], kinds);
+  override_with(request, flags);
+  return SubmitRequest{submit_settings(flags, request.options), api::sweep_of(request),
+                       sbatch_words};
 }
 
 Command transform_command(const Arguments& arguments) {
@@ -178,7 +172,7 @@ Command inspect_command(Arguments arguments, const OptionTable& table) {
 Command bench_command(const Arguments& arguments, const OptionTable& table) {
   if (!arguments.options.is_set("compare")) {
     check_file_count("bench", arguments.files, 0);
-    return BenchRequest{with_fallbacks(arguments.options, table)};
+    return bench_settings(with_fallbacks(arguments.options, table));
   }
   const bool more_options = std::ranges::any_of(table, [&](const Option& option) {
     return option.key != "compare" && arguments.options.has(option.key);
@@ -252,7 +246,7 @@ Command parse_arguments(const std::vector<std::string>& line,
   if (name == "bench") return bench_command(arguments, table);
   if (name == "completion") return completion_command(arguments, command, commands);
   check_file_count(name, arguments.files, 0);
-  if (name == "selftest") return SelftestRequest{with_fallbacks(arguments.options, table)};
+  if (name == "selftest") return selftest_settings(with_fallbacks(arguments.options, table));
   return ListDevices{};
 }
 

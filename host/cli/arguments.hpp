@@ -5,11 +5,11 @@
 #include <variant>
 #include <vector>
 
-#include "host/bench/bench.hpp"
+#include "host/cli/bench_command.hpp"
 #include "host/cli/inspect.hpp"
-#include "host/cli/slurm/submit.hpp"
+#include "host/cli/selftest_command.hpp"
+#include "host/cli/submit_command.hpp"
 #include "host/options/request.hpp"
-#include "host/selftest/selftest.hpp"
 #include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"
 
@@ -32,7 +32,7 @@ struct ReportRequest {
 
 using Command = std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, StatusRequest,
                              ReportRequest, SubmitRequest, InspectRequest, TransformRequest,
-                             BenchRequest, BenchComparison, SelftestRequest>;
+                             BenchSettings, BenchComparison, SelftestSettings>;
 
 // `line` follows the program's name. Reads the spec that it names. Throws InputError.
 Command parse_arguments(const std::vector<std::string>& line,

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "host/bench/bench.hpp"
-#include "host/cli/slurm/submit.hpp"
-#include "host/selftest/selftest.hpp"
+#include "host/cli/bench_command.hpp"
+#include "host/cli/selftest_command.hpp"
+#include "host/cli/submit_command.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -38,8 +38,11 @@ CommandSpec study_spec(const engine::StudyKind& kind) {
           .operand = {.placeholder = "FILE"}};
 }
 
-std::vector<CommandSpec> sweep_specs() {
-  return {
+}  // namespace
+
+std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kinds) {
+  const OptionTable inspecting = inspect_options(kinds);
+  std::vector<CommandSpec> commands = {
       {.name = "run",
        .forms = {{"SPEC.toml", "Run the studies of a spec side by side"},
                  {"DIR", "Resume the sweep in a folder"}},
@@ -75,12 +78,7 @@ std::vector<CommandSpec> sweep_specs() {
        .groups = {{"The jobs", in_scope(submit_options(), Scope::study)},
                   {kAnySweep, in_scope(submit_options(), Scope::sweep)}},
        .examples = {"sweep.toml --shards 4 --gpus-per-shard 1 -- --time=2:00:00"},
-       .operand = {.placeholder = "FILE"}}};
-}
-
-std::vector<CommandSpec> file_specs(const std::vector<engine::StudyKind>& kinds) {
-  const OptionTable inspecting = inspect_options(kinds);
-  return {
+       .operand = {.placeholder = "FILE"}},
       {.name = "inspect",
        .forms = {{"FILE", "Show how a file is read"}},
        .description = "Reads FILE as a sweep would, and shows its features, its classes, the "
@@ -98,11 +96,7 @@ std::vector<CommandSpec> file_specs(const std::vector<engine::StudyKind>& kinds)
        .groups = {{"Options", in_scope(transform_options(), Scope::study)},
                   {kReading, in_scope(transform_options(), Scope::input)}},
        .examples = {"cells new_cells.csv --names > latents.csv"},
-       .operand = {.placeholder = "FILE"}}};
-}
-
-std::vector<CommandSpec> machine_specs() {
-  return {
+       .operand = {.placeholder = "FILE"}},
       {.name = "devices",
        .forms = {{"", "List the CPU and the usable GPUs"}},
        .description = "Lists the CPU, its threads and free memory, and the usable GPUs, or says "
@@ -132,23 +126,14 @@ std::vector<CommandSpec> machine_specs() {
        .groups = {},
        .examples = {"bash > completion.bash", "fish > latentsweep.fish"},
        .operand = {.choices = {"bash", "zsh", "fish"}}}};
+  std::ranges::transform(kinds, std::inserter(commands, commands.begin()), study_spec);
+  return commands;
 }
-
-}  // namespace
 
 OptionTable CommandSpec::options() const {
   OptionTable all;
   for (const OptionGroup& group : groups) std::ranges::copy(group.options, std::back_inserter(all));
   return all;
-}
-
-std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kinds) {
-  std::vector<CommandSpec> commands;
-  std::ranges::transform(kinds, std::back_inserter(commands), study_spec);
-  for (const auto& more : {sweep_specs(), file_specs(kinds), machine_specs()}) {
-    commands.insert(commands.end(), more.begin(), more.end());
-  }
-  return commands;
 }
 
 std::string value_form(const Option& option) {

@@ -36,4 +36,7 @@ std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kin
 // What follows the flag: "N", "gas|electric", or "gas|electric,..." for a list of choices.
 std::string value_form(const Option& option);
 
+// Completes a command line in `shell`, which is bash, zsh or fish.
+std::string completion_script(const std::string& shell, const std::vector<CommandSpec>& commands);
+
 }  // namespace latentsweep::host

@@ -1,28 +1,51 @@
-#include "host/cli/completion.hpp"
-
+// Scripts that complete a command line, written from the table of commands.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "host/cli/commands.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-// What a shell offers for a value.
-struct Offer {
-  enum class Type { nothing, files, folders, word, list };
-  Type type = Type::nothing;
-  std::string words = {};  // with spaces between
+// How each shell offers a value.
+struct ShellActions {
+  std::string bash = ":";
+  std::string zsh = " ";
+  std::string fish = "-f";
 };
 
-Offer offer_for(const engine::OptionSpec& value) {
-  using enum Offer::Type;
-  if (!value.choices.empty()) {
-    return {value.list ? list : word, fmt::format("{}", fmt::join(value.choices, " "))};
+std::string backslashed(const std::string& text, std::string_view special) {
+  std::string result;
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) result += '\\';
+    result += c;
   }
-  if (value.placeholder == "DEVICE") return {word, "auto cpu cuda"};
-  if (value.placeholder == "DIR") return {folders};
-  return {value.placeholder == "FILE" ? files : nothing};
+  return result;
+}
+
+std::string fish_word(const std::string& text) {
+  return '\'' + backslashed(text, "'\\") + '\'';
+}
+
+// `words` has spaces between.
+ShellActions offer_word(const std::string& words) {
+  return {"_latentsweep_offer word " + shell_word(words), '(' + words + ')',
+          "-f -a " + fish_word(words)};
+}
+
+ShellActions offer_for(const engine::OptionSpec& value) {
+  if (!value.choices.empty()) {
+    const std::string words = fmt::format("{}", fmt::join(value.choices, " "));
+    if (!value.list) return offer_word(words);
+    return {"_latentsweep_offer list " + shell_word(words), "_values -s , value " + words,
+            "-f -a " + fish_word("(__fish_append , " + words + ')')};
+  }
+  if (value.placeholder == "DEVICE") return offer_word("auto cpu cuda");
+  if (value.placeholder == "FILE") return {"_latentsweep_offer paths file", "_files", "-F"};
+  if (value.placeholder != "DIR") return {};
+  return {"_latentsweep_offer paths directory", "_files -/",
+          "-f -a '(__fish_complete_directories)'"};
 }
 
 bool takes_value(const Option& option) {
@@ -30,17 +53,8 @@ bool takes_value(const Option& option) {
 }
 
 // The help up to its first aside, which fits a menu's line.
-std::string hint(const Option& option) {
+std::string menu_hint(const Option& option) {
   return option.help.substr(0, option.help.find_first_of(";("));
-}
-
-std::string escaped(const std::string& text, std::string_view special) {
-  std::string result;
-  for (const char c : text) {
-    if (special.find(c) != std::string_view::npos) result += '\\';
-    result += c;
-  }
-  return result;
 }
 
 // bash splits words at = and :, so --flag=value arrives as three.
@@ -69,22 +83,6 @@ _latentsweep() {{
 complete -F _latentsweep latentsweep
 )sh";
 
-std::string bash_action(const Offer& offer) {
-  switch (offer.type) {
-    case Offer::Type::files:
-      return "_latentsweep_offer paths file";
-    case Offer::Type::folders:
-      return "_latentsweep_offer paths directory";
-    case Offer::Type::word:
-      return "_latentsweep_offer word " + shell_word(offer.words);
-    case Offer::Type::list:
-      return "_latentsweep_offer list " + shell_word(offer.words);
-    case Offer::Type::nothing:
-      break;
-  }
-  return ":";
-}
-
 std::string bash_script(const std::vector<CommandSpec>& commands) {
   std::string names;
   std::string cases;
@@ -95,12 +93,10 @@ std::string bash_script(const std::vector<CommandSpec>& commands) {
     for (const Option& option : command.options()) {
       flags += flag_name(option.key) + ' ';
       if (!takes_value(option)) continue;
-      cases += fmt::format("        {},*) {} ;;\n", flag_name(option.key),
-                           bash_action(offer_for(option)));
+      cases += fmt::format("        {},*) {} ;;\n", flag_name(option.key), offer_for(option).bash);
     }
     cases += fmt::format("        *,-*) {} ;;\n        *) {} ;;\n      esac ;;\n",
-                         bash_action({Offer::Type::word, flags + "--help"}),
-                         bash_action(offer_for(command.operand)));
+                         offer_word(flags + "--help").bash, offer_for(command.operand).bash);
   }
   return fmt::format(kBash, names, cases);
 }
@@ -127,22 +123,6 @@ else
 fi
 )sh";
 
-std::string zsh_action(const Offer& offer) {
-  switch (offer.type) {
-    case Offer::Type::files:
-      return "_files";
-    case Offer::Type::folders:
-      return "_files -/";
-    case Offer::Type::word:
-      return '(' + offer.words + ')';
-    case Offer::Type::list:
-      return "_values -s , value " + offer.words;
-    case Offer::Type::nothing:
-      break;
-  }
-  return " ";
-}
-
 std::string zsh_script(const std::vector<CommandSpec>& commands) {
   std::string names;
   std::string cases;
@@ -153,11 +133,11 @@ std::string zsh_script(const std::vector<CommandSpec>& commands) {
       const bool valued = takes_value(option);
       cases += " \\\n      " +
                shell_word(fmt::format("{}{}[{}]{}", flag_name(option.key), valued ? "=" : "",
-                                      escaped(hint(option), "[]:\\"),
-                                      valued ? ":value:" + zsh_action(offer_for(option)) : ""));
+                                      backslashed(menu_hint(option), "[]:\\"),
+                                      valued ? ":value:" + offer_for(option).zsh : ""));
     }
     cases += fmt::format(" \\\n      {} ;;\n",
-                         shell_word("*:operand:" + zsh_action(offer_for(command.operand))));
+                         shell_word("*:operand:" + offer_for(command.operand).zsh));
   }
   return fmt::format(kZsh, names, cases);
 }
@@ -174,26 +154,6 @@ complete -c latentsweep -f
 complete -c latentsweep -n __latentsweep_in -l version -d 'Print the version'
 )sh";
 
-std::string fish_word(const std::string& text) {
-  return '\'' + escaped(text, "'\\") + '\'';
-}
-
-std::string fish_action(const Offer& offer) {
-  switch (offer.type) {
-    case Offer::Type::files:
-      return "-F";
-    case Offer::Type::folders:
-      return "-f -a '(__fish_complete_directories)'";
-    case Offer::Type::word:
-      return "-f -a " + fish_word(offer.words);
-    case Offer::Type::list:
-      return "-f -a " + fish_word("(__fish_append , " + offer.words + ')');
-    case Offer::Type::nothing:
-      break;
-  }
-  return "-f";
-}
-
 std::string fish_script(const std::vector<CommandSpec>& commands) {
   std::string script(kFish);
   for (const CommandSpec& command : commands) {
@@ -201,11 +161,11 @@ std::string fish_script(const std::vector<CommandSpec>& commands) {
         fmt::format("complete -c latentsweep -n '__latentsweep_in {}'", command.name);
     script += fmt::format("\ncomplete -c latentsweep -n __latentsweep_in -a {} -d {}\n{} {}\n",
                           command.name, fish_word(command.forms[0].summary), within,
-                          fish_action(offer_for(command.operand)));
+                          offer_for(command.operand).fish);
     for (const Option& option : command.options()) {
       script += fmt::format("{} -l {}{} -d {}\n", within, flag_name(option.key).substr(2),
-                            takes_value(option) ? " -r " + fish_action(offer_for(option)) : "",
-                            fish_word(hint(option)));
+                            takes_value(option) ? " -r " + offer_for(option).fish : "",
+                            fish_word(menu_hint(option)));
     }
   }
   return script;

@@ -8,6 +8,7 @@
 #include "engine/noise/preprocessing.hpp"
 #include "host/input/screening/account.hpp"
 #include "host/input/screening/screening.hpp"
+#include "host/options/given.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -134,8 +135,10 @@ std::string as_text(const Input& input, const Account& account) {
 
 std::string inspect(const InspectRequest& request) {
   const engine::Options& options = request.options;
-  Input input = read_input(
-      options, {}, {.check_size = reading_check(memory_budget(options)), .keep_missing = true});
+  Input input =
+      read_input(options, {},
+                 {.check_size = reading_check(memory_budget(given<std::string>(options, "memory"))),
+                  .keep_missing = true});
   Account account = account_of(input, options);
   // They stay among the features, since a noise study uses them.
   if (!options.has("columns")) {

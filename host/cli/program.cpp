@@ -7,10 +7,8 @@
 #include <latentsweep/model.hpp>
 
 #include "engine/core/errors.hpp"
-#include "host/bench/record.hpp"
 #include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"
-#include "host/cli/submit_command.hpp"
 #include "host/cli/sweep_commands.hpp"
 #include "host/report/tables.hpp"
 #include "host/sweep/machine.hpp"
@@ -65,21 +63,21 @@ int run_command(const Command& command) {
   if (const auto* request = std::get_if<ReportRequest>(&command)) {
     return report_command(request->sweep);
   }
-  if (const auto* request = std::get_if<SubmitRequest>(&command)) return submit_command(*request);
+  if (const auto* request = std::get_if<SubmitRequest>(&command)) return run_submit(*request);
   if (const auto* request = std::get_if<InspectRequest>(&command)) {
     print_result(inspect(*request));
     return kDone;
   }
-  if (const auto* request = std::get_if<SelftestRequest>(&command)) {
-    run_selftest(*request, print_result);
+  if (const auto* request = std::get_if<SelftestSettings>(&command)) {
+    run_selftest(*request);
     return kDone;
   }
-  if (const auto* request = std::get_if<BenchRequest>(&command)) {
-    run_bench(*request, print_result);
+  if (const auto* request = std::get_if<BenchSettings>(&command)) {
+    run_bench(*request);
     return kDone;
   }
   if (const auto* files = std::get_if<BenchComparison>(&command)) {
-    print_result(compare_records(files->first, files->second));
+    print_result(compare_records(*files));
     return kDone;
   }
   const auto* const text = std::get_if<PrintText>(&command);

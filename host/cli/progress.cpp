@@ -14,15 +14,11 @@ constexpr double kBarInterval = 0.2;
 constexpr double kShortestLineInterval = 5;
 constexpr double kLongestLineInterval = 600;
 constexpr int kBarLength = 20;
-constexpr const char* kEraseLine = "\r\x1b[K";
 
 }  // namespace
 
-ProgressDisplay::ProgressDisplay(bool terminal)
-    : terminal_(terminal), next_seconds_(terminal ? 0 : kShortestLineInterval) {}
-
-std::string ProgressDisplay::update(const Progress& progress, double seconds) {
-  if (seconds < next_seconds_) return "";
+std::string ProgressDisplay::update(const latentsweep::Progress& progress, double seconds) {
+  if (seconds < next_seconds_ || (!terminal_ && seconds < kShortestLineInterval)) return "";
   next_seconds_ =
       seconds + (terminal_ ? kBarInterval
                            : std::clamp(seconds / 2, kShortestLineInterval, kLongestLineInterval));
@@ -35,11 +31,7 @@ std::string ProgressDisplay::update(const Progress& progress, double seconds) {
   }
   if (!terminal_) return text + '\n';
   const std::string bar(static_cast<std::size_t>(kBarLength * progress.done), '#');
-  return fmt::format("{}[{:<{}}] {}", kEraseLine, bar, kBarLength, text);
-}
-
-std::string ProgressDisplay::finish() const {
-  return terminal_ ? kEraseLine : "";
+  return fmt::format("{}[{:<{}}] {}", finish(), bar, kBarLength, text);
 }
 
 std::string duration_text(double seconds) {

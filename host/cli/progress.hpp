@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "host/sweep/scheduler.hpp"
+#include <latentsweep/study.hpp>
 
 namespace latentsweep::host {
 
@@ -10,17 +10,17 @@ namespace latentsweep::host {
 // lines that grow rarer, so that a long run leaves a short log.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(bool terminal);
+  explicit ProgressDisplay(bool terminal) : terminal_(terminal) {}
 
   // At `seconds` since the start. Mostly empty.
-  std::string update(const Progress& progress, double seconds);
+  std::string update(const latentsweep::Progress& progress, double seconds);
 
   // Takes the bar away.
-  std::string finish() const;
+  std::string finish() const { return terminal_ ? "\r\x1b[K" : ""; }
 
  private:
   bool terminal_;
-  double next_seconds_;
+  double next_seconds_ = 0;
 };
 
 // "40 s", "3 min 20 s", "2 h 5 min"

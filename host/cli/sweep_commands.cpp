@@ -70,8 +70,7 @@ Ending run_aloud(const engine::Options& options, const Runner& run) {
     }
   };
   monitor.progress = [&](const latentsweep::Progress& now) {
-    if (!quiet)
-      print_raw(stderr, display.update({now.done, now.finished_trials, now.trials}, seconds()));
+    if (!quiet) print_raw(stderr, display.update(now, seconds()));
   };
   monitor.cancelled = [] { return caught_signal != 0; };
   monitor.warn = [&](const std::string& sentence) {

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <latentsweep/kernels.hpp>
 #include <latentsweep/metrics.hpp>
-#include <memory>
 #include <utility>
 
 #include "host/python/bindings.hpp"
@@ -24,17 +23,22 @@ class Copies {
     planned_.emplace_back(nb::cast<Dense<Number>>(from), &to);
   }
 
-  void make(const Monitor& monitor) const {
-    constexpr std::size_t kPiece = 1 << 20;
-    for (const auto& [from, to] : planned_) {
-      to->shape.assign(from.shape_ptr(), from.shape_ptr() + from.ndim());
-      to->values.reserve(from.size());
-      for (std::size_t first = 0; first < from.size(); first += kPiece) {
-        if (monitor.cancelled()) throw Cancelled();
-        to->values.insert(to->values.end(), from.data() + first,
-                          from.data() + std::min(from.size(), first + kPiece));
+  // Calls one of the library's kernels, once its inputs are copied.
+  auto call(auto kernel, const auto& inputs, const nb::str& device, nb::handle listener) const {
+    const auto work = [&, name = to_text(device)](const Monitor& monitor) {
+      constexpr std::size_t kPiece = 1 << 20;
+      for (const auto& [from, to] : planned_) {
+        to->shape.assign(from.shape_ptr(), from.shape_ptr() + from.ndim());
+        to->values.reserve(from.size());
+        for (std::size_t first = 0; first < from.size(); first += kPiece) {
+          if (monitor.cancelled()) throw Cancelled();
+          to->values.insert(to->values.end(), from.data() + first,
+                            from.data() + std::min(from.size(), first + kPiece));
+        }
       }
-    }
+      return kernel(inputs, name, monitor);
+    };
+    return interruptible(work, listener);
   }
 
  private:
@@ -78,12 +82,7 @@ nb::dict call_gplvm_elbo(const nb::dict& given, const nb::str& device, nb::handl
   copies.plan(given["kernel_variance"], inputs.kernel_variance);
   copies.plan(given["noise_variance"], inputs.noise_variance);
   copies.plan(given["jitter"], inputs.jitter);
-  GplvmElbo value = interruptible(
-      [&, name = to_text(device)](const Monitor& monitor) {
-        copies.make(monitor);
-        return gplvm_elbo(inputs, name, monitor);
-      },
-      listener);
+  GplvmElbo value = copies.call(gplvm_elbo, inputs, device, listener);
   nb::dict result;
   result["psi0"] = from_array(value.psi0);
   result["psi1"] = from_array(value.psi1);
@@ -111,12 +110,7 @@ nb::dict call_contrastive_loss(const nb::dict& given, const nb::list& h, const n
   for (std::size_t i = 0; i < inputs.phi.size(); ++i) {
     plan_network(copies, nb::cast<nb::list>(phi[i]), inputs.phi[i]);
   }
-  ContrastiveLoss value = interruptible(
-      [&, name = to_text(device)](const Monitor& monitor) {
-        copies.make(monitor);
-        return contrastive_loss(inputs, name, monitor);
-      },
-      listener);
+  ContrastiveLoss value = copies.call(contrastive_loss, inputs, device, listener);
   nb::list scorers;
   for (std::vector<Layer>& scorer : value.grad_phi) scorers.append(from_network(scorer));
   nb::dict result;

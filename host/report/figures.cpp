@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "host/report/curve_figure.hpp"
-#include "host/report/markup.hpp"
-#include "host/report/shades.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "host/input/screening/account.hpp"
-#include "host/report/markup.hpp"
+#include "host/report/svg.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

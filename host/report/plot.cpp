@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "host/report/axis.hpp"
@@ -38,14 +39,13 @@ bool has_interval(const Mark& mark) {
   return is_drawn(mark) && std::isfinite(mark.low) && std::isfinite(mark.high);
 }
 
-bool has_marks(const Panel& panel) {
-  return std::ranges::any_of(panel.series, [](const Series& series) {
-    return std::ranges::any_of(series.marks, is_drawn);
-  });
+bool is_series_drawn(const Series& series) {
+  return std::ranges::any_of(series.marks, is_drawn);
 }
 
 // The stretches of marks that pass, so that the others leave gaps.
-std::vector<std::span<const Mark>> runs(std::span<const Mark> marks, bool (*passes)(const Mark&)) {
+std::vector<std::span<const Mark>> passing_runs(std::span<const Mark> marks,
+                                                bool (*passes)(const Mark&)) {
   std::vector<std::span<const Mark>> found;
   for (auto first = marks.begin();
        (first = std::find_if(first, marks.end(), passes)) != marks.end();) {
@@ -140,9 +140,11 @@ class Plot {
     }
     Index rank = 0;
     for (const Series& series : panel_.series) {
+      const Style style(series.style);
+      const std::string faint = style.marker_paint() + R"( opacity="0.8")";
       if (series.look == Look::means) draw_means(series, rank++);
       if (series.look == Look::line) draw_marked_line(series);
-      if (series.look == Look::points) draw_points(series);
+      if (series.look == Look::points) draw_markers(series.marks, style, 0, 2, faint);
       if (series.look == Look::rings) draw_markers(series.marks, Style(0), 0, 8, kRing);
     }
     return std::move(drawing_);
@@ -210,7 +212,7 @@ class Plot {
 
   void draw_band(const Series& series) {
     std::string moves;
-    for (const std::span<const Mark> run : runs(series.marks, has_interval)) {
+    for (const std::span<const Mark> run : passing_runs(series.marks, has_interval)) {
       moves += trace(run, &Mark::low, false, 0) + trace(run, &Mark::high, true, 0) + 'Z';
     }
     drawing_.path(moves, band_paint(Style(series.style)));
@@ -218,7 +220,7 @@ class Plot {
 
   void draw_line(const Series& series, double shift, double width) {
     std::string moves;
-    for (const std::span<const Mark> run : runs(series.marks, is_drawn)) {
+    for (const std::span<const Mark> run : passing_runs(series.marks, is_drawn)) {
       if (run.size() > 1 || series.look == Look::reference)
         moves += trace(run, &Mark::y, false, shift);
     }
@@ -232,11 +234,6 @@ class Plot {
       if (is_drawn(mark)) moves += style.marker(x_of(mark.x) + shift, y_of(mark.y), radius);
     }
     drawing_.path(moves, paint);
-  }
-
-  void draw_points(const Series& series) {
-    const Style style(series.style);
-    draw_markers(series.marks, style, 0, 2, style.marker_paint() + R"( opacity="0.8")");
   }
 
   // Each series has its few markers at other places along the line.
@@ -311,20 +308,14 @@ Drawing sample_of(const Series& series) {
 }
 
 std::vector<LegendEntry> legend_of(const Figure& figure) {
-  std::vector<const Series*> named;
+  std::vector<LegendEntry> legend;
+  std::set<std::pair<std::string, Index>> named;
   for (const Panel& panel : figure.panels) {
     for (const Series& series : panel.series) {
-      const auto same = [&](const Series* other) {
-        return other->label == series.label && other->style == series.style;
-      };
-      if (series.label.empty() || std::ranges::none_of(series.marks, is_drawn)) continue;
-      if (std::ranges::none_of(named, same)) named.push_back(&series);
+      if (series.label.empty() || !is_series_drawn(series)) continue;
+      if (!named.emplace(series.label, series.style).second) continue;
+      legend.push_back({sample_of(series), shortened(series.label, kLongestLabel)});
     }
-  }
-  std::vector<LegendEntry> legend;
-  legend.reserve(named.size() + figure.guides.size());
-  for (const Series* series : named) {
-    legend.push_back({sample_of(*series), shortened(series->label, kLongestLabel)});
   }
   for (const engine::Guide& guide : figure.guides) {
     Drawing sample{guide.vertical ? 16.0 : 34.0, 16};
@@ -339,7 +330,7 @@ std::vector<LegendEntry> legend_of(const Figure& figure) {
 Plots draw_plots(const Figure& figure) {
   std::vector<const Panel*> panels;
   for (const Panel& panel : figure.panels) {
-    if (has_marks(panel)) panels.push_back(&panel);
+    if (std::ranges::any_of(panel.series, is_series_drawn)) panels.push_back(&panel);
   }
   if (panels.empty()) return {};
   // Each fits a phone, and a paper's column, at nearly its own size.

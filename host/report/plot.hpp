@@ -1,4 +1,4 @@
-// Draws panels of series.
+// Draws the panels of a figure.
 #pragma once
 
 #include <string>
@@ -21,5 +21,8 @@ struct Plots {
 
 // Passes over the panels that have no mark.
 Plots draw_plots(const engine::Figure& figure);
+
+// Of a panel of shares. Darker is more, and each cell also gives its share in per cent.
+Drawing draw_shades(const engine::Figure& figure, const engine::Panel& panel);
 
 }  // namespace latentsweep::host

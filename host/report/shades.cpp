@@ -1,15 +1,15 @@
-#include "host/report/shades.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+
+#include "host/report/plot.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 constexpr std::size_t kLongestName = 17;
 
-double widest(const std::vector<std::string>& names) {
+double widest_name(const std::vector<std::string>& names) {
   double width = 0;
   for (const std::string& name : names) {
     width = std::max(width, text_width(shortened(name, kLongestName)));
@@ -31,13 +31,13 @@ Drawing draw_shades(const engine::Figure& figure, const engine::Panel& panel) {
   const bool upright =
       std::ranges::count_if(
           columns, [&](const std::string& name) { return text_width(name) > cell - 2; }) > 1 ||
-      widest(columns) > 1.4 * cell;
-  const double left = widest(rows) + 28;
+      widest_name(columns) > 1.4 * cell;
+  const double left = widest_name(rows) + 28;
   const double top = 24;
   const double middle = left + cell * columns.size() / 2;
   const double bottom = top + cell * rows.size();
   Drawing drawing{std::max(2 * middle - left, middle + text_width(figure.x_label) / 2) + 12,
-                  bottom + (upright ? widest(columns) : 12) + 32};
+                  bottom + (upright ? widest_name(columns) : 12) + 32};
   drawing.centred_text(middle, 15, panel.title);
   drawing.centred_text(middle, drawing.height - 7, figure.x_label);
   drawing.upward_text(12, (top + bottom) / 2, figure.y_label);

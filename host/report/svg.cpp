@@ -5,7 +5,7 @@
 #include <array>
 
 #include "engine/core/figure.hpp"
-#include "host/report/markup.hpp"
+#include "host/text/printable.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -14,24 +14,16 @@ namespace {
 constexpr std::array kColours = {"#0072B2", "#D55E00", "#009E73", "#CC79A7",
                                  "#E69F00", "#000000", "#56B4E9"};
 constexpr std::array kDashes = {"none", "7 3", "2 3", "9 3 2 3", "13 4", "8 3 1 3 1 3"};
-constexpr Index kShapes = 6;
-static_assert(2 * kShapes == engine::kSeriesStyles);
+constexpr Index kMarkerShapes = 6;
+static_assert(2 * kMarkerShapes == engine::kSeriesStyles);
 
 // The corners of every shape but the circle, for a radius of 1.
-std::vector<std::array<double, 2>> corners(Index shape) {
-  switch (shape) {
-    case 1:
-      return {{-0.9, -0.9}, {0.9, -0.9}, {0.9, 0.9}, {-0.9, 0.9}};
-    case 2:
-      return {{0, -1.3}, {1.2, 0.9}, {-1.2, 0.9}};
-    case 3:
-      return {{0, -1.35}, {1.1, 0}, {0, 1.35}, {-1.1, 0}};
-    case 4:
-      return {{0, 1.3}, {-1.2, -0.9}, {1.2, -0.9}};
-    default:
-      return {{1.3, 0}, {-0.9, 1.2}, {-0.9, -1.2}};
-  }
-}
+const std::vector<std::array<double, 2>> kMarkerCorners[kMarkerShapes - 1] = {
+    {{-0.9, -0.9}, {0.9, -0.9}, {0.9, 0.9}, {-0.9, 0.9}},
+    {{0, -1.3}, {1.2, 0.9}, {-1.2, 0.9}},
+    {{0, -1.35}, {1.1, 0}, {0, 1.35}, {-1.1, 0}},
+    {{0, 1.3}, {-1.2, -0.9}, {1.2, -0.9}},
+    {{1.3, 0}, {-0.9, 1.2}, {-0.9, -1.2}}};
 
 bool starts_character(char c) {
   return (static_cast<unsigned char>(c) & 0xC0U) != 0x80U;
@@ -74,8 +66,8 @@ std::string Drawing::element(std::string_view description, std::string_view attr
 Style::Style(Index index)
     : colour(index == engine::kSeriesStyles ? "#c4c4c4" : kColours.at(index % kColours.size())),
       dashes(kDashes.at(index % kDashes.size())),
-      shape(index % kShapes),
-      hollow(index / kShapes % 2 == 1) {}
+      shape(index % kMarkerShapes),
+      hollow(index / kMarkerShapes % 2 == 1) {}
 
 std::string Style::marker(double x, double y, double radius) const {
   if (shape == 0) {
@@ -83,7 +75,7 @@ std::string Style::marker(double x, double y, double radius) const {
            fmt::format("a{0} {0} 0 1 0 {1} 0a{0} {0} 0 1 0-{1} 0", radius, 2 * radius);
   }
   std::string moves;
-  for (const auto& [across, down] : corners(shape)) {
+  for (const auto& [across, down] : kMarkerCorners[shape - 1]) {
     moves += move(moves.empty() ? 'M' : 'L', x + radius * across, y + radius * down);
   }
   return moves + 'Z';
@@ -99,6 +91,15 @@ std::string Style::stroke(double width) const {
 
 std::string Style::dashed(double width) const {
   return fmt::format(R"({} stroke-dasharray="{}")", stroke(width), dashes);
+}
+
+std::string escaped(std::string_view text) {
+  std::string markup;
+  for (const char c : printable(text)) {
+    const bool special = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+    markup += special ? fmt::format("&#{:d};", c) : std::string(1, c);
+  }
+  return markup;
 }
 
 std::string move(char command, double x, double y) {

@@ -40,6 +40,9 @@ struct Style {
   bool hollow;
 };
 
+// Text that stays text in HTML and SVG, between tags or in an attribute.
+std::string escaped(std::string_view text);
+
 // "Mx y", or with another command.
 std::string move(char command, double x, double y);
 

@@ -11,16 +11,17 @@
 namespace latentsweep::host {
 namespace {
 
-using Source = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 
 // Writing to memory fails only for the lack of it.
 void require_memory(bool succeeded) {
   if (!succeeded) throw std::bad_alloc();
 }
 
-Source buffer(std::string_view bytes) {
-  Source source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free);
+ZipSource zip_buffer(std::string_view bytes) {
+  ZipSource source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr),
+                   zip_source_free);
   require_memory(source != nullptr);
   return source;
 }
@@ -50,12 +51,12 @@ std::string read_entry(zip_t* archive, zip_int64_t index, std::size_t size) {
 }  // namespace
 
 std::string zipped(const Entries& entries) {
-  const Source target = buffer({});
-  Archive archive(zip_open_from_source(target.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  const ZipSource target = zip_buffer({});
+  ZipHandle archive(zip_open_from_source(target.get(), ZIP_TRUNCATE, nullptr), zip_discard);
   require_memory(archive != nullptr);
   zip_source_keep(target.get());
   for (const auto& [name, contents] : entries) {
-    const Source source = buffer(contents);
+    const ZipSource source = zip_buffer(contents);
     const zip_int64_t index =
         zip_file_add(archive.get(), name.c_str(), source.get(), ZIP_FL_ENC_UTF_8);
     require_memory(index >= 0);
@@ -75,7 +76,7 @@ std::string zipped(const Entries& entries) {
 
 OpenArchive open_archive(const std::filesystem::path& path) {
   OpenArchive opened{first_offset(path), 0, {}};
-  const Archive archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
+  const ZipHandle archive(zip_open(path.c_str(), ZIP_RDONLY, nullptr), zip_discard);
   if (!archive) throw Malformed("it is not a zip archive");
   const auto file_size = std::filesystem::file_size(path);
   for (zip_int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {

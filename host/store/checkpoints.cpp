@@ -14,9 +14,8 @@ namespace latentsweep::host {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
-constexpr const char* kMagic = "latentsweep-checkpoint-1";
+constexpr const char* kCheckpointMagic = "latentsweep-checkpoint-1";
 
 // On a slow disk saves grow rarer, so that they take at most a fifth of the time.
 constexpr int kWorkPerSave = 4;
@@ -28,34 +27,21 @@ std::string state_checksum(Index stage, std::span<const std::byte> state) {
   return sum.text();
 }
 
-// A file is the line "MAGIC STAGE CHECKSUM", and then the state.
-class CheckpointFile {
- public:
-  explicit CheckpointFile(const fs::path& path) : file_(path, std::ios::binary) {
-    std::string magic;
-    Index stage = 0;
-    if (file_ >> magic >> stage >> checksum_ && magic == kMagic && file_.get() == '\n') {
-      stage_ = stage;
-    }
-  }
-
-  std::optional<Index> stage() const { return stage_; }
-
-  std::optional<std::vector<std::byte>> state() {
-    if (!stage_) return std::nullopt;
-    const std::streamoff start = file_.tellg();
-    const std::streamoff end = file_.seekg(0, std::ios::end).tellg();
-    std::vector<std::byte> state(std::max<std::streamoff>(end - start, 0));
-    file_.seekg(start).read(reinterpret_cast<char*>(state.data()), std::ssize(state));
-    if (!file_ || state_checksum(*stage_, state) != checksum_) return std::nullopt;
-    return state;
-  }
-
- private:
-  std::ifstream file_;
-  std::optional<Index> stage_;
-  std::string checksum_;
-};
+// A file is the line "MAGIC STAGE CHECKSUM", and then the state. Returns the stage of a sound one,
+// and without `state` reads only that line.
+std::optional<Index> read_checkpoint(const fs::path& path, std::vector<std::byte>* state) {
+  std::ifstream file(path, std::ios::binary);
+  std::string magic;
+  Index stage = 0;
+  std::string sum;
+  if (!(file >> magic >> stage >> sum) || magic != kCheckpointMagic || file.get() != '\n')
+    return {};
+  if (state == nullptr) return stage;
+  const std::streamoff start = file.tellg();
+  state->resize(std::max<std::streamoff>(file.seekg(0, std::ios::end).tellg() - start, 0));
+  file.seekg(start).read(reinterpret_cast<char*>(state->data()), std::ssize(*state));
+  return file && state_checksum(stage, *state) == sum ? std::optional(stage) : std::nullopt;
+}
 
 }  // namespace
 
@@ -67,16 +53,11 @@ class Checkpoints::Batch final : public engine::Snapshots {
     // Read at once, since another process that finishes these trials removes the files.
     std::optional<Index> stage = all.stage(key_, trials.front().trial);
     for (Index k = 0; stage && k < std::ssize(trials); ++k) {
-      CheckpointFile file(all.folder_ / file_name(k));
-      if (k == 0) stage = file.stage();  // this device's
-      std::optional<std::vector<std::byte>> state = file.state();
-      if (!state || file.stage() != stage) {
-        states_.clear();
-        break;
-      }
-      states_.push_back(std::move(*state));
+      const auto saved = read_checkpoint(all.folder_ / file_name(k), &states_.emplace_back());
+      stage = k == 0 || saved == stage ? saved : std::nullopt;  // this device's, and one for all
     }
-    resuming_ = !states_.empty();
+    resuming_ = stage.has_value();
+    if (!resuming_) states_.clear();
   }
 
   bool due() override {
@@ -91,7 +72,7 @@ class Checkpoints::Batch final : public engine::Snapshots {
     const std::string name = file_name(k);
     states_.clear();  // the batch is past them
     write_file(all_.folder_ / name, [&](const ByteSink& sink) {
-      sink(fmt::format("{} {} {}\n", kMagic, stage, state_checksum(stage, state)));
+      sink(fmt::format("{} {} {}\n", kCheckpointMagic, stage, state_checksum(stage, state)));
       sink(bytes_of(state));
     });
     last_save_ = Clock::now();
@@ -104,6 +85,8 @@ class Checkpoints::Batch final : public engine::Snapshots {
   std::vector<std::byte> load(Index k) override { return states_.at(k); }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   std::string file_name(Index k) const {
     return fmt::format("{}-{}-{}-{}", key_, trials_[k].trial, all_.owner_, checksum(device_));
   }
@@ -132,7 +115,7 @@ std::optional<Index> Checkpoints::stage(const std::string& key, Index trial) con
   const auto found = files_.find({key, trial});
   if (found == files_.end()) return std::nullopt;
   for (const std::string& name : found->second) {
-    if (split(name, '-')[2] == owner_) return CheckpointFile(folder_ / name).stage();
+    if (split(name, '-')[2] == owner_) return read_checkpoint(folder_ / name, nullptr);
   }
   return std::nullopt;
 }

@@ -17,14 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kMagic = "latentsweep-running-1";
+constexpr const char* kPulseMagic = "latentsweep-running-1";
+constexpr const char* kPulsesFolder = "store/running";
 
 // Long enough for clocks that disagree, and for the caches of a network file system.
-constexpr std::chrono::seconds kSilence{60};
-
-fs::path pulses_path(const fs::path& folder) {
-  return folder / "store" / "running";
-}
+constexpr std::chrono::seconds kLongestSilence{60};
 
 std::string this_host() {
   std::array<char, 256> name{};
@@ -40,7 +37,8 @@ std::optional<Pulse> living_pulse(const fs::path& path) {
       pulse.host;
   std::error_code gone;
   const fs::file_time_type written = fs::last_write_time(path, gone);
-  if (!file || magic != kMagic || gone || fs::file_time_type::clock::now() - written > kSilence) {
+  if (!file || magic != kPulseMagic || gone ||
+      fs::file_time_type::clock::now() - written > kLongestSilence) {
     return std::nullopt;
   }
   const bool dead = pulse.host == this_host() &&
@@ -50,10 +48,10 @@ std::optional<Pulse> living_pulse(const fs::path& path) {
 
 }  // namespace
 
-Heartbeat::Heartbeat(const fs::path& folder) : path_(pulses_path(folder) / unique_word()) {
+Heartbeat::Heartbeat(const fs::path& folder) : path_(folder / kPulsesFolder / unique_word()) {
   // A process that was only slow writes its file again.
-  for (const std::string& name : names_in(pulses_path(folder))) {
-    const fs::path other = pulses_path(folder) / name;
+  for (const std::string& name : names_in(folder / kPulsesFolder)) {
+    const fs::path other = folder / kPulsesFolder / name;
     if (std::error_code ignored; !living_pulse(other)) fs::remove(other, ignored);
   }
 }
@@ -64,14 +62,14 @@ Heartbeat::~Heartbeat() {
 }
 
 void Heartbeat::beat(const Pulse& pulse) const {
-  write_file(path_, fmt::format("{} {} {} {} {} {} {}\n", kMagic, pulse.sweep, pulse.shard,
+  write_file(path_, fmt::format("{} {} {} {} {} {} {}\n", kPulseMagic, pulse.sweep, pulse.shard,
                                 pulse.shards, pulse.trials, ::getpid(), this_host()));
 }
 
 std::vector<Pulse> living_pulses(const fs::path& folder) {
   std::vector<Pulse> pulses;
-  for (const std::string& name : names_in(pulses_path(folder))) {
-    if (const auto pulse = living_pulse(pulses_path(folder) / name)) pulses.push_back(*pulse);
+  for (const std::string& name : names_in(folder / kPulsesFolder)) {
+    if (const auto pulse = living_pulse(folder / kPulsesFolder / name)) pulses.push_back(*pulse);
   }
   return pulses;
 }

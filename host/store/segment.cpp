@@ -19,11 +19,12 @@ constexpr const char* kArraysEntry = "arrays.bin";
 constexpr const char* kIndexEntry = "index.json";
 constexpr const char* kScoresEntry = "scores.bin";
 
-constexpr const char* kOtherwise = "remove it: the sweep's command then computes its trials again";
+constexpr const char* kIfSegmentIsLost =
+    "remove it: the sweep's command then computes its trials again";
 
 // Searches from the end, since neighbours are mostly alike.
 template <class T>
-std::size_t place_of(const T& item, std::vector<T>& items) {
+std::size_t intern(const T& item, std::vector<T>& items) {
   const auto found = std::find(items.rbegin(), items.rend(), item);
   if (found != items.rend()) return items.rend() - found - 1;
   items.push_back(item);
@@ -37,16 +38,9 @@ TrialStatus status_named(const std::string& name) {
   throw Malformed("a trial has an unknown status");
 }
 
-template <class T>
-engine::Array::Values read_values(const fs::path& path, Index offset, Index size) {
-  std::vector<T> values(size);
-  if (!FileAtRandom(path).read(offset, std::as_writable_bytes(std::span(values)))) {
-    throw damaged(path, "it is cut short", kOtherwise);
-  }
-  return values;
-}
-
 }  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, version, build, sweep, attempt, shard, shards)
 
 Index Segment::ArrayLayout::size() const {
   Index size = 1;
@@ -62,7 +56,7 @@ Index Segment::ArrayLayout::size() const {
 std::shared_ptr<const Segment> Segment::read(const fs::path& path, Check check) {
   auto segment = std::make_shared<Segment>();
   segment->path_ = path;
-  blaming(path, kOtherwise, [&] {
+  blaming(path, kIfSegmentIsLost, [&] {
     OpenArchive archive = open_archive(path);
     segment->arrays_offset_ = archive.first_offset;
     const std::string& scores = archive.others[kScoresEntry];
@@ -79,7 +73,7 @@ void Segment::check_every_byte() const {
   Checksum sum;
   read_file(path_, [&sum](std::string_view piece) { sum.add(piece); });
   if (sum.text() != path_.stem())
-    throw damaged(path_, "it does not match its checksum", kOtherwise);
+    throw damaged(path_, "it does not match its checksum", kIfSegmentIsLost);
 }
 
 std::map<std::string, double> Segment::scores(const Row& row) const {
@@ -100,8 +94,12 @@ engine::Arrays Segment::arrays(const Row& row) const {
     array.shape = layout.shape;
     if (layout.wide) array.values = std::vector<double>();
     array.fetch = [path, offset, size = layout.size(), wide = layout.wide] {
-      return wide ? read_values<double>(*path, offset, size)
-                  : read_values<float>(*path, offset, size);
+      const auto read = [&](auto values) -> engine::Array::Values {
+        if (FileAtRandom(*path).read(offset, std::as_writable_bytes(std::span(values))))
+          return values;
+        throw damaged(*path, "it is cut short", kIfSegmentIsLost);
+      };
+      return wide ? read(std::vector<double>(size)) : read(std::vector<float>(size));
     };
     offset += layout.bytes();
   }
@@ -109,10 +107,8 @@ engine::Arrays Segment::arrays(const Row& row) const {
 }
 
 std::string Segment::index_text() const {
-  Json json = {{"format", kStoreFormat},         {"version", provenance_.version},
-               {"build", provenance_.build},     {"sweep", provenance_.sweep},
-               {"attempt", provenance_.attempt}, {"shard", provenance_.shard},
-               {"shards", provenance_.shards}};
+  Json json = provenance_;
+  json["format"] = kStoreFormat;
   for (const Origin& origin : origins_) {
     json["origins"].push_back({{"key", origin.key},
                                {"data_hash", origin.data_hash},
@@ -138,17 +134,15 @@ std::string Segment::index_text() const {
 void Segment::parse_index(const std::string& text, Index array_bytes) {
   const Json json = Json::parse(text);
   check_format(json, path_);
-  provenance_ = {json_text(json.at("version")), json_text(json.at("build")),
-                 json_text(json.at("sweep")),   json.at("attempt").get<Index>(),
-                 json.at("shard").get<Index>(), json.at("shards").get<Index>()};
+  provenance_ = json.get<Provenance>();
   for (const Json& origin : json.at("origins")) {
-    origins_.push_back({json_text(origin.at("key")), json_text(origin.at("data_hash")),
-                        origin.at("seed").get<std::uint64_t>(), json_text(origin.at("device"))});
+    origins_.push_back({origin.at("key"), origin.at("data_hash"), origin.at("seed"),
+                        json_text(origin.at("device"))});
   }
   for (const Json& item : json.at("layouts")) {
     Layout& layout = layouts_.emplace_back(Layout{json_texts(item.at("scores")), {}});
     for (const Json& array : item.at("arrays")) {
-      layout.arrays.push_back({json_text(array.at("name")), json_text(array.at("type")) == "<f8",
+      layout.arrays.push_back({array.at("name"), array.at("type") == "<f8",
                                array.at("shape").get<std::vector<Index>>()});
     }
   }
@@ -157,9 +151,8 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
   rows_.reserve(json.at("trials").size());
   for (const Json& item : json.at("trials")) {
     const Row& row =
-        rows_.emplace_back(Row{item.at(1).get<Index>(), item.at(0).get<std::size_t>(),
-                               item.at(2).get<std::size_t>(), status_named(json_text(item.at(3))),
-                               json_text(item.at(4)), item.at(5).get<double>(), scores, bytes});
+        rows_.emplace_back(Row{item.at(1), item.at(0), item.at(2), status_named(item.at(3)),
+                               json_text(item.at(4)), item.at(5), scores, bytes});
     if (row.origin >= origins_.size() || row.layout >= layouts_.size() || bytes > array_bytes) {
       throw Malformed("its index is out of order");
     }
@@ -173,14 +166,6 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
 
 void SegmentDraft::add(const Origin& origin, const Trial& trial) {
   const engine::TrialResult& result = trial.result;
-  Segment::Row row{trial.id.trial,
-                   place_of(origin, segment_.origins_),
-                   0,
-                   result.status,
-                   result.message,
-                   trial.seconds,
-                   segment_.scores_.size(),
-                   std::ssize(arrays_)};
   Segment::Layout layout;
   for (const auto& [name, value] : result.scores) {
     layout.scores.push_back(name);
@@ -196,8 +181,9 @@ void SegmentDraft::add(const Origin& origin, const Trial& trial) {
     }
     arrays_ += bytes;
   }
-  row.layout = place_of(layout, segment_.layouts_);
-  segment_.rows_.push_back(std::move(row));
+  segment_.rows_.push_back({trial.id.trial, intern(origin, segment_.origins_),
+                            intern(layout, segment_.layouts_), result.status, result.message,
+                            trial.seconds});
 }
 
 bool SegmentDraft::full() const {

@@ -42,8 +42,8 @@ class Segment {
     engine::TrialStatus status = engine::TrialStatus::ok;
     std::string message;
     double seconds = 0;
-    std::size_t first_score = 0;
-    Index first_byte = 0;  // of its arrays
+    std::size_t first_score = 0;  // these two are worked out on reading
+    Index first_byte = 0;         // of its arrays
   };
 
   // Throws InputError.

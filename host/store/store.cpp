@@ -3,14 +3,22 @@
 #include <algorithm>
 
 #include "engine/numerics/parallel.hpp"
-#include "host/text/files.hpp"
+#include "host/store/json.hpp"
 
 namespace latentsweep::host {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kWithdrawalsFolder = "store/withdrawn";
+
 fs::path segments_path(const fs::path& folder) {
   return folder / "store" / "segments";
+}
+
+void write_withdrawal(const fs::path& folder, const Withdrawal& withdrawal) {
+  const std::string text =
+      sealed({{"attempt", withdrawal.attempt}, {"trials", withdrawal.trials}}, -1);
+  write_file(folder / kWithdrawalsFolder / (checksum(text) + ".json"), text);
 }
 
 Trial StoredTrial::load() const {
@@ -32,9 +40,13 @@ Store::Store(fs::path folder, Segment::Check check) : folder_(std::move(folder))
 }
 
 void Store::refresh() {
-  for (const std::string& name : names_in(withdrawals_path(folder_))) {
+  for (const std::string& name : names_in(folder_ / kWithdrawalsFolder)) {
     if (!is_hashed_name(name) || !files_.insert(name).second) continue;
-    add(read_withdrawal(withdrawals_path(folder_) / name));
+    const fs::path path = folder_ / kWithdrawalsFolder / name;
+    blaming(path, "remove it and give --recompute again", [&] {
+      const Json json = read_sealed(path);
+      add(Withdrawal{json.at("attempt"), json.at("trials")});
+    });
   }
   std::vector<std::string> names = names_in(segments_path(folder_));
   std::erase_if(names, [this](const std::string& name) {
@@ -55,29 +67,28 @@ void Store::add(const std::shared_ptr<const Segment>& segment) {
     return std::tuple(trial.segment->provenance().attempt, !trial.failed(), trial.segment->name());
   };
   for (const Segment::Row& row : segment->rows()) {
-    const StoredTrial trial{segment, &row};
-    const auto [place, added] = points_[segment->origin(row).key].emplace(row.trial, trial);
-    if (!added && rank(trial) > rank(place->second)) place->second = trial;
+    StoredTrial& kept = points_[segment->origin(row).key][row.trial];
+    const StoredTrial trial{segment, &row, kept.oldest_valid_attempt};
+    if (!kept.segment || rank(trial) > rank(kept)) kept = trial;
   }
 }
 
 void Store::add(const Withdrawal& withdrawal) {
   newest_attempt_ = std::max(newest_attempt_, withdrawal.attempt);
   for (const auto& [key, trials] : withdrawal.trials) {
-    std::map<Index, Index>& oldest = oldest_valid_attempts_[key];
-    for (const Index trial : trials) oldest[trial] = std::max(oldest[trial], withdrawal.attempt);
+    for (const Index trial : trials) {
+      Index& oldest = points_[key][trial].oldest_valid_attempt;
+      oldest = std::max(oldest, withdrawal.attempt);
+    }
   }
 }
 
 const StoredTrial* Store::find(const std::string& key, Index trial, Among among) const {
   const auto point = points_.find(key);
-  if (point == points_.end()) return nullptr;
-  const auto found = point->second.find(trial);
-  if (found == point->second.end()) return nullptr;
-  const auto oldest = oldest_valid_attempts_.find(key);
-  const bool withdrawn = oldest != oldest_valid_attempts_.end() && oldest->second.contains(trial) &&
-                         found->second.segment->provenance().attempt < oldest->second.at(trial);
-  return withdrawn && among == Among::valid ? nullptr : &found->second;
+  if (point == points_.end() || !point->second.contains(trial)) return nullptr;
+  const StoredTrial& found = point->second.at(trial);
+  const Index oldest = among == Among::valid ? found.oldest_valid_attempt : 0;
+  return found.segment && found.segment->provenance().attempt >= oldest ? &found : nullptr;
 }
 
 }  // namespace latentsweep::host

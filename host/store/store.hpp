@@ -10,7 +10,6 @@
 
 #include "host/store/plan.hpp"
 #include "host/store/segment.hpp"
-#include "host/store/withdrawals.hpp"
 
 namespace latentsweep::host {
 
@@ -19,9 +18,19 @@ std::string this_build();
 
 std::filesystem::path segments_path(const std::filesystem::path& folder);
 
+// Each --recompute and --retry-failed starts a new attempt, and withdraws what earlier ones made of
+// some trials. So nothing is removed, and a stopped attempt resumes like any sweep.
+struct Withdrawal {
+  Index attempt = 0;
+  std::map<std::string, std::vector<Index>> trials;  // by key
+};
+
+void write_withdrawal(const std::filesystem::path& folder, const Withdrawal& withdrawal);
+
 struct StoredTrial {
   std::shared_ptr<const Segment> segment;
   const Segment::Row* row = nullptr;
+  Index oldest_valid_attempt = 0;
 
   bool failed() const { return row->status == engine::TrialStatus::failed; }
   Trial load() const;  // without its arrays, which `TrialResult::stored` lists
@@ -35,7 +44,6 @@ class Store {
   // Takes in what other processes have committed since.
   void refresh();
   void add(const std::shared_ptr<const Segment>& segment);
-
   void add(const Withdrawal& withdrawal);
 
   // The newest attempt at a trial, or null.
@@ -49,7 +57,6 @@ class Store {
   Segment::Check check_;
   std::set<std::string> files_;  // that were read
   std::unordered_map<std::string, std::map<Index, StoredTrial>> points_;
-  std::unordered_map<std::string, std::map<Index, Index>> oldest_valid_attempts_;
   Index newest_attempt_ = 0;
 };
 

@@ -1,11 +1,10 @@
-#include "host/sweep/estimate.hpp"
-
 #include <sys/resource.h>
 
 #include <atomic>
 #include <chrono>
 
 #include "host/sweep/limits.hpp"
+#include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -19,7 +18,7 @@ Index bytes_in_use() {
   return Index{1024} * usage.ru_maxrss;
 }
 
-std::optional<double> probe(const Scheduler& scheduler, const StopRequest& cancelled) {
+std::optional<double> probe_seconds(const Scheduler& scheduler, const StopRequest& cancelled) {
   struct Mark {
     double seconds = 0;
     double done = 0;
@@ -60,7 +59,7 @@ SweepEstimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Wor
     std::erase_if(own, [job](const Work& item) { return item.job != job; });
     if (own.empty() || !estimate.seconds) continue;
     const std::optional<double> seconds =
-        probe(Scheduler(jobs, devices, memory, std::move(own)), stop);
+        probe_seconds(Scheduler(jobs, devices, memory, own), stop);
     estimate.seconds = seconds ? std::optional(*estimate.seconds + *seconds) : std::nullopt;
   }
   return estimate;

@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 
 #include "host/options/table.hpp"
-#include "host/sweep/resources.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
@@ -22,12 +20,8 @@ using kernels::Arithmetic;
 // The rest is left for the data, the results and other programs.
 constexpr double kUsableMemory = 0.8;
 
-std::string card_option(int ordinal) {
-  return fmt::format("cuda:{}", ordinal);
-}
-
 std::string card_text(int ordinal, const kernels::DeviceInfo& info) {
-  return fmt::format("{} ({}, {}, {} free)", card_option(ordinal), info.name, info.detail,
+  return fmt::format("cuda:{} ({}, {}, {} free)", ordinal, info.name, info.detail,
                      size_text(info.memory_bytes));
 }
 
@@ -37,9 +31,8 @@ std::string cpu_text(const kernels::Backend& cpu) {
 
 // Finding a card takes some of its memory, so cards that the choice leaves out are not touched.
 std::vector<int> ordinals_of(const DeviceChoice& choice) {
+  if (choice.type == DeviceChoice::Type::cpu || !choice.ordinals.empty()) return choice.ordinals;
   const bool automatic = choice.type == DeviceChoice::Type::automatic;
-  if (!automatic && choice.type != DeviceChoice::Type::cuda) return {};
-  if (!choice.ordinals.empty()) return choice.ordinals;
   const kernels::CudaDevices found = kernels::find_cuda_devices();
   if (found.usable.empty() && !automatic) {
     throw kernels::DeviceError("no GPU is usable, so use --device cpu or mend this:\n  " +
@@ -66,94 +59,64 @@ std::shared_ptr<kernels::Backend> open_card(int ordinal) {
   }
 }
 
-// The cards that an option names, and the CPU, sorted by the work that each may have.
-class Offer {
- public:
-  explicit Offer(const std::string& option) : option_(option) {
-    const DeviceChoice choice = parse_device(option, "--device");
-    automatic_ = choice.type == DeviceChoice::Type::automatic;
-    for (const int ordinal : ordinals_of(choice)) {
-      const auto card = open_card(ordinal);
-      const kernels::DeviceInfo info = card->info();
-      const bool slow = automatic_ && info.float64_gflops < host_gflops_;
-      cards_.push_back({ordinal, info, slow, slow ? kernels::with_float64_on(cpu_, card) : card});
+// `float32` and `float64` say whether there is such work. Each gets its cards, or else the CPU.
+OpenDevices open_for(const std::string& option, bool float32, bool float64, std::span<Job> jobs) {
+  const DeviceChoice choice = parse_device(option, "--device");
+  const bool automatic = choice.type == DeviceChoice::Type::automatic;
+  const auto cpu = StandIn::current ? StandIn::current : kernels::open_cpu();
+  const double host_gflops =
+      cpu->info().float64_gflops * physical_cores(tbb::this_task_arena::max_concurrency());
+  Devices cards;
+  Devices fast_cards;  // in float64
+  std::vector<std::string> slow_cards;
+  std::vector<std::string> texts;
+  for (const int ordinal : ordinals_of(choice)) {
+    const auto card = open_card(ordinal);
+    const kernels::DeviceInfo info = card->info();
+    const bool slow = automatic && info.float64_gflops < host_gflops;
+    if (slow) {
+      slow_cards.push_back(fmt::format("cuda:{} ({}, at most {:.0f} GFLOP/s)", ordinal, info.name,
+                                       info.float64_gflops));
+      if (!float32) continue;
+    } else {
+      fast_cards.push_back(card);
     }
+    cards.push_back(slow ? kernels::with_float64_on(cpu, card) : card);
+    texts.push_back(card_text(ordinal, info));
+  }
+  for (Job& job : jobs) {
+    job.devices = job.study->arithmetic() == Arithmetic::float32 ? cards : fast_cards;
+    if (job.devices.empty()) job.devices = {cpu};
   }
 
-  Devices devices_for(Arithmetic work) const {
-    Devices devices;
-    for (const OpenCard& card : cards_) {
-      if (work == Arithmetic::float32 || !card.slow) devices.push_back(card.backend);
-    }
-    return devices.empty() ? Devices{cpu_} : devices;
+  OpenDevices open{cards, option, "", fast_cards.empty() ? cpu : fast_cards.front()};
+  if (automatic && slow_cards.empty()) open.option = "cuda";
+  if (cards.empty()) open.option = "cpu";
+  if (cards.empty() || (float64 && fast_cards.empty())) {
+    open.devices.push_back(cpu);
+    texts.push_back(cpu_text(*cpu));
   }
-
-  OpenDevices open(const std::set<Arithmetic>& works) const {
-    std::set<std::shared_ptr<kernels::Backend>> used;
-    for (const Arithmetic work : works) {
-      for (const auto& device : devices_for(work)) used.insert(device);
-    }
-    OpenDevices open{
-        {}, automatic_ ? "cuda" : option_, {}, devices_for(Arithmetic::float64).front()};
-    std::vector<std::string> texts;
-    std::vector<std::string> slow_cards;
-    for (const OpenCard& card : cards_) {
-      if (card.slow) {
-        slow_cards.push_back(fmt::format("{} ({}, at most {:.0f} GFLOP/s)",
-                                         card_option(card.ordinal), card.info.name,
-                                         card.info.float64_gflops));
-      }
-      if (!used.contains(card.backend)) continue;
-      open.devices.push_back(card.backend);
-      texts.push_back(card_text(card.ordinal, card.info));
-    }
-    if (!slow_cards.empty()) open.option = "auto";
-    if (open.devices.empty()) open.option = "cpu";
-    if (used.contains(cpu_)) {
-      open.devices.push_back(cpu_);
-      texts.push_back(cpu_text(*cpu_));
-    }
-    open.description = fmt::format("Device: {}{}.", listed(texts),
-                                   automatic_ && cards_.empty() ? ", as no GPU is usable" : "");
-    if (!slow_cards.empty()) {
-      open.description += fmt::format(
-          " The CPU (about {:.0f} GFLOP/s) is faster in float64 than {}, so no GPLVM, mixture or "
-          "probe runs there. --device cuda overrides that.",
-          host_gflops_, listed(slow_cards));
-    }
-    return open;
-  }
-
- private:
-  struct OpenCard {
-    int ordinal = 0;
-    kernels::DeviceInfo info;
-    bool slow = false;  // in float64
-    std::shared_ptr<kernels::Backend> backend;
-  };
-
-  std::string option_;
-  bool automatic_ = false;
-  std::shared_ptr<kernels::Backend> cpu_ = kernels::open_cpu();
-  double host_gflops_ =
-      cpu_->info().float64_gflops * physical_cores(tbb::this_task_arena::max_concurrency());
-  std::vector<OpenCard> cards_;
-};
+  const bool none_usable = automatic && cards.empty() && slow_cards.empty();
+  open.description =
+      fmt::format("Device: {}{}.", listed(texts), none_usable ? ", as no GPU is usable" : "");
+  if (slow_cards.empty()) return open;
+  open.description += fmt::format(
+      " The CPU (about {:.0f} GFLOP/s) is faster in float64 than {}, so no GPLVM, mixture or "
+      "probe runs there. --device cuda overrides that.",
+      host_gflops, listed(slow_cards));
+  return open;
+}
 
 }  // namespace
 
 OpenDevices open_devices(const std::string& option, Arithmetic work) {
-  return Offer(option).open({work});
+  return open_for(option, work == Arithmetic::float32, work == Arithmetic::float64, {});
 }
 
 OpenDevices assign_devices(const std::string& option, std::vector<Job>& jobs) {
-  const Offer offer(option);
-  std::set<Arithmetic> works;
-  for (Job& job : jobs) {
-    works.insert(job.study->arithmetic());
-    job.devices = offer.devices_for(job.study->arithmetic());
-  }
-  return offer.open(works);
+  const auto narrow = std::ranges::count(jobs, Arithmetic::float32,
+                                         [](const Job& job) { return job.study->arithmetic(); });
+  return open_for(option, narrow > 0, narrow < std::ssize(jobs), jobs);
 }
 
 std::string device_list() {
@@ -169,15 +132,13 @@ std::string device_list() {
   return list;
 }
 
-int thread_count(const engine::Options& options) {
+int thread_count(std::optional<Index> threads) {
   const Index cores = usable_cores();
-  return static_cast<int>(options.has("threads") ? std::min(cores, options.get<Index>("threads"))
-                                                 : cores);
+  return static_cast<int>(std::min(cores, threads.value_or(cores)));
 }
 
-Index memory_budget(const engine::Options& options) {
-  if (options.has("memory")) return to_bytes(options.get<std::string>("memory")).value_or(0);
-  return static_cast<Index>(kUsableMemory * free_memory());
+Index memory_budget(const std::optional<std::string>& memory) {
+  return memory ? to_bytes(*memory).value_or(0) : static_cast<Index>(kUsableMemory * free_memory());
 }
 
 }  // namespace latentsweep::host

@@ -1,4 +1,5 @@
 #include "host/sweep/prepare.hpp"
+#include "host/options/given.hpp"
 
 #include <fmt/format.h>
 
@@ -194,7 +195,8 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings)
   Index format = kSpecFormat;
   for (const StudyRequest& study : request.studies) {
     try {
-      PreparedStudy prepared = prepare_study(study, beginnings, memory_budget(request.options));
+      PreparedStudy prepared = prepare_study(
+          study, beginnings, memory_budget(given<std::string>(request.options, "memory")));
       const PlannedStudy& planned = plan.studies.emplace_back(std::move(prepared.planned));
       sweep.jobs.push_back({planned.name, prepared.study, planned.seed, planned.trials});
       sweep.descriptions.push_back(study.kind.description);
@@ -215,7 +217,7 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings)
     }
   }
   check_trial_count(sweep.jobs);
-  check_results_fit(sweep.jobs, memory_budget(request.options));
+  check_results_fit(sweep.jobs, memory_budget(given<std::string>(request.options, "memory")));
   sweep.spec_for = [heading, studies, format](const std::string& device) {
     SweepRequest recorded{{}, studies};
     recorded.options.set("device", {device});

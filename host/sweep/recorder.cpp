@@ -14,7 +14,7 @@ Recorder::Recorder(std::filesystem::path folder, const Plan& plan, Provenance pr
       store_(store),
       heartbeat_(folder_) {
   beat();  // which also shows that the folder can be written
-  ticker_.emplace([this] { tick(); });
+  ticker_ = start_ticker([this] { tick(); });
 }
 
 void Recorder::add(std::size_t study, Index point, const Trial& trial) {
@@ -22,20 +22,20 @@ void Recorder::add(std::size_t study, Index point, const Trial& trial) {
   std::unique_lock lock(mutex_);
   draft_.add({planned.points[point].key, planned.data_hash, planned.seed, trial.device}, trial);
   // On this thread, so that a slow disk slows the sweep and does not fill the memory.
-  if (draft_.full()) commit(lock);
+  if (draft_.full()) commit(std::move(lock));
 }
 
 std::exception_ptr Recorder::finish() {
-  ticker_.reset();
-  std::unique_lock lock(mutex_);
-  commit(lock);
-  lock.lock();
+  ticker_ = {};
+  commit(std::unique_lock(mutex_));
+  const std::lock_guard lock(mutex_);
   return error_;
 }
 
 void Recorder::tick() {
   using std::chrono_literals::operator""s;
-  if (std::unique_lock lock(mutex_); Clock::now() - last_commit_ >= interval_) commit(lock);
+  if (std::unique_lock lock(mutex_); Clock::now() - last_commit_ >= interval_)
+    commit(std::move(lock));
   const auto silence = Clock::now() - last_beat_;
   const bool news = running_ != told_running_ && (told_running_ == 0 || silence >= 1s);
   if (news || silence >= 10s) attempt([this] { beat(); });
@@ -47,12 +47,11 @@ void Recorder::beat() {
   heartbeat_.beat({provenance_.sweep, provenance_.shard, provenance_.shards, told_running_});
 }
 
-// Releases the lock.
-void Recorder::commit(std::unique_lock<std::mutex>& lock) {
+void Recorder::commit(std::unique_lock<std::mutex> lock) {
+  if (draft_.empty()) return;
   SegmentDraft draft = std::exchange(draft_, {});
-  if (!draft.empty()) last_commit_ = Clock::now();
+  last_commit_ = Clock::now();
   lock.unlock();
-  if (draft.empty()) return;
   attempt([&] {
     const auto segment = std::move(draft).write(segments_path(folder_), provenance_);
     committed_ += std::ssize(segment->rows());

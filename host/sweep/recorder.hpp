@@ -5,7 +5,6 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
-#include <optional>
 
 #include "host/store/checkpoints.hpp"
 #include "host/store/heartbeat.hpp"
@@ -35,7 +34,7 @@ class Recorder {
 
   void tick();
   void beat();
-  void commit(std::unique_lock<std::mutex>& lock);
+  void commit(std::unique_lock<std::mutex> lock);
   void attempt(const std::function<void()>& write);
 
   const std::filesystem::path folder_;
@@ -56,7 +55,7 @@ class Recorder {
   Heartbeat heartbeat_;  // these three are the ticker's
   Clock::time_point last_beat_;
   Index told_running_ = 0;
-  std::optional<Ticker> ticker_;
+  std::jthread ticker_;
 };
 
 }  // namespace latentsweep::host

@@ -1,5 +1,4 @@
-#include "host/sweep/resources.hpp"
-
+// The memory and the cores that Linux leaves this process.
 #include <sys/resource.h>
 #include <tbb/info.h>
 #include <unistd.h>
@@ -7,9 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 #include <vector>
 
+#include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -35,7 +34,7 @@ std::optional<Index> number_after(const std::string& key, const fs::path& file) 
 }
 
 void tighten(std::optional<Index>& tightest, Index limit) {
-  tightest = std::min(limit, tightest.value_or(limit));
+  tightest = std::max<Index>(std::min(limit, tightest.value_or(limit)), 0);
 }
 
 // The folders of the process's groups for a controller, each up to the root, which in a container
@@ -68,9 +67,9 @@ Index memory_in_use(const fs::path& group) {
 }
 
 std::string own_membership() {
-  std::ostringstream text;
-  text << std::ifstream("/proc/self/cgroup").rdbuf();
-  return text.str();
+  std::string text;
+  std::getline(std::ifstream("/proc/self/cgroup"), text, '\0');
+  return text;
 }
 
 Index own_bytes(const char* kind) {
@@ -78,49 +77,43 @@ Index own_bytes(const char* kind) {
 }
 
 // What ulimit -v and -d leave. Each thread's heap and stack take addresses that hold nothing yet.
-std::optional<Index> address_limit() {
+void apply_address_limits(std::optional<Index>& tightest) {
   constexpr Index kThreadBytes = Index{72} << 20;
-  std::optional<Index> tightest;
   for (const auto& [resource, kind] : {std::pair{RLIMIT_AS, "VmSize:"}, {RLIMIT_DATA, "VmData:"}}) {
     rlimit limit{};
     if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur >= rlim_t{1} << 62) continue;
     const Index left = std::max<Index>(static_cast<Index>(limit.rlim_cur) - own_bytes(kind), 0);
     tighten(tightest, left - std::min(left / 2, kThreadBytes * usable_cores()));
   }
-  return tightest;
 }
 
 // By default Slurm sets no control group's limit, and kills a job that passes what it asked for.
 // Both variables are in MiB, and 0 means all of the node.
-std::optional<Index> slurm_limit() {
+void apply_slurm_limits(std::optional<Index>& tightest) {
   const auto number = [](const char* name) {
     const char* const text = std::getenv(name);
     return std::min<Index>(to_index(text != nullptr ? text : "").value_or(0), 1 << 30);
   };
   Index cpus = number("SLURM_CPUS_PER_TASK");
   if (cpus == 0) cpus = std::max<Index>(number("SLURM_CPUS_ON_NODE"), 1);
-  std::optional<Index> tightest;
   for (const Index mebibytes : {number("SLURM_MEM_PER_NODE"), number("SLURM_MEM_PER_CPU") * cpus}) {
     if (mebibytes <= 0) continue;
-    tighten(tightest,
-            std::max<Index>((std::min<Index>(mebibytes, 1 << 30) << 20) - own_bytes("VmRSS:"), 0));
+    tighten(tightest, (std::min<Index>(mebibytes, 1 << 30) << 20) - own_bytes("VmRSS:"));
   }
-  return tightest;
 }
 
 }  // namespace
 
 Index free_memory() {
+  // A container or a cluster's job sees the whole machine's memory in /proc.
+  std::optional<Index> bytes = cgroup_memory_limit(own_membership(), kCgroupMount);
+  apply_address_limits(bytes);
+  apply_slurm_limits(bytes);
   // Linux's own estimate also counts the caches that it would give up.
   const std::optional<Index> kilobytes = number_after("MemAvailable:", "/proc/meminfo");
-  Index bytes =
-      kilobytes ? *kilobytes * 1024 : ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  // A container or a cluster's job sees the whole machine's memory there.
-  for (const auto limit :
-       {cgroup_memory_limit(own_membership(), kCgroupMount), address_limit(), slurm_limit()}) {
-    bytes = std::min(bytes, limit.value_or(bytes));
-  }
-  return bytes;
+  tighten(bytes,
+          kilobytes ? *kilobytes * 1024 : ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+  return bytes.value();
 }
 
 // oneTBB counts the affinity mask.
@@ -140,7 +133,7 @@ std::optional<Index> cgroup_memory_limit(const std::string& membership, const fs
     // Past memory.high a process is not killed, but it is slowed to a crawl.
     for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
       if (const std::optional<Index> limit = first_number(group / file)) {
-        tighten(tightest, std::max<Index>(*limit - memory_in_use(group), 0));
+        tighten(tightest, *limit - memory_in_use(group));
       }
     }
   }

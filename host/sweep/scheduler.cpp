@@ -7,22 +7,18 @@
 #include <algorithm>
 #include <chrono>
 #include <list>
-#include <map>
 #include <mutex>
 #include <numeric>
 #include <utility>
 
 #include "engine/core/errors.hpp"
 #include "engine/core/grid.hpp"
-#include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/packing.hpp"
 
 namespace latentsweep::host {
 namespace {
-
-using engine::kMostTrials;
 
 // Of a card's free memory; its libraries allocate too.
 constexpr double kUsableDeviceMemory = 0.9;
@@ -31,20 +27,7 @@ constexpr double kUsableDeviceMemory = 0.9;
 constexpr int kMostLoneFailures = 3;
 
 // Unwinds the other batches once one has thrown.
-struct Stopped : std::exception {};
-
-std::vector<Work> all_work(const std::vector<Job>& jobs) {
-  check_trial_count(jobs);
-  std::vector<Work> work;
-  for (std::size_t job = 0; job < jobs.size(); ++job) {
-    std::vector<Index> trials(jobs[job].trials);
-    std::iota(trials.begin(), trials.end(), 0);
-    for (Index point = 0; point < std::ssize(jobs[job].study->grid()); ++point) {
-      work.push_back({job, point, trials});
-    }
-  }
-  return work;
-}
+struct BatchStopped : std::exception {};
 
 }  // namespace
 
@@ -58,13 +41,7 @@ class Scheduler::Run {
  public:
   Run(const Scheduler& plan, const ProgressListener& listener, const Hooks& hooks)
       : plan_(plan), listener_(listener), hooks_(hooks), loads_(plan.devices_.size()) {
-    for (const Job& job : plan.jobs_) {
-      auto& points = outcome_.points.emplace_back();
-      for (const engine::GridPoint& point : job.study->grid()) points.push_back({point.axes, {}});
-    }
-    for (const Point& point : plan.points_) {
-      waiting_.push_back({&point, 0, std::ssize(point.trials)});
-    }
+    for (Point& point : points_) waiting_.push_back({&point, 0, std::ssize(point.trials)});
     outcome_.progress.trials = plan.trials_;
   }
 
@@ -75,18 +52,12 @@ class Scheduler::Run {
     }
     tasks_.wait();
     if (!outcome_.error && !waiting_.empty()) outcome_.error = last_fault_;
-    for (std::vector<PointResults>& points : outcome_.points) {
-      for (PointResults& point : points) {
-        std::sort(point.trials.begin(), point.trials.end(),
-                  [](const Trial& a, const Trial& b) { return a.id.trial < b.id.trial; });
-      }
-    }
     return std::move(outcome_);
   }
 
  private:
   struct Trials {  // a stretch of one point's
-    const Point* point = nullptr;
+    Point* point = nullptr;
     Index first = 0;
     Index count = 0;
   };
@@ -98,25 +69,10 @@ class Scheduler::Run {
     bool lost = false;
   };
 
-  // What a device may still take of a point.
-  struct Allowance {
-    Index batch = 0;
-    bool alone = false;
-    int lone_failures = 0;
-  };
-
-  Allowance allowance(const Point* point, std::size_t device) const {
-    const auto cut = cuts_.find({point, device});
-    return cut != cuts_.end() ? cut->second : Allowance{point->fits[device].batch};
-  }
-
   // In rounds, so that every device gets its turn at the longest work.
   void start_batches() {
-    for (bool started = true; started && !outcome_.error;) {
-      started = false;
-      for (std::size_t device = 0; device < loads_.size(); ++device) {
-        started = start_batch(device) || started;
-      }
+    for (std::size_t turn = 0, idle = 0; idle < loads_.size() && !outcome_.error; ++turn) {
+      idle = start_batch(turn % loads_.size()) ? 0 : idle + 1;
     }
   }
 
@@ -128,13 +84,12 @@ class Scheduler::Run {
         load.lost) {
       return false;
     }
-    const auto next = std::find_if(waiting_.begin(), waiting_.end(), [&](const Trials& trials) {
-      return allowance(trials.point, device).batch > 0;
-    });
+    const auto next = std::ranges::find_if(
+        waiting_, [&](const Trials& trials) { return trials.point->fits[device].batch > 0; });
     if (next == waiting_.end()) return false;
 
-    const Allowance allowed = allowance(next->point, device);
-    const engine::Footprint& trial = next->point->fits[device].trial;
+    const Fit& allowed = next->point->fits[device];
+    const engine::Footprint& trial = allowed.trial;
     const Trials batch{next->point, next->first,
                        divide_up(next->count, divide_up(next->count, allowed.batch))};
     if (host_.bytes + batch.count * trial.host_bytes > plan_.host_bytes_ ||
@@ -164,18 +119,20 @@ class Scheduler::Run {
     double reported = 0;
     std::unique_lock lock(mutex_, std::defer_lock);
     try {
-      // Isolated, so that a thread that waits inside this batch does not start another on top of
-      // it.
+      // Isolated, so that a thread that waits inside this batch starts no other on top of it.
       tbb::this_task_arena::isolate([&] { run_batch(batch, plan_.devices_[device], reported); });
       lock.lock();
-    } catch (const kernels::DeviceMemoryError&) {
-      lock.lock();
-      put_back(batch, reported);
-      ask_less(batch, device);
     } catch (const kernels::DeviceError& fault) {
       lock.lock();
-      put_back(batch, reported);
-      retire(device, fault.what());
+      last_fault_ = std::current_exception();
+      done_cost_ -= reported * batch.point->cost * batch.count;
+      waiting_.push_front(batch);
+      if (dynamic_cast<const kernels::DeviceMemoryError*>(&fault) != nullptr) {
+        ask_less(batch, device);
+      } else if (!std::exchange(loads_[device].lost, true)) {
+        outcome_.mishaps.push_back("A device failed, and took no more trials: " +
+                                   split(fault.what(), '\n')[0]);
+      }
     } catch (...) {
       lock.lock();
       if (!outcome_.error) outcome_.error = std::current_exception();
@@ -185,28 +142,15 @@ class Scheduler::Run {
     start_batches();
   }
 
-  void put_back(const Trials& batch, double reported) {
-    last_fault_ = std::current_exception();
-    done_cost_ -= reported * batch.point->cost * batch.count;
-    waiting_.push_front(batch);
-  }
-
   void ask_less(const Trials& batch, std::size_t device) {
-    Allowance allowed = allowance(batch.point, device);
+    Fit& allowed = batch.point->fits[device];
     allowed.batch = std::min(allowed.batch, (batch.count + 1) / 2);
     if (loads_[device].exclusive && ++allowed.lone_failures == kMostLoneFailures) allowed.batch = 0;
     allowed.alone = allowed.alone || batch.count == 1;
-    cuts_[{batch.point, device}] = allowed;
     const std::string mishap =
         fmt::format("{} ran out of memory, and its batches were made smaller.",
                     plan_.devices_[device].info.name);
     if (std::ranges::count(outcome_.mishaps, mishap) == 0) outcome_.mishaps.push_back(mishap);
-  }
-
-  void retire(std::size_t device, const std::string& fault) {
-    if (std::exchange(loads_[device].lost, true)) return;
-    outcome_.mishaps.push_back("A device failed, and took no more trials: " +
-                               fault.substr(0, fault.find('\n')));
   }
 
   void run_batch(const Trials& batch, const Device& device, double& reported) {
@@ -219,7 +163,7 @@ class Scheduler::Run {
       const std::lock_guard lock(mutex_);
       done_cost_ += (done - reported) * point.cost * batch.count;
       reported = done;
-      if (outcome_.error) throw Stopped();
+      if (outcome_.error) throw BatchStopped();
       outcome_.progress.done = plan_.cost_ > 0 ? std::clamp(done_cost_ / plan_.cost_, 0.0, 1.0) : 0;
       listener_(outcome_.progress);
     };
@@ -227,22 +171,21 @@ class Scheduler::Run {
 
     const auto start = std::chrono::steady_clock::now();
     const std::unique_ptr<engine::Snapshots> snapshots =
-        hooks_.snapshots ? hooks_.snapshots(point.job, point.index, ids, device.info.name)
+        hooks_.snapshots ? hooks_.snapshots(point.job, point.point, ids, device.info.name)
                          : nullptr;
     std::vector<engine::TrialResult> results;
     try {
-      results = job.study->run(point.index, ids, *device.backend, advance, snapshots.get());
+      results = job.study->run(point.point, ids, *device.backend, advance, snapshots.get());
     } catch (const kernels::SnapshotMismatch&) {  // as after a rebuild of the CUDA plug-in alone
-      results = job.study->run(point.index, ids, *device.backend, advance, nullptr);
+      results = job.study->run(point.point, ids, *device.backend, advance, nullptr);
     }
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (Index i = 0; i < batch.count; ++i) {
       results.at(i).id = ids[i];
-      Trial trial{ids[i], std::move(results[i]), device.info.name, time.count() / batch.count};
-      if (hooks_.finished) hooks_.finished(point.job, point.index, trial);
+      hooks_.finished(
+          point.job, point.point,
+          {ids[i], std::move(results[i]), device.info.name, time.count() / batch.count});
       const std::lock_guard lock(mutex_);
-      if (!hooks_.finished)
-        outcome_.points[point.job][point.index].trials.push_back(std::move(trial));
       ++outcome_.progress.finished_trials;
     }
     advance(1);
@@ -254,24 +197,24 @@ class Scheduler::Run {
   tbb::task_group tasks_;
 
   std::mutex mutex_;  // guards all that follows
+  std::vector<Point> points_ = plan_.points_;
   std::list<Trials> waiting_;
   Load host_;
   std::vector<Load> loads_;  // by device
-  std::map<std::pair<const Point*, std::size_t>, Allowance> cuts_;
   std::exception_ptr last_fault_;
   double done_cost_ = 0;
   Outcome outcome_;
 };
 
 Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_bytes,
-                     std::optional<std::vector<Work>> work)
+                     const std::vector<Work>& work)
     : jobs_(std::move(jobs)),
       host_bytes_(host_bytes),
       threads_(tbb::this_task_arena::max_concurrency()) {
-  std::vector<Work> items = work ? std::move(*work) : all_work(jobs_);
-  for (const Work& item : items) {
+  for (const Work& item : work) {
+    points_.push_back({item, jobs_[item.job].study->grid()[item.point].cost});
     trials_ += std::ssize(item.trials);
-    cost_ += jobs_[item.job].study->grid()[item.point].cost * std::ssize(item.trials);
+    cost_ += points_.back().cost * std::ssize(item.trials);
   }
   for (const auto& backend : devices) {
     const kernels::DeviceInfo info = backend->info();
@@ -279,9 +222,13 @@ Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_b
     devices_.push_back(
         {backend, info, slots, static_cast<Index>(kUsableDeviceMemory * info.memory_bytes)});
   }
-  for (Work& item : items) points_.push_back(plan(std::move(item)));
-  std::stable_sort(points_.begin(), points_.end(),
-                   [](const Point& a, const Point& b) { return a.longest > b.longest; });
+  for (Point& point : points_) {
+    for (const Device& device : devices_) point.fits.push_back(fit(point, device));
+    const Index largest_batch = std::ranges::max(point.fits, {}, &Fit::batch).batch;
+    if (largest_batch == 0) refuse(point);
+    point.longest = point.cost * largest_batch;
+  }
+  std::ranges::stable_sort(points_, std::greater(), &Point::longest);
 }
 
 Scheduler::Outcome Scheduler::run(const ProgressListener& listener, const Hooks& hooks) const {
@@ -312,12 +259,12 @@ void check_trial_count(const std::vector<Job>& jobs) {
   Index trials = 0;
   for (const Job& job : jobs) {
     const Index points = std::ssize(job.study->grid());
-    trials += points * std::min(job.trials, kMostTrials + 1);
-    if (trials <= kMostTrials) continue;
+    trials += points * std::min(job.trials, engine::kMostTrials + 1);
+    if (trials <= engine::kMostTrials) continue;
     throw engine::InputError(
         fmt::format("{}: {} at {} take the sweep past its limit of {}.", job.name,
                     counted(job.trials, "trial"), counted(points, "grid point"),
-                    counted(kMostTrials, "trial")),
+                    counted(engine::kMostTrials, "trial")),
         "Lower --trials, or split the grid between sweeps.");
   }
 }
@@ -327,25 +274,12 @@ bool Scheduler::takes(const Device& device, std::size_t job) const {
   return allowed.empty() || std::ranges::count(allowed, device.backend) > 0;
 }
 
-Scheduler::Point Scheduler::plan(Work work) const {
-  const double cost = jobs_[work.job].study->grid()[work.point].cost;
-  Point point{work.job, work.point, std::move(work.trials), cost, 0, {}};
-  Index largest_batch = 0;
-  for (const Device& device : devices_) {
-    point.fits.push_back(fit(point, device));
-    largest_batch = std::max(largest_batch, point.fits.back().batch);
-  }
-  if (largest_batch == 0) refuse(point);
-  point.longest = point.cost * largest_batch;
-  return point;
-}
-
 // A batch's size follows from the budgets, never from what happens to be running, so that a GPU
 // sees the same batches each time.
 Scheduler::Fit Scheduler::fit(const Point& point, const Device& device) const {
   if (!takes(device, point.job)) return {};
   const engine::Study& study = *jobs_[point.job].study;
-  engine::Footprint trial = study.footprint(point.index, *device.backend);
+  engine::Footprint trial = study.footprint(point.point, *device.backend);
   if (device.info.memory_bytes == 0) trial = {trial.host_bytes + trial.device_bytes, 0};
   if (trial.host_bytes > host_bytes_ || trial.device_bytes > device.bytes) return {trial, 0};
 
@@ -353,7 +287,7 @@ Scheduler::Fit Scheduler::fit(const Point& point, const Device& device) const {
   const Index devices =
       std::ranges::count_if(devices_, [&](const Device& one) { return takes(one, point.job); });
   Index batch =
-      std::min({std::ssize(point.trials), study.trials_per_batch(point.index, *device.backend),
+      std::min({std::ssize(point.trials), study.trials_per_batch(point.point, *device.backend),
                 divide_up(trials_, devices)});
   // The widest networks alone are most of a sweep, and must not all land on one device.
   if (devices > 1 && point.cost > 0) {
@@ -372,7 +306,7 @@ void Scheduler::refuse(const Point& point) const {
   const Job& job = jobs_[point.job];
   std::vector<std::string> axes = job.study->axis_names();
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    axes[i] += ' ' + cell_text(job.study->grid()[point.index].axes[i]);
+    axes[i] += ' ' + engine::cell_text(job.study->grid()[point.point].axes[i]);
   }
   const std::string subject = fmt::format("{}: a trial at {} needs", job.name, listed(axes));
   std::size_t first = 0;

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/study.hpp"
-#include "host/report/results.hpp"
+#include "host/store/trial.hpp"
+#include "host/sweep/ticker.hpp"
 
 namespace latentsweep::host {
 
@@ -47,24 +47,21 @@ using ProgressListener = std::function<void(const Progress&)>;
 class Scheduler {
  public:
   struct Outcome {
-    std::vector<std::vector<PointResults>> points;  // by job and point, unless a hook took them
     Progress progress;
     // Why trials are missing: the first exception, which stopped all batches, or the fault that
-    // left them without a device. Finished trials are kept.
+    // left them without a device.
     std::exception_ptr error;
-    std::vector<std::string> mishaps =
-        {};  // sentences on the devices' faults that were worked around
+    std::vector<std::string> mishaps;  // sentences on the devices' faults that were worked around
   };
 
   // Plans for the threads of the caller's oneTBB arena. Running trials hold at most `host_bytes` of
   // the host's memory. Throws InputError where some trial fits on no device.
-  // Without `work`, it runs every trial of the jobs.
   Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_bytes,
-            std::optional<std::vector<Work>> work = std::nullopt);
+            const std::vector<Work>& work);
 
-  // Both are optional, and are called from any thread.
+  // Both are called from any thread.
   struct Hooks {
-    std::function<void(std::size_t job, Index point, const Trial& trial)> finished = {};
+    std::function<void(std::size_t job, Index point, Trial trial)> finished;
     std::function<std::unique_ptr<engine::Snapshots>(std::size_t job, Index point,
                                                      std::span<const engine::TrialId> batch,
                                                      const std::string& device)>
@@ -72,7 +69,6 @@ class Scheduler {
   };
 
   Outcome run(const ProgressListener& listener, const Hooks& hooks) const;
-  Outcome run(const ProgressListener& listener) const { return run(listener, Hooks()); }
 
   // The most that running trials hold at once: on the host, and on each device.
   engine::Footprint peak() const;
@@ -89,21 +85,19 @@ class Scheduler {
   struct Fit {
     engine::Footprint trial;  // `device_bytes` counts only memory that the device has of its own
     Index batch = 0;          // the most trials in a batch; 0 where none fits
+    bool alone = false;       // these two, and `batch`, change as the device runs out of memory
+    int lone_failures = 0;
   };
 
-  struct Point {
-    std::size_t job = 0;
-    Index index = 0;
-    std::vector<Index> trials;
-    double cost = 0;        // of a trial
-    double longest = 0;     // the cost of its largest batch
-    std::vector<Fit> fits;  // by device
+  struct Point : Work {
+    double cost = 0;             // of a trial
+    double longest = 0;          // the cost of its largest batch
+    std::vector<Fit> fits = {};  // by device
   };
 
   class Run;
 
   bool takes(const Device& device, std::size_t job) const;
-  Point plan(Work work) const;
   Fit fit(const Point& point, const Device& device) const;
   [[noreturn]] void refuse(const Point& point) const;
 
@@ -115,5 +109,15 @@ class Scheduler {
   Index trials_ = 0;
   double cost_ = 0;  // of them all
 };
+
+// What a sweep would cost, for --dry-run.
+struct SweepEstimate {
+  engine::Footprint memory;       // at its peak; `device_bytes` on each card
+  std::optional<double> seconds;  // absent where the probe got nowhere
+};
+
+// Starts each study's work as the sweep would, and stops it after a moment. Throws as `Scheduler`.
+SweepEstimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Work>& work,
+                             const Devices& devices, Index memory, const StopRequest& stop);
 
 }  // namespace latentsweep::host

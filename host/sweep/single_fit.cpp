@@ -1,4 +1,5 @@
 #include "host/sweep/single_fit.hpp"
+#include "host/options/given.hpp"
 
 #include <fmt/format.h>
 
@@ -60,7 +61,8 @@ FittedModel fit_model(SweepRequest request, const SweepListener& listener) {
   const Index point = only_point(*sweep.jobs[0].study, request.studies[0]);
   const OpenDevices devices =
       assign_devices(request.options.get<std::string>("device"), sweep.jobs);
-  const Scheduler scheduler(sweep.jobs, devices.devices, memory_budget(request.options),
+  const Scheduler scheduler(sweep.jobs, devices.devices,
+                            memory_budget(given<std::string>(request.options, "memory")),
                             std::vector<Work>{{0, point, {0}}});
 
   // Nothing is compared with a noise-free fit here.
@@ -70,10 +72,12 @@ FittedModel fit_model(SweepRequest request, const SweepListener& listener) {
   planned.remarks.push_back(devices.description);
   listener.starting(planned.remarks);
 
-  Scheduler::Outcome outcome = scheduler.run(listener.progress);
+  Trial trial;
+  const Scheduler::Outcome outcome =
+      scheduler.run(listener.progress,
+                    {[&](std::size_t, Index, Trial finished) { trial = std::move(finished); }});
   if (outcome.error) std::rethrow_exception(outcome.error);
   for (const std::string& mishap : outcome.mishaps) listener.warn(mishap);
-  Trial& trial = outcome.points[0][point].trials.at(0);
   if (trial.failed()) throw FitFailed(trial.result.message);
   return {recipe_at(planned, request.studies[0].kind, point), trial.device, trial.result.message,
           trial.result.scores, std::move(trial.result.kept)};

@@ -1,4 +1,5 @@
 #include "host/sweep/sweep.hpp"
+#include "host/options/given.hpp"
 
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
@@ -91,7 +92,7 @@ class FolderSweep {
     std::vector<std::string> names;
     for (const auto& device : devices.devices) names.push_back(device->info().name);
     const Remainder left = remainder(names);
-    const Index memory = memory_budget(options_);
+    const Index memory = memory_budget(given<std::string>(options_, "memory"));
     const Scheduler scheduler(sweep_.jobs, devices.devices, memory, left.work);
 
     std::optional<Recorder> recorder;
@@ -100,8 +101,9 @@ class FolderSweep {
       recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_,
                        std::min(kCommitSeconds, checkpoint_seconds()));
     }
-    std::string hardware = fmt::format("{} The host uses {}.", devices.description,
-                                       counted(thread_count(options_), "thread"));
+    std::string hardware =
+        fmt::format("{} The host uses {}.", devices.description,
+                    counted(thread_count(given<Index>(options_, "threads")), "thread"));
     std::vector<std::string> sentences = remarks(left);
     sentences.push_back(hardware);
     listener.starting(sentences);
@@ -303,7 +305,7 @@ using Use = std::function<SweepOutcome(FolderSweep&)>;
 // Reading the data and checking the store may take long too, so a stop ends them.
 SweepOutcome open_and_use(const engine::Options& options, const StopRequest& stop,
                           const std::function<FolderSweep()>& open, const Use& use) {
-  return tbb::task_arena(thread_count(options)).execute([&] {
+  return tbb::task_arena(thread_count(given<Index>(options, "threads"))).execute([&] {
     std::optional<FolderSweep> sweep;
     if (run_until(stop, [&] { sweep.emplace(open()); }) && sweep) return use(*sweep);
     SweepOutcome outcome;
@@ -331,10 +333,10 @@ SweepOutcome use_stored(const StoredSweep& stored, const std::vector<engine::Stu
   if (!request.options.has("device")) request.options.set("device", {plan.device});
   complete(request);
   const auto open = [&] {
-    return FolderSweep(
-        stored.folder,
-        prepare(stored.folder, std::move(plan), kinds, memory_budget(request.options)),
-        request.options, false);
+    return FolderSweep(stored.folder,
+                       prepare(stored.folder, std::move(plan), kinds,
+                               memory_budget(given<std::string>(request.options, "memory"))),
+                       request.options, false);
   };
   return open_and_use(request.options, stop, open, use);
 }

@@ -11,7 +11,6 @@
 #include "host/options/request.hpp"
 #include "host/report/results.hpp"
 #include "host/store/written_studies.hpp"
-#include "host/sweep/estimate.hpp"
 #include "host/sweep/scheduler.hpp"
 #include "host/sweep/status.hpp"
 #include "host/sweep/ticker.hpp"

@@ -3,28 +3,18 @@
 #include <tbb/task_group.h>
 
 #include <atomic>
-#include <chrono>
+#include <condition_variable>
 
 namespace latentsweep::host {
 
-Ticker::Ticker(std::function<void()> tick)
-    : thread_([this, tick = std::move(tick)] {
-        constexpr std::chrono::milliseconds kPeriod{20};
-        std::unique_lock lock(mutex_);
-        while (!woken_.wait_for(lock, kPeriod, [this] { return ended_; })) {
-          lock.unlock();
-          tick();
-          lock.lock();
-        }
-      }) {}
-
-Ticker::~Ticker() {
-  {
-    const std::lock_guard lock(mutex_);
-    ended_ = true;
-  }
-  woken_.notify_one();
-  thread_.join();
+std::jthread start_ticker(std::function<void()> tick) {
+  return std::jthread([tick = std::move(tick)](const std::stop_token& end) {
+    constexpr std::chrono::milliseconds kPeriod{20};
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any woken;
+    while (!woken.wait_for(lock, end, kPeriod, [&] { return end.stop_requested(); })) tick();
+  });
 }
 
 bool run_until(const StopRequest& stop, const std::function<void()>& work) {
@@ -32,7 +22,7 @@ bool run_until(const StopRequest& stop, const std::function<void()>& work) {
   std::atomic<bool> cancelled = false;
   std::exception_ptr error;
   group.run_and_wait([&] {
-    const Ticker watch([&] {
+    const std::jthread watch = start_ticker([&] {
       if (stop() && !cancelled.exchange(true)) group.cancel();
     });
     try {

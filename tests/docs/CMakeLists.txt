@@ -49,7 +49,7 @@ if(LATENTSWEEP_PYTHON)
 endif()
 
 add_executable(print_options_page options_page.cpp)
-target_link_libraries(print_options_page PRIVATE latentsweep_host fmt::fmt)
+target_link_libraries(print_options_page PRIVATE latentsweep_cli fmt::fmt)
 target_compile_options(print_options_page PRIVATE -O0)
 set(options_page ${CMAKE_CURRENT_SOURCE_DIR}/options_page.sh)
 add_custom_target(options_page COMMAND ${options_page} write $<TARGET_FILE:print_options_page>)

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <future>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/cuda/loader.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::testing {

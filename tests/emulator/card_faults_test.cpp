@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/cuda/bounded_launch.cuh"
 #include "kernels/cuda/graph.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

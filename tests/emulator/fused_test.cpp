@@ -1,8 +1,8 @@
 // The two forms of the fused kernels: their results, and what they ask of the card.
 #include <gtest/gtest.h>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/support/checks.hpp"
 

@@ -1,11 +1,11 @@
 // The GPLVM and the probes on a card: every path against the reference, and what the host asks for.
 #include <gtest/gtest.h>
 
+#include "bench/kernels/random_problems.hpp"
 #include "engine/core/pacing.hpp"
 #include "engine/noise/fit.hpp"
 #include "engine/noise/placement.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/support/checks.hpp"
 

@@ -2,14 +2,11 @@
 // against itself with other contents of fresh memory. The sanitizers' builds run these too.
 #include <bit>
 
-#include "host/selftest/case_text.hpp"
-#include "host/selftest/cases.hpp"
-#include "host/selftest/steadiness.hpp"
+#include "bench/kernels/cases.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/emulator/planted.hpp"
 
-namespace latentsweep::host {
+namespace latentsweep::bench {
 namespace {
 
 using namespace kernels;
@@ -57,8 +54,7 @@ std::vector<GplvmCase> gplvm_cases() {
 class Kernels : public ::testing::TestWithParam<emulator::Architecture> {
  protected:
   template <class Case>
-  static void expect_agreement(double (*check)(const BackendPair&, const Case&),
-                               const std::vector<Case>& all, int multiprocessors = 2) {
+  static void expect_agreement(auto check, const std::vector<Case>& all, int multiprocessors = 2) {
     emulator::Setup setup = emulator::initial_setup();
     setup.cards = {{.architecture = GetParam(), .multiprocessors = multiprocessors}};
     const emulator::ScopedSetup machine(setup);
@@ -103,9 +99,9 @@ TEST_P(Kernels, Mixtures) {
 // whole arrays, so each form of the kernels must have written them.
 TEST_P(Kernels, Restoring) {
   for (const int count : kMultiprocessors) {
-    expect_agreement(check_restoring<NetworkCase>, quick(cases::kSteadyNetworks), count);
+    expect_agreement(check_restoring, quick(cases::kSteadyNetworks), count);
   }
-  expect_agreement(check_restoring<GplvmCase>, quick(cases::kSteadyFits));
+  expect_agreement(check_restoring, quick(cases::kSteadyFits));
 }
 
 constexpr const char* kNames[] = {"t4", "a100", "rtx4090", "h100"};
@@ -233,4 +229,4 @@ TEST(TwoFills, ProbesAndMixtures) {
 }
 
 }  // namespace
-}  // namespace latentsweep::host
+}  // namespace latentsweep::bench

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <thread>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/libraries.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/support/checks.hpp"
 

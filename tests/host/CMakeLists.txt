@@ -4,7 +4,7 @@ latentsweep_add_tests(host_tests
   SOURCES binary_formats_test.cpp dialects_test.cpp formats_test.cpp input_test.cpp
           large_results_test.cpp limits_test.cpp options_test.cpp report_test.cpp scheduler_test.cpp
           selftest_and_bench_test.cpp store_test.cpp sweep_test.cpp
-  LIBRARIES latentsweep_host nlohmann_json::nlohmann_json TBB::tbb)
+  LIBRARIES latentsweep_cli nlohmann_json::nlohmann_json TBB::tbb)
 if(TARGET latentsweep_emulator)
   target_sources(host_tests PRIVATE devices_test.cpp visible_cards_test.cpp)
   target_link_libraries(host_tests PRIVATE latentsweep_emulator)
@@ -31,7 +31,7 @@ set_tests_properties(Reading.SharedFiles PROPERTIES SKIP_RETURN_CODE 77)
 add_test(NAME Writing COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/writing_test.py
   $<TARGET_FILE:latentsweep>)
 
-latentsweep_add_tests(program_tests SOURCES program_test.cpp submit_test.cpp LIBRARIES latentsweep_host)
+latentsweep_add_tests(program_tests SOURCES program_test.cpp submit_test.cpp LIBRARIES latentsweep_cli)
 target_compile_definitions(program_tests PRIVATE
   LATENTSWEEP_PROGRAM="$<TARGET_FILE:latentsweep>"
   LATENTSWEEP_EMULATED=$<AND:$<TARGET_EXISTS:latentsweep_cuda>,$<STREQUAL:${LATENTSWEEP_CUDA},emulated>>)

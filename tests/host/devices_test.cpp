@@ -4,13 +4,13 @@
 
 #include <set>
 
+#include "bench/kernels/random_problems.hpp"
+#include "host/cli/selftest_command.hpp"
 #include "host/options/spec.hpp"
-#include "host/selftest/device_checks.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/text/files.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/host/support.hpp"
 
@@ -137,8 +137,9 @@ TEST_F(TwoCards, LosingTheOnlyCardKeepsWhatItFinished) {
 
 TEST_F(TwoCards, TheSelftestGoesOnAfterARefusedLaunchAndEndsOnALostCard) {
   const auto test = [] {
-    return test_device(kernels::open_cuda(0), kernels::open_cpu(), {cases::quick, {"probes"}},
-                       [](const std::string&) {});
+    Selftest selftest{bench::Size::quick, {bench::Suite::probes}, [](const std::string&) {}};
+    selftest.test_device(kernels::open_cuda(0), kernels::open_cpu());
+    return selftest.failures;
   };
   emulator::fail_launch(0, 1);
   EXPECT_THAT(test(), ElementsAre(HasSubstr("probes could not run")));

@@ -6,7 +6,6 @@
 #include "host/input/dataset.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/sweep/resources.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"
 
@@ -174,9 +173,7 @@ TEST(Affinity, BoundsTheThreads) {
   CPU_SET(::sched_getcpu(), &one);
   ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  engine::Options many;
-  many.set("threads", {Index{8}});
-  EXPECT_EXIT(std::_Exit(10 * thread_count({}) + thread_count(many)), ::testing::ExitedWithCode(11),
+  EXPECT_EXIT(std::_Exit(10 * thread_count({}) + thread_count(8)), ::testing::ExitedWithCode(11),
               "");
   ASSERT_EQ(::sched_setaffinity(0, sizeof before, &before), 0);
 }

@@ -8,8 +8,10 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
+#include <numeric>
 #include <thread>
 
+#include "host/report/results.hpp"
 #include "kernels/mixture.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
@@ -112,13 +114,37 @@ Job job(const std::vector<double>& costs, Index trials,
   return {"fake", std::make_shared<FakeStudy>(costs, footprint, work), 7, trials};
 }
 
-// With that many threads, however few cores there are.
-Scheduler::Outcome run(
+struct Outcome : Scheduler::Outcome {
+  std::vector<std::vector<PointResults>> points;  // by job and point
+};
+
+// Every trial of the jobs, with that many threads, however few cores there are.
+Outcome run(
     int threads, const std::vector<Job>& jobs, const Devices& devices = {device()},
     Index memory = kPlenty, const ProgressListener& listener = [](const Progress&) {}) {
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 4);
-  return tbb::task_arena(threads).execute(
-      [&] { return Scheduler(jobs, devices, memory).run(listener); });
+  check_trial_count(jobs);
+  std::vector<Work> work;
+  std::vector<std::vector<PointResults>> points(jobs.size());
+  for (std::size_t k = 0; k < jobs.size(); ++k) {
+    std::vector<Index> trials(jobs[k].trials);
+    std::iota(trials.begin(), trials.end(), 0);
+    for (const engine::GridPoint& point : jobs[k].study->grid()) {
+      work.push_back({k, std::ssize(points[k]), trials});
+      points[k].push_back({point.axes, {}});
+    }
+  }
+  std::mutex mutex;
+  const auto keep = [&](std::size_t k, Index point, Trial trial) {
+    const std::lock_guard lock(mutex);
+    std::vector<Trial>& kept = points[k][point].trials;
+    const auto number = [](const Trial& one) { return one.id.trial; };
+    const auto place = std::ranges::upper_bound(kept, number(trial), {}, number);
+    kept.insert(place, std::move(trial));
+  };
+  const Scheduler::Outcome outcome = tbb::task_arena(threads).execute(
+      [&] { return Scheduler(jobs, devices, memory, work).run(listener, {keep}); });
+  return {outcome, points};
 }
 
 // False only where the scheduler never lets it happen.
@@ -166,7 +192,7 @@ TEST(Scheduler, IdleThreadsHelpTheLastBatch) {
   EXPECT_EQ(arrived, 2);
 }
 
-TEST(Scheduler, KeepsEveryLimitAndReturnsEveryTrialInOrder) {
+TEST(Scheduler, KeepsEveryLimitAndFinishesEveryTrial) {
   testing::check_property(60, [] {
     const auto between = [](int low, int high) {
       return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));

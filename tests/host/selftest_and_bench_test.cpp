@@ -4,10 +4,8 @@
 
 #include <cmath>
 
-#include "host/bench/record.hpp"
+#include "bench/kernels/comparison.hpp"
 #include "host/cli/arguments.hpp"
-#include "host/selftest/comparison.hpp"
-#include "host/selftest/device_checks.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/altered_backend.hpp"
@@ -16,6 +14,9 @@
 namespace latentsweep::host {
 namespace {
 
+using bench::Comparison;
+using bench::Mismatch;
+using enum bench::Suite;
 using ::testing::AllOf;
 using testing::AlteredBackend;
 using ::testing::Contains;
@@ -64,9 +65,9 @@ TEST(Comparison, NamesTheWorstValue) {
   const std::vector<double> actual{1.1, 2.5, 4};
   const std::vector<double> expected{1, 2, 4};
   Comparison comparison;
-  comparison.at_trial(7);
+  comparison.trial = 7;
   comparison.each("v", actual, expected, 0.25);
-  EXPECT_EQ(comparison.largest_error(), 0.5);
+  EXPECT_EQ(comparison.largest_error, 0.5);
   EXPECT_EQ(mismatch([&] { comparison.each("v", actual, expected, 0.1); }),
             "in trial 7, v[1 of 3] is 2.5, and should be 2: the difference is 0.5, where 0.4 is "
             "allowed.");
@@ -75,7 +76,7 @@ TEST(Comparison, NamesTheWorstValue) {
 struct Fault {
   const char* result;
   const char* kernel;
-  const char* part = "";
+  bench::Suite part = networks;
 };
 
 struct Findings {
@@ -84,12 +85,11 @@ struct Findings {
 };
 
 Findings test_altered(const char* result, const std::function<double(double)>& alter,
-                      std::vector<std::string> parts) {
-  Findings found;
-  found.failures = test_device(std::make_shared<AlteredBackend>(result, alter), kernels::open_cpu(),
-                               {cases::quick, std::move(parts)},
-                               [&](const std::string& text) { found.log += text; });
-  return found;
+                      std::vector<bench::Suite> parts) {
+  std::string log;
+  Selftest test{bench::Size::quick, std::move(parts), [&](const auto& text) { log += text; }};
+  test.test_device(std::make_shared<AlteredBackend>(result, alter), kernels::open_cpu());
+  return {test.failures, log};
 }
 
 class SelftestFinds : public ::testing::TestWithParam<Fault> {};
@@ -105,31 +105,31 @@ TEST_P(SelftestFinds, OneWrongValueAndNamesItsKernel) {
   }
 }
 
-constexpr Fault kFaults[] = {{"r", "forward", "networks"},
-                             {"network gradient", "gradient", "networks"},
-                             {"step loss", "step", "networks"},
-                             {"weight", "step", "networks"},
-                             {"restored network", "restore", "networks"},
-                             {"neighbour", "batch", "networks"},
-                             {"psi2", "psi", "gplvm"},
-                             {"elbo", "elbo", "gplvm"},
-                             {"elbo gradient", "elbo", "gplvm"},
-                             {"fit value", "lbfgs", "gplvm"},
-                             {"parameter", "lbfgs", "gplvm"},
-                             {"restored fit", "restore", "gplvm"},
-                             {"gamma", "probes", "probes"},
-                             {"leakage", "probes", "probes"},
-                             {"likelihood", "mixture", "mixture"},
-                             {"probability", "mixture", "mixture"},
-                             {"sweep loss", "sweep", "sweep"}};
+constexpr Fault kFaults[] = {{"r", "forward", networks},
+                             {"network gradient", "gradient", networks},
+                             {"step loss", "step", networks},
+                             {"weight", "step", networks},
+                             {"restored network", "restore", networks},
+                             {"neighbour", "batch", networks},
+                             {"psi2", "psi", gplvm},
+                             {"elbo", "elbo", gplvm},
+                             {"elbo gradient", "elbo", gplvm},
+                             {"fit value", "lbfgs", gplvm},
+                             {"parameter", "lbfgs", gplvm},
+                             {"restored fit", "restore", gplvm},
+                             {"gamma", "probes", probes},
+                             {"leakage", "probes", probes},
+                             {"likelihood", "mixture", mixture},
+                             {"probability", "mixture", mixture},
+                             {"sweep loss", "sweep", sweep}};
 INSTANTIATE_TEST_SUITE_P(, SelftestFinds, ::testing::ValuesIn(kFaults));
 
 // Both changes are far inside every tolerance against the trusted back end.
 TEST(Selftest, FindsResultsThatVaryOrDependOnTheirPlace) {
-  for (const auto& [result, part] : {std::pair{"step loss", "networks"},
-                                     {"fit value", "gplvm"},
-                                     {"leakage", "probes"},
-                                     {"likelihood", "mixture"}}) {
+  for (const auto& [result, part] : {std::pair{"step loss", networks},
+                                     {"fit value", gplvm},
+                                     {"leakage", probes},
+                                     {"likelihood", mixture}}) {
     const auto varying = [calls = 0](double value) mutable {
       return value * (1 + 1e-14 * ++calls);
     };
@@ -142,7 +142,7 @@ TEST(Selftest, FindsResultsThatVaryOrDependOnTheirPlace) {
 }
 
 TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
-  const Findings found = test_altered("gamma", slightly_wrong, {"probes", "mixture"});
+  const Findings found = test_altered("gamma", slightly_wrong, {probes, mixture});
   EXPECT_THAT(found.failures,
               ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("batch")));
   EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 3 of 10 checks"));
@@ -151,11 +151,11 @@ TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
 TEST(Selftest, TakesNoOracleThatDisagreesWithTheReference) {
   const auto wrong = std::make_shared<AlteredBackend>("gamma", slightly_wrong);
   const auto cpu = kernels::open_cpu();
-  const auto log_with = [&](const std::vector<BackendPointer>& cpus) {
+  const auto log_with = [&](const std::vector<Selftest::Device>& cpus) {
     std::string log;
-    EXPECT_THAT(test_cards({cpu}, cpus, {cases::quick, {"probes"}},
-                           [&](const std::string& text) { log += text; }),
-                AllOf(Not(IsEmpty()), Each(HasSubstr("on altered"))));
+    Selftest test{bench::Size::quick, {probes}, [&](const auto& text) { log += text; }};
+    test.test_cards({cpu}, cpus);
+    EXPECT_THAT(test.failures, AllOf(Not(IsEmpty()), Each(HasSubstr("on altered"))));
     return log.substr(log.rfind("Testing"));
   };
   EXPECT_THAT(log_with({wrong, cpu}), AllOf(HasSubstr("against cpu"), HasSubstr("Passed")));
@@ -165,15 +165,14 @@ TEST(Selftest, TakesNoOracleThatDisagreesWithTheReference) {
 TEST(Selftest, RefusesADeviceThatCouldFallBack) {
   EXPECT_THAT(testing::refusal([] { parse("selftest --device auto"); }),
               HasSubstr("Give cuda or cpu"));
-  EXPECT_EQ(std::get<SelftestRequest>(parse("selftest")).options.get<std::string>("device"),
-            "cuda");
+  EXPECT_EQ(std::get<SelftestSettings>(parse("selftest")).device, "cuda");
 }
 
 class Bench : public ::testing::Test {
  protected:
   nlohmann::json run(const std::string& options, const AlteredBackend& backend = AlteredBackend()) {
     const auto request =
-        std::get<BenchRequest>(parse("bench --seconds 0.01 --json " + file_ + ' ' + options));
+        std::get<BenchSettings>(parse("bench --seconds 0.01 --json " + file_ + ' ' + options));
     tbb::task_arena(1).execute(
         [&] { run_bench(request, backend, [&](const std::string& text) { table_ += text; }); });
     return nlohmann::json::parse(read_file(file_));
@@ -246,13 +245,13 @@ TEST_F(Bench, ComparesTheCasesOfTwoFiles) {
   second["results"][0]["microseconds"] = 40;
   second["results"][1]["case"] = "6";
   write_file(folder_ / "b.json", second.dump());
-  EXPECT_THAT(compare_records(file_, folder_ / "b.json"),
+  EXPECT_THAT(compare_records({file_, folder_ / "b.json"}),
               AllOf(ContainsRegex("step +4 .*100.000 .* 40.000 .* 2.50x"),
                     ContainsRegex("step +5 +1 fp32"), ContainsRegex("step +6 +- ")));
 
   const auto refusal = [&](const std::string& text) {
     write_file(folder_ / "b.json", text);
-    return testing::refusal([&] { compare_records(file_, folder_ / "b.json"); });
+    return testing::refusal([&] { compare_records({file_, folder_ / "b.json"}); });
   };
   for (const char* text :
        {"", "[1]", "{}", R"({"format": 2})", R"({"format": 1, "hardware": 3})"}) {

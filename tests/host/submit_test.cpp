@@ -2,7 +2,7 @@
 // has a real Slurm.
 #include <sys/wait.h>
 
-#include "host/cli/slurm/jobs.hpp"
+#include "host/cli/slurm/slurm.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"
@@ -257,11 +257,11 @@ TEST_F(Submit, ARequeuedTaskDoesNotRecomputeAgain) {
 }
 
 TEST(SlurmJobs, ALogsPathIsNoPatternToSlurm) {
-  Jobs jobs;
+  slurm::Jobs jobs;
   jobs.folder = "/100%j";
-  EXPECT_THAT(array_arguments(jobs), Contains("--output=/100%%j/shard-%a.log"));
+  EXPECT_THAT(array_command(jobs), Contains("--output=/100%%j/shard-%a.log"));
   jobs.folder = "/a\\100%j";
-  EXPECT_THAT(array_arguments(jobs), Contains("--output=/a\\\\100%j/shards.log"));
+  EXPECT_THAT(array_command(jobs), Contains("--output=/a\\\\100%j/shards.log"));
 }
 
 }  // namespace

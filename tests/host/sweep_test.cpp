@@ -2,7 +2,6 @@
 #include "host/cli/arguments.hpp"
 #include "host/store/data.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/sweep/resources.hpp"
 #include "tests/host/gain_sweep.hpp"
 
 namespace latentsweep::host {

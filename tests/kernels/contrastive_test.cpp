@@ -1,7 +1,7 @@
 #include <tbb/task_arena.h>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/kernels/backends.hpp"
 #include "tests/support/checks.hpp"
 

@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include "kernels/random_problems.hpp"
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/shared/packing.hpp"
 #include "tests/kernels/backends.hpp"
 #include "tests/support/cancelling.hpp"

@@ -4,8 +4,8 @@
 
 #include <numbers>
 
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/kernels/backends.hpp"
 #include "tests/support/checks.hpp"
 

@@ -1,6 +1,6 @@
 // The probes on maps whose derivatives are known.
+#include "bench/kernels/random_problems.hpp"
 #include "kernels/devices.hpp"
-#include "kernels/random_problems.hpp"
 #include "tests/kernels/backends.hpp"
 #include "tests/support/checks.hpp"
 

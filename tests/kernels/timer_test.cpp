@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kernels/random_problems.hpp"
+#include "bench/kernels/random_problems.hpp"
 #include "tests/kernels/backends.hpp"
 
 namespace latentsweep::testing {

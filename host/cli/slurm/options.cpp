@@ -1,121 +1,85 @@
-#include "host/cli/slurm/options.hpp"
-
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <cstring>
 #include <span>
-#include <string_view>
 
 #include "engine/core/errors.hpp"
+#include "host/cli/slurm/slurm.hpp"
 #include "host/text/words.hpp"
 
-namespace latentsweep::host {
+namespace latentsweep::host::slurm {
 namespace {
 
 using engine::InputError;
 
 enum class Takes { value, nothing, attached_value };  // the last is optional, as in --nice=5
-enum class Use { array, both_jobs, gpus, refused };
 
-struct Known {
-  std::string_view name;
-  char letter;
-  Takes takes;
+struct Kind {
   Use use;
-  std::string_view variable = {};  // after SBATCH_
-  std::string_view remedy = {};    // of a refused one
+  Takes takes;
+  const char* options;  // with spaces between, each NAME or NAME:LETTER
+  const char* remedy = "";
 };
 
-constexpr std::string_view kAskSbatch = "Leave it out, or give it to sbatch itself.";
+// From sbatch(1).
+constexpr Kind kKinds[] = {
+    {Use::refused, Takes::value, "array:a", "--shards sets the array's size."},
+    {Use::refused, Takes::nothing, "wait:W", "Put --wait before the --."},
+    {Use::refused, Takes::nothing, "test-only", "Put --dry-run before the --."},
+    {Use::refused, Takes::nothing, "quiet:Q", "Put --quiet before the --."},
+    {Use::refused, Takes::value, "wrap", "Leave it out: submit writes the jobs' scripts."},
+    {Use::refused, Takes::nothing, "help:h usage version:V",
+     "Leave it out, or give it to sbatch itself."},
+    {Use::gpus, Takes::value, "gpus:G gpus-per-node gpus-per-socket gpus-per-task"},
+    {Use::both_jobs, Takes::value,
+     "account:A clusters:M comment container cpus-per-task:c exclude:x export export-file gid "
+     "mail-type mail-user mcs-label mem mem-per-cpu time:t uid wckey"},
+    {Use::both_jobs, Takes::attached_value, "get-user-env nice propagate"},
+    {Use::placement, Takes::value, "constraint:C nodelist:w partition:p qos:q reservation"},
+    {Use::array, Takes::value, "gres"},
+    {Use::array, Takes::attached_value, "exclusive no-kill:k"},
+    {Use::array, Takes::nothing,
+     "contiguous hold:H ignore-pbs no-requeue overcommit:O oversubscribe:s parsable reboot requeue "
+     "spread-job use-min-nodes verbose:v"}};
 
-// From sbatch(1). Any other option is taken to have a value, and goes to the array alone.
-constexpr Known kKnown[] = {
-    {"array", 'a', Takes::value, Use::refused, "ARRAY_INX", "--shards sets the array's size."},
-    {"wait", 'W', Takes::nothing, Use::refused, "WAIT", "Put --wait before the --."},
-    {"test-only", 0, Takes::nothing, Use::refused, "", "Put --dry-run before the --."},
-    {"quiet", 'Q', Takes::nothing, Use::refused, "", "Put --quiet before the --."},
-    {"wrap", 0, Takes::value, Use::refused, "", "Leave it out: submit writes the jobs' scripts."},
-    {"help", 'h', Takes::nothing, Use::refused, "", kAskSbatch},
-    {"usage", 0, Takes::nothing, Use::refused, "", kAskSbatch},
-    {"version", 'V', Takes::nothing, Use::refused, "", kAskSbatch},
-
-    {"gpus", 'G', Takes::value, Use::gpus, "GPUS"},
-    {"gpus-per-node", 0, Takes::value, Use::gpus, "GPUS_PER_NODE"},
-    {"gpus-per-socket", 0, Takes::value, Use::gpus},
-    {"gpus-per-task", 0, Takes::value, Use::gpus, "GPUS_PER_TASK"},
-
-    {"account", 'A', Takes::value, Use::both_jobs, "ACCOUNT"},
-    {"clusters", 'M', Takes::value, Use::both_jobs, "CLUSTERS"},
-    {"comment", 0, Takes::value, Use::both_jobs},
-    {"constraint", 'C', Takes::value, Use::both_jobs, "CONSTRAINT"},
-    {"container", 0, Takes::value, Use::both_jobs, "CONTAINER"},
-    {"cpus-per-task", 'c', Takes::value, Use::both_jobs},
-    {"exclude", 'x', Takes::value, Use::both_jobs},
-    {"export", 0, Takes::value, Use::both_jobs, "EXPORT"},
-    {"export-file", 0, Takes::value, Use::both_jobs},
-    {"get-user-env", 0, Takes::attached_value, Use::both_jobs, "GET_USER_ENV"},
-    {"gid", 0, Takes::value, Use::both_jobs},
-    {"mail-type", 0, Takes::value, Use::both_jobs},
-    {"mail-user", 0, Takes::value, Use::both_jobs},
-    {"mcs-label", 0, Takes::value, Use::both_jobs},
-    {"mem", 0, Takes::value, Use::both_jobs, "MEM_PER_NODE"},
-    {"mem-per-cpu", 0, Takes::value, Use::both_jobs, "MEM_PER_CPU"},
-    {"nice", 0, Takes::attached_value, Use::both_jobs},
-    {"nodelist", 'w', Takes::value, Use::both_jobs},
-    {"partition", 'p', Takes::value, Use::both_jobs, "PARTITION"},
-    {"propagate", 0, Takes::attached_value, Use::both_jobs},
-    {"qos", 'q', Takes::value, Use::both_jobs, "QOS"},
-    {"reservation", 0, Takes::value, Use::both_jobs, "RESERVATION"},
-    {"time", 't', Takes::value, Use::both_jobs, "TIMELIMIT"},
-    {"uid", 0, Takes::value, Use::both_jobs},
-    {"wckey", 0, Takes::value, Use::both_jobs, "WCKEY"},
-
-    {"contiguous", 0, Takes::nothing, Use::array},
-    {"exclusive", 0, Takes::attached_value, Use::array},
-    {"gres", 0, Takes::value, Use::array},
-    {"hold", 'H', Takes::nothing, Use::array},
-    {"ignore-pbs", 0, Takes::nothing, Use::array},
-    {"no-kill", 'k', Takes::attached_value, Use::array},
-    {"no-requeue", 0, Takes::nothing, Use::array},
-    {"overcommit", 'O', Takes::nothing, Use::array},
-    {"oversubscribe", 's', Takes::nothing, Use::array},
-    {"parsable", 0, Takes::nothing, Use::array},
-    {"reboot", 0, Takes::nothing, Use::array},
-    {"requeue", 0, Takes::nothing, Use::array},
-    {"spread-job", 0, Takes::nothing, Use::array},
-    {"use-min-nodes", 0, Takes::nothing, Use::array},
-    {"verbose", 'v', Takes::nothing, Use::array},
+// Any other option has no name here, is taken to have a value, and goes to the array alone.
+struct Known : Kind {
+  std::string name;
 };
-
-template <class Test>
-const Known* find_known(Test test) {
-  const Known* const found = std::ranges::find_if(kKnown, test);
-  return found == std::end(kKnown) ? nullptr : found;
-}
 
 // sbatch takes any start of a name that only one option has, and itself refuses the others.
-const Known* by_name(std::string_view name) {
-  const Known* const exact = find_known([&](const Known& known) { return known.name == name; });
-  if (exact != nullptr) return exact;
-  return find_known([&](const Known& known) { return known.name.starts_with(name); });
+Known known_as(const std::string& flag, bool abbreviated = true) {
+  Known found{{Use::array, Takes::value, ""}, ""};
+  for (const Kind& kind : kKinds) {
+    for (const std::string& option : split(kind.options, ' ')) {
+      const Words names = split(option, ':');
+      if (flag == "--" + names[0] || (names.size() > 1 && flag == '-' + names[1]))
+        return {kind, names[0]};
+      if (abbreviated && found.name.empty() && ("--" + names[0]).starts_with(flag))
+        found = {kind, names[0]};
+    }
+  }
+  return found;
 }
 
-Use use_of(std::string_view name) {
-  const Known* const found = find_known([&](const Known& known) { return known.name == name; });
-  return found != nullptr ? found->use : Use::array;
+// SBATCH_MEM_PER_CPU stands for --mem-per-cpu, and so do all but three.
+std::string flag_of_variable(const std::string& variable) {
+  if (variable == "SBATCH_ARRAY_INX") return "--array";
+  if (variable == "SBATCH_MEM_PER_NODE") return "--mem";
+  if (variable == "SBATCH_TIMELIMIT") return "--time";
+  std::string flag = "--" + lower_case(variable.substr(variable.find('_') + 1));
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
-Use use_of_variable(std::string_view variable) {
-  const Known* const found = find_known([&](const Known& known) {
-    return !known.variable.empty() && variable == fmt::format("SBATCH_{}", known.variable);
-  });
-  return found != nullptr ? found->use : Use::array;
-}
-
-bool lists_gpus(const std::string& resources) {
-  return std::ranges::any_of(split(resources, ','), [](const std::string& resource) {
+Use use_with(const Known& known, const std::string& value) {
+  const bool lists_gpus = std::ranges::any_of(split(value, ','), [](const std::string& resource) {
     return resource == "gpu" || resource.starts_with("gpu:");
   });
+  return known.name == "gres" && lists_gpus ? Use::gpus : known.use;
 }
 
 // Takes one option and its value off the front of `words`.
@@ -127,17 +91,13 @@ SbatchOption take_option(std::span<std::string>& words) {
   }
   const bool is_long = word[1] == '-';
   const std::string flag = word.substr(0, is_long ? word.find('=') : 2);
-  const Known* const known = is_long
-                                 ? by_name(flag.substr(2))
-                                 : find_known([&](const Known& k) { return k.letter == flag[1]; });
-  if (known != nullptr && known->use == Use::refused) {
-    throw InputError(fmt::format("submit cannot pass {} to sbatch.", flag),
-                     std::string(known->remedy));
+  const Known known = known_as(flag);
+  if (known.use == Use::refused) {
+    throw InputError(fmt::format("submit cannot pass {} to sbatch.", flag), known.remedy);
   }
-  const Takes takes = known != nullptr ? known->takes : Takes::value;
-  SbatchOption option{known != nullptr ? std::string(known->name) : flag, "", {word}};
+  SbatchOption option{known.name, known.use, {word}};
   const bool has_more = word.size() > flag.size();
-  if (has_more && !is_long && takes == Takes::nothing) {  // letters in a row, as in -Hv
+  if (has_more && !is_long && known.takes == Takes::nothing) {  // letters in a row, as in -Hv
     option.words = {flag};
     words.front().erase(1, 1);
     return option;
@@ -146,56 +106,34 @@ SbatchOption take_option(std::span<std::string>& words) {
   words = words.subspan(1);
   if (has_more) {
     option.value = word.substr(flag.size() + (is_long ? 1 : 0));
-  } else if (takes == Takes::value && !words.empty() && !words.front().starts_with('-')) {
+  } else if (known.takes == Takes::value && !words.empty() && !words.front().starts_with('-')) {
     option.value = option.words.emplace_back(words.front());
     words = words.subspan(1);
-  } else if (takes == Takes::value && (known != nullptr || !is_long)) {
+  } else if (known.takes == Takes::value && (!known.name.empty() || !is_long)) {
     throw InputError(fmt::format("sbatch's {} needs a value.", flag), "See man sbatch.");
   }
+  option.use = use_with(known, option.value);
   return option;
 }
 
 }  // namespace
 
-std::vector<SbatchOption> parse_sbatch_options(const std::vector<std::string>& words) {
-  std::vector<std::string> copy = words;
+std::vector<SbatchOption> parse_options(Words words) {
   std::vector<SbatchOption> options;
-  for (std::span<std::string> left = copy; !left.empty();) options.push_back(take_option(left));
+  for (std::span<std::string> left = words; !left.empty();) options.push_back(take_option(left));
   return options;
 }
 
-bool asks_for_gpus(const SbatchOption& option) {
-  return use_of(option.name) == Use::gpus || (option.name == "gres" && lists_gpus(option.value));
-}
-
-bool suits_report(const SbatchOption& option) {
-  return use_of(option.name) == Use::both_jobs;
-}
-
-Environment array_environment(Environment environment) {
-  std::erase_if(environment, [](const auto& variable) {
-    const Use use = use_of_variable(variable.first);
-    return use == Use::refused || use == Use::gpus ||
-           (variable.first == "SBATCH_GRES" && lists_gpus(variable.second));
-  });
-  return environment;
-}
-
-Environment report_environment(Environment environment) {
-  std::erase_if(environment, [](const auto& variable) {
-    return variable.first.starts_with("SBATCH_") &&
-           use_of_variable(variable.first) != Use::both_jobs;
-  });
-  return environment;
-}
-
-bool drop_placement(std::vector<SbatchOption>& options, Environment& environment) {
-  std::size_t dropped = 0;
-  for (const char* name : {"partition", "qos", "reservation", "constraint", "nodelist"}) {
-    dropped += std::erase_if(options, [&](const auto& option) { return option.name == name; });
-    dropped += environment.erase(fmt::format("SBATCH_{}", by_name(name)->variable));
+bool unset_variables(Use use) {
+  Words names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    const char* const value = name.starts_with("SBATCH_") ? std::getenv(name.c_str()) : nullptr;
+    if (value == nullptr) continue;
+    if (use_with(known_as(flag_of_variable(name), false), value) == use) names.push_back(name);
   }
-  return dropped > 0;
+  for (const std::string& name : names) ::unsetenv(name.c_str());
+  return !names.empty();
 }
 
-}  // namespace latentsweep::host
+}  // namespace latentsweep::host::slurm

@@ -42,7 +42,7 @@ def gplvm_elbo(
         kernel_variance: A number above 0.
         noise_variance: A number above 0.
         jitter: Added to the diagonal of Kmm as it stands.
-        device: "cpu", "cuda", "cuda:N" or "auto".
+        device: "cpu", "cuda", "cuda:N" or "auto", or a `torch.device`.
 
     Returns:
         `psi0` and `psi2` (M × M), summed over the rows; `psi1` (N × M); `kl`; `elbo`; and the
@@ -61,7 +61,7 @@ def gplvm_elbo(
         "jitter": jitter,
     }
     arrays = {name: to_floats(value, name, np.float64) for name, value in inputs.items()}
-    return _core.gplvm_elbo(arrays, _device(device), Display(quiet=True))
+    return _core.gplvm_elbo(arrays, str(device), Display(quiet=True))
 
 
 def contrastive_loss(
@@ -83,7 +83,7 @@ def contrastive_loss(
         u_negative: That of the shuffled pairs.
         h: The network from features to latents.
         phi: A network for each latent, from that latent and then u to one score.
-        device: "cpu", "cuda", "cuda:N" or "auto".
+        device: "cpu", "cuda", "cuda:N" or "auto", or a `torch.device`.
 
     Returns:
         `y`, which is h(x); the scores `r_positive` and `r_negative`; `loss`, the mean over all
@@ -96,12 +96,7 @@ def contrastive_loss(
     scorers = [
         _network(scorer, f"phi[{i}]") for i, scorer in enumerate(_items(phi, "phi", "networks"))
     ]
-    return _core.contrastive_loss(arrays, encoder, scorers, _device(device), Display(quiet=True))
-
-
-def _device(device: object) -> str:
-    """As text, so that a `torch.device` serves too."""
-    return str(device)
+    return _core.contrastive_loss(arrays, encoder, scorers, str(device), Display(quiet=True))
 
 
 def _items(value: object, name: str, what: str) -> Sequence[Any]:

@@ -1,16 +1,9 @@
 // The shapes that the self-test runs, each for a way in which a kernel can go wrong.
 #pragma once
 
-#include "host/selftest/kernel_checks.hpp"
+#include "bench/kernels/checks.hpp"
 
-namespace latentsweep::host::cases {
-
-// Each includes those before it.
-enum class Size {
-  quick,  // for compute-sanitizer and the emulator
-  full,   // what the serial reference can afford
-  card,   // for a card's limits
-};
+namespace latentsweep::bench::cases {
 
 template <class Case>
 struct Sized {
@@ -132,7 +125,7 @@ inline constexpr Sized<MixtureCase> kMixtures[] = {
     {card, {{kOverGridY, 7, 9, Covariance::tied}, 2, 2}},  // several launches
     {card, {{9, 2, 2, Covariance::spherical}, 1, kOverGridY}}};
 
-// For the checks of steadiness.hpp: one shape for each path that a batch can take.
+// For the checks of steadiness: one shape for each path that a batch can take.
 inline constexpr Sized<NetworkCase> kSteadyNetworks[] = {
     {quick, {{3, 2, 4, true, 7, 2, relu}, 67, 3}},
     {quick, {{2, 1, 2, false, 65, 2, tanh}, 9, 3}},
@@ -157,4 +150,4 @@ inline constexpr Sized<MixtureCase> kSteadyMixtures[] = {
     {quick, {{37, 2, 3, Covariance::full}, 2, 3}},
     {card, {{437, 10, 10, Covariance::full}, 20, 41}}};
 
-}  // namespace latentsweep::host::cases
+}  // namespace latentsweep::bench::cases

@@ -1,0 +1,75 @@
+// A sweep's two Slurm jobs: the options that a user gives them, their scripts, and sbatch.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/shared/portable.hpp"
+
+namespace latentsweep::host::slurm {
+
+using Words = std::vector<std::string>;
+
+// What becomes of an option of sbatch. The last two hold for the report job too.
+enum class Use {
+  refused,
+  gpus,
+  array,
+  both_jobs,  // says who pays, or how a job may run
+  placement,  // names a partition or its nodes
+};
+
+struct SbatchOption {
+  std::string name;  // long and in full where it matters here, as `partition` for -p and --part
+  Use use = Use::array;
+  Words words;  // as they were given
+  std::string value = {};
+};
+
+// Throws InputError for a word that is no option, and for options that `submit` cannot work with.
+// It is for sbatch to judge the rest.
+std::vector<SbatchOption> parse_options(Words words);
+
+// Takes the SBATCH_ variables that stand for such options out of this process's environment.
+// Returns whether there was any.
+bool unset_variables(Use use);
+
+struct Jobs {
+  std::filesystem::path sweep_folder;  // both are absolute
+  std::filesystem::path folder;        // of the scripts and the logs
+  std::string sweep;
+  Index shards = 1;
+  std::optional<Index> gpus_per_shard;
+  std::vector<SbatchOption> options;
+
+  std::filesystem::path report_log() const { return folder / "report.log"; }
+};
+
+struct JobId {
+  std::string number;
+  std::string cluster;  // empty without --clusters
+};
+
+// The scripts start this very program, and the tasks give it `run_flags`. Throws OutputError.
+void write_scripts(const Jobs& jobs, const Words& run_flags);
+
+// Each starts with `sbatch`.
+Words array_command(const Jobs& jobs);
+Words report_command(const Jobs& jobs, const std::optional<JobId>& array, bool wait);
+
+std::string command_line(const Words& command);  // for a shell
+
+struct Reply {
+  int status = 0;  // after a signal, 128 and its number
+  std::optional<JobId> id = {};
+  std::string text = {};  // what else sbatch said, each line indented and after a line break
+};
+
+bool has_sbatch();
+
+// With no shell between. Waits for its end. Throws std::system_error.
+Reply send(Words command);
+
+}  // namespace latentsweep::host::slurm

@@ -17,6 +17,7 @@ add_library(latentsweep_host STATIC
   cli/help.cpp
   cli/inspect.cpp
   cli/progress.cpp
+  options/reading.cpp
   options/request.cpp
   options/spec.cpp
   options/spec_syntax.cpp
@@ -34,9 +35,6 @@ add_library(latentsweep_host STATIC
   report/statistics.cpp
   report/svg.cpp
   report/tables.cpp
-  input/screening/account.cpp
-  input/screening/codes.cpp
-  input/screening/screening.cpp
   selftest/device_checks.cpp
   selftest/selftest.cpp
   selftest/sweep_check.cpp
@@ -81,10 +79,7 @@ target_compile_definitions(latentsweep_host PRIVATE LATENTSWEEP_VERSION="${PROJE
 set_property(SOURCE bench/record.cpp PROPERTY COMPILE_DEFINITIONS
   LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
-# These pass over every cell.
-set_property(SOURCE input/screening/account.cpp input/screening/codes.cpp input/screening/screening.cpp
-  PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-# Nothing else here is arithmetic, and this compiles much faster than the release level.
+# Nothing here is arithmetic, and this compiles much faster than the release level.
 target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_host
   PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernel_checks

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "engine/core/errors.hpp"
+#include "engine/core/recordings.hpp"
 #include "engine/numerics/recovery.hpp"
 #include "engine/numerics/scaling.hpp"
 #include "engine/width/auxiliary.hpp"
@@ -192,20 +193,16 @@ std::vector<Recording> find_recordings(const Table& table) {
     return labels.classes.empty() ? -1 : labels.classes[row];
   };
   std::vector<Recording> recordings;
-  std::map<std::pair<std::int32_t, std::int32_t>, std::size_t> numbers;
-  for (Index row = 0; row < table.rows; ++row) {
-    const std::int32_t file = at(table.files, row);
-    const std::int32_t group = at(groups, row);
-    const auto [entry, is_new] = numbers.try_emplace({file, group}, recordings.size());
-    if (is_new) {
-      Recording& added = recordings.emplace_back();
-      added.description = file < 0 ? table.source : table.files.names[file];
-      if (group >= 0) {
-        added.group = groups.names[group];
-        added.description += fmt::format(" (group \"{}\")", added.group);
-      }
+  for (std::vector<Index>& rows : rows_by_recording(table)) {
+    const std::int32_t file = at(table.files, rows[0]);
+    const std::int32_t group = at(groups, rows[0]);
+    Recording& added = recordings.emplace_back();
+    added.description = file < 0 ? table.source : table.files.names[file];
+    if (group >= 0) {
+      added.group = groups.names[group];
+      added.description += fmt::format(" (group \"{}\")", added.group);
     }
-    recordings[entry->second].rows.push_back(row);
+    added.rows = std::move(rows);
   }
   return recordings;
 }

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
+#include "engine/core/cells.hpp"
 #include "engine/core/errors.hpp"
 #include "host/api/boundary.hpp"
 #include "host/api/listening.hpp"
-#include "host/input/memory_table.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/single_fit.hpp"
 #include "host/sweep/stored_model.hpp"
@@ -41,6 +41,27 @@ void run_monitored(const engine::Options& options, const Monitor& monitor,
   if (!whole) throw Cancelled();
 }
 
+// A column with any text is all text.
+Table table_of(const engine::CellTable& table) {
+  Table result;
+  for (std::size_t i = 0; i < table.header.size(); ++i) {
+    Column& column = result.columns.emplace_back(Column{table.header[i]});
+    const bool is_text = std::ranges::any_of(
+        table.rows, [i](const auto& row) { return std::holds_alternative<std::string>(row[i]); });
+    for (const std::vector<engine::Cell>& row : table.rows) {
+      if (is_text) {
+        column.texts.push_back(engine::cell_text(row[i]));
+      } else if (const auto* const integer = std::get_if<std::int64_t>(&row[i])) {
+        column.numbers.push_back(static_cast<double>(*integer));
+      } else {
+        const auto* const real = std::get_if<double>(&row[i]);
+        column.numbers.push_back(real != nullptr ? *real : NAN);
+      }
+    }
+  }
+  return result;
+}
+
 Table place(const host::FittedModel& model, const Options& given, const Monitor& monitor,
             const host::NewRowsReader& read) {
   host::OptionTable table = host::new_rows_options();
@@ -48,8 +69,8 @@ Table place(const host::FittedModel& model, const Options& given, const Monitor&
   const engine::Options options = api::checked_options(given, table, "transform");
   Table placed;
   run_monitored(options, monitor, [&](const host::SweepListener& listener) {
-    placed = host::table_of(
-        host::transform(model, engine::study_kinds(), options, read, listener.starting));
+    placed =
+        table_of(host::transform(model, engine::study_kinds(), options, read, listener.starting));
   });
   return placed;
 }
@@ -105,9 +126,9 @@ std::string Model::to_bytes() const {
 Table Model::transform(const Table& rows, const Options& options, const Monitor& monitor) const {
   return api::guarded([&] {
     Table placed =
-        place(*contents_, options, monitor, [&](engine::Options trained, const auto&... rest) {
-          trained.set("transpose", {false});
-          return host::read_new_rows(rows, "<data>", trained, rest...);
+        place(*contents_, options, monitor, [&](host::ReadSettings trained, const auto&... rest) {
+          trained.transpose = false;
+          return host::read_new_rows("<data>", trained, rest..., {{"<data>", &rows}});
         });
     if (rows.row_names.size() == placed.rows()) placed.row_names = rows.row_names;
     return placed;

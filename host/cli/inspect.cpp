@@ -8,6 +8,7 @@
 #include "engine/noise/preprocessing.hpp"
 #include "host/input/screening/account.hpp"
 #include "host/input/screening/screening.hpp"
+#include "host/options/reading.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -36,14 +37,15 @@ void preview_preprocessing(Input& input, engine::Options options, Account& accou
     account.description += ' ' + input.notes.back();
   }
   if (plain) {
-    if (scaling.empty())
-      engine::warn_of_dominant_column(variances, table.columns, account.warnings);
-    return;
+    if (scaling.empty()) engine::warn_of_dominant_column(variances, table.columns, remarks);
   }
-  std::vector<bool> used(table.columns.size());
-  for (const Index place : engine::preprocess(table, options, remarks).places) used[place] = true;
-  std::ranges::copy_if(remarks, std::back_inserter(account.warnings),
-                       [](const std::string& remark) { return remark.starts_with(kWarning); });
+  std::vector<bool> used(table.columns.size(), plain);
+  if (!plain) {
+    for (const Index place : engine::preprocess(table, options, remarks).places) used[place] = true;
+  }
+  for (const std::string& remark : remarks) {
+    if (remark.starts_with(kWarning)) account.warnings.push_back(remark.substr(kWarning.size()));
+  }
   std::erase_if(features, [&](const FeatureSummary& feature) {
     const std::string& name = table.columns[feature.place];
     if (!used[feature.place]) account.left_out.push_back({name, in_quotes(name), "--top-variable"});
@@ -59,7 +61,7 @@ std::vector<Index> class_sizes(const engine::Labels& labels) {
   return sizes;
 }
 
-using Doubts = std::vector<engine::Doubt>;
+using Doubts = std::vector<Doubt>;
 
 std::string as_json(const Input& input, const Account& account, const Doubts& doubts) {
   const engine::Table& table = input.table;
@@ -70,7 +72,7 @@ std::string as_json(const Input& input, const Account& account, const Doubts& do
                {"label", input.label.empty() ? Json() : Json(input.label)},
                {"classes", Json::object()},
                {"ignored", Json::object()},
-               {"warnings", Json::array()},
+               {"warnings", account.warnings},
                {"checks", Json::array()},
                {"format", input.form},
                {"assumed", input.notes},
@@ -82,12 +84,9 @@ std::string as_json(const Input& input, const Account& account, const Doubts& do
   const std::vector<Index> sizes = class_sizes(table.labels);
   for (std::size_t i = 0; i < sizes.size(); ++i) json["classes"][table.labels.names[i]] = sizes[i];
   for (const LeftOut& column : account.left_out) json["ignored"][column.name] = column.reason;
-  for (const std::string& warning : account.warnings) {
-    json["warnings"].push_back(warning.substr(kWarning.size()));
-  }
-  for (const engine::Doubt& doubt : doubts) {
+  for (const Doubt& doubt : doubts) {
     json["checks"].push_back(
-        {{"check", doubt.check}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
+        {{"check", name_of(doubt.check)}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -126,7 +125,8 @@ std::string as_text(const Input& input, const Account& account) {
                            account.left_out[i].reason);
       });
   if (!account.warnings.empty()) text += '\n';
-  for (const std::string& warning : account.warnings) text += warning + '\n';
+  for (const std::string& warning : account.warnings)
+    text += fmt::format("{}{}\n", kWarning, warning);
   return text;
 }
 
@@ -134,9 +134,10 @@ std::string as_text(const Input& input, const Account& account) {
 
 std::string inspect(const InspectRequest& request) {
   const engine::Options& options = request.options;
-  Input input = read_input(
-      options, {}, {.check_size = reading_check(memory_budget(options)), .keep_missing = true});
-  Account account = account_of(input, options);
+  Input input =
+      read_input(read_settings(options), {},
+                 {.check_size = reading_check(memory_budget(options)), .keep_missing = true});
+  Account account = account_of(input, read_settings(options));
   // They stay among the features, since a noise study uses them.
   if (!options.has("columns")) {
     for (const auto& [name, reason] : clocks_in(input.table)) {
@@ -145,13 +146,13 @@ std::string inspect(const InspectRequest& request) {
   }
   preview_preprocessing(input, options, account);
   const Doubts doubts = doubts_about(input, options, engine::study_kinds());
-  for (const engine::Doubt& doubt : doubts) {
-    account.warnings.push_back(fmt::format("{}the check {} would stop a study: {} {}", kWarning,
-                                           doubt.check, doubt.fault, choices_for(doubt)));
+  for (const Doubt& doubt : doubts) {
+    account.warnings.push_back(fmt::format("the check {} would stop a study: {} {}",
+                                           name_of(doubt.check), doubt.fault, choices_for(doubt)));
   }
   if (input.missing_cells > 0 && options.get<std::string>("missing") == "error") {
-    account.warnings.push_back(fmt::format("{}a sweep refuses {} without --missing drop or model.",
-                                           kWarning, counted(input.missing_cells, "missing cell")));
+    account.warnings.push_back(fmt::format("a sweep refuses {} without --missing drop or model.",
+                                           counted(input.missing_cells, "missing cell")));
   }
   return options.is_set("json") ? as_json(input, account, doubts) : as_text(input, account);
 }

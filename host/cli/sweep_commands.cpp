@@ -13,7 +13,7 @@
 #include "host/cli/console.hpp"
 #include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
-#include "host/input/screening/account.hpp"
+#include "host/options/reading.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 

@@ -1,10 +1,9 @@
-#include "host/input/column_roles.hpp"
-
+// What a column's name and numbers say it is, if it is no measurement.
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <unordered_set>
 
+#include "host/input/sample.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
@@ -63,15 +62,11 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
-bool is_among(const std::string& word, const std::string& words) {
-  return (' ' + words + ' ').find(' ' + word + ' ') != std::string::npos;
-}
-
 // Where the numbers rise. pandas writes "Unnamed: 0".
 bool may_name_ids(const std::string& word) {
-  return is_among(word,
-                  "index idx row rownames no nr num number obs sample case record serial subject "
-                  "patient unnamed well cell 0");
+  return is_one_of(word,
+                   "index idx row rownames no nr num number obs sample case record serial subject "
+                   "patient unnamed well cell 0");
 }
 
 // The lines in which HTSeq and STAR count the reads that belong to no gene. R puts an X before
@@ -79,9 +74,9 @@ bool may_name_ids(const std::string& word) {
 bool names_totals(std::string_view name) {
   if (name.starts_with("X__")) name.remove_prefix(1);
   return name.starts_with("__") ||
-         is_among(std::string(name),
-                  "N_unmapped N_multimapping N_noFeature N_ambiguous no_feature "
-                  "too_low_aQual not_aligned alignment_not_unique");
+         is_one_of(name,
+                   "N_unmapped N_multimapping N_noFeature N_ambiguous no_feature "
+                   "too_low_aQual not_aligned alignment_not_unique");
 }
 
 // Whole numbers between two years, as 2024 or 20240131.
@@ -93,7 +88,7 @@ const char* calendar_role(const Values& values) {
 bool names_an_annotation(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
   return (!words.empty() && (words.front().starts_with("entrez") || words.back() == "id")) ||
-         is_among(lower_case(name), "chr chrom chromosome start end strand length geneid");
+         is_one_of(lower_case(name), "chr chrom chromosome start end strand length geneid");
 }
 
 // Whole, nearly all different, and mostly far above a middling sample's counts. A deep sample may
@@ -103,7 +98,7 @@ bool numbers_genes(const std::vector<SampleCell>& own, const std::vector<SampleC
   std::set<double> distinct;
   for (std::size_t i = 0; i < std::min(own.size(), sample.size()); ++i) {
     if (!own[i].is_number() || !sample[i].is_number()) continue;
-    if (own[i].number != std::floor(own[i].number)) return false;
+    if (!is_whole(own[i].number)) return false;
     pairs.emplace_back(std::abs(sample[i].number), *distinct.insert(own[i].number).first);
   }
   if (distinct.size() < 8 || 10 * distinct.size() < 9 * pairs.size()) return false;
@@ -147,7 +142,7 @@ std::vector<Role> roles_of(const std::vector<std::string_view>& names,
     const double span = values.most - values.least;
     const bool counter =
         values.rises && rows >= kFewestCounted && (span == rows - 1 || span < 0.05 * rows * rows);
-    if (!words.empty() && is_among(words.back(), "date timestamp datetime") &&
+    if (!words.empty() && is_one_of(words.back(), "date timestamp datetime") &&
         columns[i][0] > 1e4) {
       roles[i] = {"dates", true};  // as a spreadsheet's day numbers, or seconds since 1970
     } else if (!values.whole || values.least > values.most) {
@@ -189,37 +184,6 @@ std::pair<std::size_t, std::size_t> samples_among(
   while (first < end && annotates(first)) ++first;
   while (first < end && annotates(end - 1)) --end;
   return first < end ? std::pair(first, end) : std::pair(std::size_t{0}, names.size());
-}
-
-const char* summary_in_last_row(const std::vector<ColumnView>& columns) {
-  constexpr Index kFewestRows = 5;
-  constexpr double kRounding = 1e-3;  // of the column's range, since a sheet saves what it shows
-  bool sums = true;
-  bool means = true;
-  Index varying = 0;
-  for (const ColumnView& column : columns) {
-    if (column.rows < kFewestRows) return nullptr;
-    double sum = 0;
-    double least = HUGE_VAL;
-    double most = -HUGE_VAL;
-    Index present = 0;
-    for (Index row = 0; row + 1 < column.rows; ++row) {
-      if (std::isnan(column[row])) continue;
-      sum += column[row];
-      least = std::min(least, column[row]);
-      most = std::max(most, column[row]);
-      ++present;
-    }
-    if (!(least < most)) continue;
-    ++varying;
-    const auto is_last = [&](double value) {
-      return std::abs(column[column.rows - 1] - value) <= kRounding * (most - least);
-    };
-    sums = sums && is_last(sum);
-    means = means && is_last(sum / present);
-    if (!sums && !means) return nullptr;
-  }
-  return varying < 2 ? nullptr : sums ? "sum" : "mean";
 }
 
 }  // namespace latentsweep::host

@@ -1,19 +1,40 @@
 // A study's input: its files joined into one table, without the rows that --missing leaves out.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "engine/core/options.hpp"
-#include "engine/core/study.hpp"
-#include "host/input/layout.hpp"
-#include "host/input/memory_table.hpp"
+#include <latentsweep/table.hpp>
+
+#include "engine/core/table.hpp"
+#include "host/input/columns.hpp"
 
 namespace latentsweep::host {
 
-struct Input : FileTable {
-  std::vector<bool> kept;  // for each row of the files, whether the table has it
-  std::vector<std::string> dropped_names = {};  // of the others
+constexpr std::int32_t kMissingClass = -1;
+
+// A name for each row, by which a second file can be joined.
+struct RowNames {
+  std::vector<std::string> cells;
+  bool titled = false;  // they are a column with a name, and no mere index
+};
+
+struct Input {
+  engine::Table table;  // a missing cell is NaN, or `kMissingClass`
+  ColumnLayout layout;
+  std::string form;                   // as `Form::description`
+  std::string label;                  // the name of its column or file; empty without labels
+  std::string label_place;            // the same, for a sentence
+  std::vector<LeftOut> left_out;      // columns
+  std::vector<std::string> notes;     // sentences on what was assumed
+  std::vector<std::string> warnings;  // sentences
+  std::vector<Doubt> doubts;
+  std::map<std::string, std::string> spared;  // features that a rule would leave out, and why
+  std::vector<RowNames> keys;
+  std::string line_word;
+  std::vector<Index> lines;  // of each row, in a file without features
+  Index missing_cells = 0;   // among the features, the labels and the columns set aside
+  std::vector<bool> kept;    // for each row of the files, whether the table has it
+  std::vector<std::string> names_before_dropping;
 
   // Drops the table's other rows.
   void keep(const std::vector<bool>& rows);
@@ -22,24 +43,31 @@ struct Input : FileTable {
   std::vector<std::string> all_row_names() const;
 };
 
+// The public API's, by what stands for each in its option and in messages: `<data>`. They are read
+// by the same rules as files.
+using MemoryTables = std::map<std::string, const latentsweep::Table*>;
+
+// Told of a table's shape, or of a low estimate of it, before memory is taken for it. It throws to
+// refuse the table.
+using SizeCheck = std::function<void(const std::string& source, Index rows, Index columns)>;
+
 struct InputRules {
   MemoryTables tables = {};
-  SizeCheck check_size = {};
+  SizeCheck check_size = {};  // beside the stated limits
   bool keep_missing = false;  // no missing cell is an error, and under --missing error no row goes
-  bool spares = false;        // as `ReadRules::spares`
+  bool spares = false;        // the columns that sweeps of format 1 used, so that one can go on
 };
 
-// Applies the input options, and those of the kind that have a role, to the files that `data`
-// names. Throws InputError.
-Input read_input(const engine::Options& options, const engine::StudyKind& kind,
-                 const InputRules& rules = {});
+// All of these throw InputError.
+Input read_input(const ReadSettings& settings, const StudyNeeds& study = {},
+                 const InputRules& given = {});
 
-// Reads rows for a model that was trained with these options, on this layout. Throws InputError.
-Input read_new_rows(const std::string& path, const engine::Options& options,
-                    const engine::StudyKind& kind, const ColumnLayout& trained);
-// A table whose columns have no names may hold just the features, in their order.
-Input read_new_rows(const latentsweep::Table& table, const std::string& source,
-                    const engine::Options& options, const engine::StudyKind& kind,
-                    const ColumnLayout& trained);
+// Rows for a model that was trained on this layout, from a file or one of `tables`. A table whose
+// columns have no names may hold just the features, in their order.
+Input read_new_rows(const std::string& path, const ReadSettings& settings, const StudyNeeds& study,
+                    const ColumnLayout& trained, const MemoryTables& tables = {});
+
+// Against the stated limits. `subject` is as in "a.csv has".
+void check_shape(const std::string& subject, Index rows, Index columns);
 
 }  // namespace latentsweep::host

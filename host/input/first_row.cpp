@@ -1,20 +1,15 @@
-#include "host/input/first_row.hpp"
-
-#include <algorithm>
-#include <functional>
+// Whether a table's first row, and its first column, hold names.
+#include <set>
 #include <unordered_set>
 
-#include "host/input/formats/separator.hpp"
+#include "host/input/formats/splitter.hpp"
+#include "host/input/sample.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-bool is_whole(double number) {
-  return number == std::floor(number);
-}
-
 bool rises(const std::vector<double>& numbers) {
-  return std::adjacent_find(numbers.begin(), numbers.end(), std::greater_equal()) == numbers.end();
+  return std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end();
 }
 
 // A cell of the first row, and what stands below it.
@@ -28,6 +23,8 @@ struct Head {
   double least = HUGE_VAL;
   double most = -HUGE_VAL;
   bool recurs = false;
+
+  bool is_inside() const { return cell.number >= least && cell.number <= most; }
 
   void add(const SampleCell& below) {
     recurs = recurs || below.text == cell.text;
@@ -54,21 +51,29 @@ bool stands_apart(const std::vector<double>& first, const std::vector<const Head
   bool even = first.size() > 3;
   Index fractions_less_wholes = 0;
   for (std::size_t i = 0; i < first.size(); ++i) {
-    inside += first[i] >= heads[i]->least && first[i] <= heads[i]->most ? 1 : 0;
+    inside += heads[i]->is_inside() ? 1 : 0;
     const double step = first[1] - first[0];
     even = even && std::abs(first[i] - first[0] - step * i) < 1e-6 * std::abs(step);
     fractions_less_wholes += heads[i]->numbers - 2 * heads[i]->whole_numbers;
   }
-  const bool whole = std::all_of(first.begin(), first.end(), is_whole);
-  const bool distinct =
-      std::unordered_set<double>(first.begin(), first.end()).size() == first.size();
+  const bool whole = std::ranges::all_of(first, is_whole);
+  const bool distinct = std::set(first.begin(), first.end()).size() == first.size();
   const bool outside = inside == 0;
   if (whole && distinct && first.size() > 5 && 4 * inside < first.size()) return true;
   if (whole && fractions_less_wholes > 0 && (distinct || outside)) return true;
   return even || (outside && rises(first) && (whole || first.size() > 3));
 }
 
-FirstRow judge(const std::vector<Head>& heads) {
+}  // namespace
+
+FirstRow judge_first_row(const Grid& grid) {
+  const auto is_gap = [](const SampleCell& cell) { return !cell.is_text() && !cell.is_number(); };
+  if (grid[0].size() > 1 && std::ranges::all_of(grid[0], is_gap)) return FirstRow::sample;
+  std::vector<Head> heads;
+  for (std::size_t i = 0; i < grid[0].size(); ++i) {
+    heads.push_back({grid[0][i]});
+    for (std::size_t row = 1; row < grid.size(); ++row) heads[i].add(grid[row][i]);
+  }
   std::vector<double> numbers;
   std::vector<std::string> number_cells;
   std::vector<const Head*> number_heads;
@@ -96,44 +101,26 @@ FirstRow judge(const std::vector<Head>& heads) {
     if (names == 0 && std::ranges::any_of(heads, unmeasured) && !heads[0].cell.text.empty()) {
       return odd ? FirstRow::unclear : FirstRow::sample;
     }
-    const auto recurs = [](const Head& head) { return head.recurs; };
     const bool all_text = heads.size() == 1 || heads[0].numbers + heads.back().numbers == 0;
-    return all_text && std::all_of(heads.begin(), heads.end(), recurs) ? FirstRow::sample
-                                                                       : FirstRow::names;
+    return all_text && std::ranges::all_of(heads, &Head::recurs) ? FirstRow::sample
+                                                                 : FirstRow::names;
   }
   if (counts_upward(number_cells) && (numbers.size() >= 3 || heads[0].cell.text.empty())) {
     // Among small whole numbers, 0, 1, 2 may be a sample.
     const bool among = std::ranges::all_of(number_heads, [](const Head* head) {
-      return head->whole_numbers == head->numbers && head->cell.number >= head->least &&
-             head->cell.number <= head->most;
+      return head->whole_numbers == head->numbers && head->is_inside();
     });
     const bool named = names > 0 || heads[0].cell.text.empty() || numbers.size() > 6;
     return among && !named ? FirstRow::unclear : FirstRow::counts_columns;
   }
   if (names > 0) {
     // A sample with a cell like <LOD has fractions that lie among those below.
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      const Head& head = *number_heads[i];
-      if (!is_whole(numbers[i]) && numbers[i] >= head.least && numbers[i] <= head.most) {
-        return FirstRow::unclear;
-      }
+    for (const Head& head : heads) {
+      if (head.is_inside() && !is_whole(head.cell.number)) return FirstRow::unclear;
     }
     return names >= numbers.size() || rises(numbers) ? FirstRow::names : FirstRow::unclear;
   }
   return odd || stands_apart(numbers, number_heads) ? FirstRow::unclear : FirstRow::sample;
-}
-
-}  // namespace
-
-FirstRow judge_first_row(const Grid& grid) {
-  const auto measured = [](const SampleCell& cell) { return !cell.is_text() && !cell.is_number(); };
-  if (grid[0].size() > 1 && std::ranges::all_of(grid[0], measured)) return FirstRow::sample;
-  std::vector<Head> heads;
-  for (const SampleCell& cell : grid[0]) heads.push_back({cell});
-  for (std::size_t row = 1; row < grid.size(); ++row) {
-    for (std::size_t i = 0; i < heads.size(); ++i) heads[i].add(grid[row][i]);
-  }
-  return judge(heads);
 }
 
 bool first_column_names_rows(const Grid& grid, std::size_t first_row, bool numbered) {

@@ -15,19 +15,14 @@ SampleCell sample_cell(const Field& field) {
   using Kind = SampleCell::Kind;
   if (field.is_stored_number()) return {Kind::number, field_text(field), field.number};
   const std::string_view text = stripped(field.text);
-  SampleCell cell{Kind::text, std::string(text.substr(0, kLongestText)), NAN, field.quoted};
-  const bool comma_first = text.find('.') == std::string_view::npos;
-  std::optional<double> number = numeral(text, comma_first ? ',' : '.');
-  if (!number) number = numeral(text, comma_first ? '.' : ',');
-  if (number) {
-    cell.kind = Kind::number;
-    cell.number = *number;
-  } else if (means_missing(text)) {
-    cell.kind = Kind::missing;
-  } else if (means_undetected(text)) {
-    cell.kind = Kind::undetected;
-  }
-  return cell;
+  const char mark = text.find('.') == std::string_view::npos ? ',' : '.';
+  std::optional<double> number = numeral(text, mark);
+  if (!number) number = numeral(text, other_mark(mark));
+  const Kind kind = number                   ? Kind::number
+                    : means_missing(text)    ? Kind::missing
+                    : means_undetected(text) ? Kind::undetected
+                                             : Kind::text;
+  return {kind, std::string(text.substr(0, kLongestText)), number.value_or(NAN), field.quoted};
 }
 
 // As "% CD4" and "# of cells" do, before their numbers or beside more such names.
@@ -64,10 +59,9 @@ std::string field_text(const Field& field) {
 }
 
 bool starts_like_comment(std::span<const Field> fields) {
-  if (fields.empty()) return false;
+  if (fields.empty() || fields[0].text.empty()) return false;
   const std::string_view text = fields[0].text;
-  if (text.empty() || (text[0] >= '-' && text[0] <= '9' && text[0] != '/'))
-    return false;  // most rows
+  if (text[0] >= '-' && text[0] <= '9' && text[0] != '/') return false;  // most rows
   if (names_a_measure(fields)) return false;
   if (text.starts_with('#')) return !means_missing(text) && !is_spreadsheet_error(fields);
   if (text.starts_with('!')) return text.find('_') != std::string_view::npos;  // as GEO's do
@@ -98,7 +92,7 @@ std::vector<SampleLine> take_sample(Records& records, Index skip) {
     if (skip > 0 && records.line() <= skip) continue;
     SampleLine line = sample_line(records.fields(), records.line());
     const bool spacing = line.blank() && line.fields < 2 && (lines.empty() || lines.back().blank());
-    if (spacing && records.form().header == Form::Header::unknown) continue;
+    if (spacing && records.form().by_hand()) continue;
     fields += line.fields;
     whole_lines += line.filled > 2 ? 1 : 0;
     lines.push_back(std::move(line));

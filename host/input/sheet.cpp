@@ -2,29 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <ranges>
+#include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/column_roles.hpp"
-#include "host/input/first_row.hpp"
-#include "host/input/formats/limits.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
-
-using engine::InputError;
-
-Grid turned(const Grid& grid) {
-  Grid result(grid[0].size());
-  for (const std::vector<SampleCell>& row : grid) {
-    for (std::size_t i = 0; i < row.size(); ++i) result[i].push_back(row[i]);
-  }
-  return result;
-}
 
 std::string name_in(const Field& field) {
   return std::string(stripped(field_text(field)));
@@ -38,67 +24,60 @@ Sheet::Sheet(Records& records, std::string source, const FormOptions& options)
   outline_ = find_outline(take_sample(records_, skip), form(), options, source_);
   if (outline_.width == 0) throw InputError(source_ + " has no columns.", "Give a table.");
   if (outline_.titles > 0) {
-    notes_.push_back(fmt::format("The table of {} starts at {} {}, below {} of titles or comments.",
-                                 source_, form().line_word, outline_.first_line,
-                                 counted(outline_.titles, form().line_word)));
+    note("The table of {} starts at {}, below {} of titles or comments.",
+         form().place(outline_.first_line), counted(outline_.titles, form().line_word));
   }
-  if (outline_.units_line > 0) {
-    notes_.push_back(
-        fmt::format("In {}, {} {} holds units.", source_, form().line_word, outline_.units_line));
-  }
-  if (outline_.short_header) {
-    notes_.push_back(fmt::format(
-        "The header of {} is one field short, so each later line starts with its name.", source_));
-  }
+  if (outline_.units_line > 0) note("In {}, {} holds units.", form().place(outline_.units_line));
+  if (outline_.short_header)
+    note("The header of {} is one field short, so each later line starts with its name.");
   if (transposed_) {
-    outline_.grid = turned(outline_.grid);
-    notes_.push_back(fmt::format("The samples of {} are its columns (--transpose).", source_));
+    for (const std::vector<SampleCell>& line :
+         std::exchange(outline_.grid, Grid(grid()[0].size()))) {
+      for (std::size_t i = 0; i < line.size(); ++i) outline_.grid[i].push_back(line[i]);
+    }
+    note("The samples of {} are its columns (--transpose).");
   }
   find_header(options);
   if (transposed_ && has_header_) find_annotations();
   read_names();
 }
 
+void Sheet::note(std::string_view sentence, std::string_view first, std::string_view second) {
+  notes_.push_back(fmt::format(fmt::runtime(sentence), source_, first, second));
+}
+
+bool Sheet::starts_with_names(const FormOptions& options) {
+  const FirstRow verdict = judge_first_row(grid());
+  const std::string first = place(transposed_ ? 1 : outline_.first_line);
+  if (verdict == FirstRow::counts_columns)
+    note("In {}, {} counts upward, so it is taken for the header.", first);
+  if (verdict != FirstRow::unclear) return verdict != FirstRow::sample;
+  const auto number = std::ranges::find_if(grid()[0], &SampleCell::is_number);
+  throw InputError(
+      fmt::format("{}, {}: this may be a sample, or a header{}.", source_, first,
+                  number == grid()[0].end() ? "" : " that holds numbers, such as " + number->text),
+      options.text_alone
+          ? "Start the file with a line of names that begin with a letter."
+          : "Use --header yes if these are names, and --header no if it is a sample.");
+}
+
 void Sheet::find_header(const FormOptions& options) {
-  const Grid& grid = outline_.grid;
-  const Form::Header known = form().header;
   const bool names_on_top =
-      known == Form::Header::present || outline_.short_header || outline_.commented_header;
-  if (known == Form::Header::absent) {
-    has_header_ = false;
-  } else if (options.header && (transposed_ || !names_on_top)) {
-    has_header_ = *options.header;
-  } else if (transposed_ || !names_on_top) {
-    const FirstRow verdict = judge_first_row(grid);
-    const std::string first = place(transposed_ ? 1 : outline_.first_line);
-    if (verdict == FirstRow::unclear) {
-      const auto number = std::ranges::find_if(grid[0], &SampleCell::is_number);
-      throw InputError(
-          fmt::format(
-              "{}, {}: this may be a sample, or a header{}.", source_, first,
-              number == grid[0].end() ? "" : " that holds numbers, such as " + number->text),
-          options.text_alone
-              ? "Start the file with a line of names that begin with a letter."
-              : "Use --header yes if these are names, and --header no if it is a sample.");
-    }
-    if (verdict == FirstRow::counts_columns) {
-      notes_.push_back(
-          fmt::format("In {}, {} counts upward, so it is taken for the header.", source_, first));
-    }
-    has_header_ = verdict != FirstRow::sample;
-  }
+      form().header == Form::Header::present || outline_.short_header || outline_.commented_header;
+  has_header_ = form().header != Form::Header::absent;
+  if (has_header_ && (transposed_ || !names_on_top))
+    has_header_ = options.header ? *options.header : starts_with_names(options);
   // In a transposed file this is the top line, where samples may be numbered too.
   names_rows_ = (transposed_ && names_on_top) ||
-                first_column_names_rows(grid, has_header_ ? 1 : 0, transposed_ && has_header_);
-  if (!has_header_ && known == Form::Header::unknown) {
-    notes_.push_back(fmt::format("{} has no {}, so its {}s are named by position.", source_,
-                                 transposed_ ? "column of names" : "header",
-                                 transposed_ ? form().line_word : "column"));
+                first_column_names_rows(grid(), has_header_ ? 1 : 0, transposed_ && has_header_);
+  if (!form().by_hand()) return;
+  if (!has_header_) {
+    note("{} has no {}, so its {}s are named by position.",
+         transposed_ ? "column of names" : "header", transposed_ ? form().line_word : "column");
   }
-  if (transposed_ && !names_rows_ && !grid[0][0].text.empty() && known == Form::Header::unknown) {
-    notes_.push_back(fmt::format(
-        "In {}, {} {} is not taken for the samples' names; if it holds them, use --drop 1.",
-        source_, form().line_word, outline_.first_line));
+  if (transposed_ && !names_rows_ && !grid()[0][0].text.empty()) {
+    note("In {}, {} is not taken for the samples' names; if it holds them, use --drop 1.",
+         form().place(outline_.first_line));
   }
 }
 
@@ -122,43 +101,32 @@ void Sheet::find_annotations() {
 
 void Sheet::read_names() {
   records_.rewind();
-  if (transposed_) {
-    while (next_line()) {
-      if (std::ssize(lines_) > kMostColumns + kMostColumns / 100) {
-        throw InputError(fmt::format("{} has more than the limit of {}.", source_,
-                                     counted(kMostColumns, "feature")),
-                         "Give fewer features, or check whether --transpose is right for it.");
-      }
-      lines_.push_back(records_.line());
-      header_.push_back(name_in(cells_[0]));
+  if (!transposed_ && next_line())
+    std::ranges::transform(cells_, std::back_inserter(header_), name_in);
+  while (transposed_ && next_line()) {
+    if (lines_.size() > kMostFields) {
+      throw InputError(
+          source_ + " has more than the limit of " + counted(kMostColumns, "feature") + '.',
+          "Give fewer features, or check whether --transpose is right for it.");
     }
-  } else {
-    next_line();
-    std::vector<std::string> names;
-    for (const Field& field : cells_) names.push_back(name_in(field));
-    header_ = std::move(names);
+    lines_.push_back(records_.line());
+    header_.push_back(name_in(cells_[0]));
   }
-  if (!has_header_) {
-    for (std::size_t i = 0; i < header_.size(); ++i) header_[i] = name_by_position(i);
-  }
+  for (std::size_t i = 0; !has_header_ && i < header_.size(); ++i) header_[i] = name_by_position(i);
   if (names_rows_ && (transposed_ || !has_header_)) header_[0].clear();
 }
 
 bool Sheet::lacks_numbers(std::size_t position) const {
-  const Grid& grid = outline_.grid;
-  if (position >= grid[0].size()) return false;
-  return std::all_of(grid.begin() + (has_header_ ? 1 : 0), grid.end(), [&](const auto& row) {
-    return row[position].is_text() || row[position].kind == SampleCell::Kind::missing;
-  });
+  return position < grid()[0].size() && std::ranges::all_of(first_samples(), [&](const auto& row) {
+           return row[position].is_text() || row[position].is_missing();
+         });
 }
 
 char Sheet::likely_decimal_mark() const {
   Index lead = 0;  // of the cells that only a comma explains, over those that only a point does
-  for (std::size_t row = has_header_ ? 1 : 0; row < std::min<std::size_t>(outline_.grid.size(), 20);
-       ++row) {
-    for (const SampleCell& cell : outline_.grid[row]) {
-      if (cell.is_number())
-        lead += (numeral(cell.text, ',') ? 1 : 0) - (numeral(cell.text, '.') ? 1 : 0);
+  for (std::size_t row = has_header_ ? 1 : 0; row < grid().size() && row < 20; ++row) {
+    for (const SampleCell& cell : grid()[row]) {
+      lead += cell.is_number() ? !numeral(cell.text, '.') - !numeral(cell.text, ',') : 0;
     }
   }
   return lead > 0 || (lead == 0 && form().separator == ';') ? ',' : '.';
@@ -189,7 +157,7 @@ bool Sheet::next_line() {
       take_first_line();
       return true;
     }
-    if (!holds_row_ && form().header == Form::Header::unknown && passes_over(fields)) continue;
+    if (!holds_row_ && form().by_hand() && passes_over(fields)) continue;
     // With a single column, a blank line between rows is a missing cell.
     holds_row_ = held_blanks_ > 0;
     if (holds_row_) line_ -= held_blanks_--;
@@ -201,20 +169,17 @@ bool Sheet::next_line() {
 }
 
 void Sheet::take_first_line() {
-  std::vector<Field> fields = records_.fields();
-  if (outline_.short_header) fields.insert(fields.begin(), Field{});
-  if (outline_.commented_header) {
-    std::string_view& name = fields[0].text;
-    const std::string_view bare =
-        stripped(name.substr(std::min(name.find_first_not_of("#/"), name.size())));
-    if (form().separator == ' ' && name.size() == 1) {
-      fields.erase(fields.begin());
-    } else if (!bare.empty() && !bare.starts_with("of ")) {
-      name = bare;
-    }
+  padded_ = records_.fields();
+  if (outline_.short_header) padded_.insert(padded_.begin(), Field{});
+  if (outline_.mark_alone) {
+    padded_.erase(padded_.begin());
+  } else if (outline_.commented_header) {
+    std::string_view& name = padded_[0].text;
+    const auto bare = stripped(name.substr(std::min(name.find_first_not_of("#/"), name.size())));
+    if (!bare.empty() && !bare.starts_with("of ")) name = bare;
   }
-  fields.resize(outline_.width);
-  cells_ = padded_ = std::move(fields);
+  padded_.resize(outline_.width);
+  cells_ = padded_;
 }
 
 bool Sheet::passes_over(std::span<const Field> fields) {
@@ -224,22 +189,16 @@ bool Sheet::passes_over(std::span<const Field> fields) {
   if (!plain || footer_.count > 0) {
     if (std::ranges::all_of(fields, &Field::empty)) {
       last_blank_ = line_;
-      if (width == 1) {
-        ++held_blanks_;
-      } else if (fields.size() > 1) {
-        pass(empty_);
-      }
-      return true;
+      if (width == 1) ++held_blanks_;
+      return width == 1 || fields.size() < 2 || pass(empty_);
     }
     // Most such lines are rows whose last cell is missing, and those are told quickly.
     const bool may_be_note = footer_.count > 0 || last_blank_ == line_ - 1 ||
                              fields.size() != outline_.row_fields || width < 2 || fields[1].empty();
     if (may_be_note || starts_like_comment(fields)) {
       const SampleLine line = sample_line(fields, line_);
-      if (line.comment ? !outline_.is_row(line) : is_note(line)) {
-        pass(line.comment ? comments_ : footer_);
-        return true;
-      }
+      if (line.comment ? !outline_.is_row(line) : is_note(line))
+        return pass(line.comment ? comments_ : footer_);
     }
   }
   if (footer_.count > 0) {
@@ -247,9 +206,7 @@ bool Sheet::passes_over(std::span<const Field> fields) {
                                  source_, form().line_word, footer_.first, line_),
                      "Complete it, remove it, or start it with # if it is a note.");
   }
-  if (!repeats_header(fields)) return false;
-  pass(repeats_);
-  return true;
+  return repeats_header(fields) && pass(repeats_);
 }
 
 // A line cut short within its first field must not pass for one.
@@ -266,18 +223,16 @@ bool Sheet::is_note(const SampleLine& line) const {
          text.find(": ") != std::string::npos;
 }
 
-// As where files were joined.
+// As where files were joined. Below the names 0, 1, 2, a table of counts may well hold that row.
 bool Sheet::repeats_header(std::span<const Field> fields) const {
   if (!has_header_ || transposed_ || header_.size() < 2 || fields.size() < header_.size())
     return false;
-  if (!std::ranges::equal(header_, fields.first(header_.size()), {}, {}, &Field::text))
-    return false;
-  // Below the names 0, 1, 2, a table of counts may well hold that row.
-  return std::ranges::any_of(outline_.grid, [](const std::vector<SampleCell>& row) {
-    return std::ranges::any_of(row, [](const SampleCell& cell) {
-      return cell.is_text() || (cell.is_number() && cell.number != std::floor(cell.number));
-    });
-  });
+  const auto is_no_count = [](const SampleCell& cell) {
+    return cell.is_text() || (cell.is_number() && !is_whole(cell.number));
+  };
+  return std::ranges::equal(header_, fields.first(header_.size()), {}, {}, &Field::text) &&
+         std::ranges::any_of(
+             grid(), [&](const auto& row) { return std::ranges::any_of(row, is_no_count); });
 }
 
 void Sheet::fit(std::span<const Field> fields) {
@@ -287,26 +242,19 @@ void Sheet::fit(std::span<const Field> fields) {
     padded_.resize(width);
     fields = padded_;
   }
-  if (fields.size() >= width && std::ranges::all_of(fields.subspan(width), &Field::empty)) {
-    cells_ = fields.first(width);
-    return;
-  }
-  const bool against_first = outline_.first_fields == width;
-  throw InputError(
-      fmt::format("{}, {} {}: the row has {}, and {} {}.", source_, form().line_word, line_,
-                  counted(std::ssize(fields), "field"),
-                  against_first ? fmt::format("{} {} has", form().line_word, outline_.first_line)
-                                : "the rows above it have",
-                  width),
-      length_remedy(fields.size(), width, form()));
+  cells_ = fields.first(std::min(width, fields.size()));
+  if (fields.size() >= width && std::ranges::all_of(fields.subspan(width), &Field::empty)) return;
+  const std::string others = outline_.first_fields == width
+                                 ? form().place(outline_.first_line) + " has"
+                                 : "the rows above it have";
+  throw InputError(fmt::format("{}, {}: the row has {}, and {} {}.", source_, form().place(line_),
+                               counted(std::ssize(fields), "field"), others, width),
+                   length_remedy(fields.size(), width, form()));
 }
 
-void Sheet::pass(Passed& passed) const {
+bool Sheet::pass(Passed& passed) const {
   if (passed.count++ == 0) passed.first = line_;
-}
-
-std::string Sheet::cross_word() const {
-  return form().line_word == "column" ? "row" : "column";
+  return true;
 }
 
 std::string Sheet::place(Index record) const {
@@ -316,7 +264,7 @@ std::string Sheet::place(Index record) const {
 std::string Sheet::place(Index record, std::size_t position) const {
   const std::string title = column_title(header_, position);
   if (!transposed_) return fmt::format("{}, {} {}", place(record), cross_word(), title);
-  return fmt::format("{} {}{}, {}", form().line_word, lines_[position],
+  return fmt::format("{}{}, {}", form().place(lines_[position]),
                      title.starts_with('"') ? " (" + title + ')' : "", place(record));
 }
 
@@ -329,8 +277,8 @@ std::vector<std::string> Sheet::notes() const {
                                     {repeats_, "repeated header"},
                                     {footer_, "closing note"}}) {
     if (lines.count == 0) continue;
-    passed.push_back(fmt::format("{} ({} {} {})", counted(lines.count, noun),
-                                 lines.count > 1 ? "from" : "at", form().line_word, lines.first));
+    passed.push_back(fmt::format("{} ({} {})", counted(lines.count, noun),
+                                 lines.count > 1 ? "from" : "at", form().place(lines.first)));
   }
   if (!passed.empty())
     notes.push_back(fmt::format("Passed over in {}: {}.", source_, listed(passed)));

@@ -1,15 +1,36 @@
 // A file's table, without the titles, comments and notes around it.
 #pragma once
 
-#include <span>
-#include <string>
-#include <vector>
-
 #include "host/input/columns.hpp"
-#include "host/input/formats/records.hpp"
-#include "host/input/outline.hpp"
+#include "host/input/sample.hpp"
 
 namespace latentsweep::host {
+
+// Where it starts, and how wide it is.
+struct Outline {
+  Index first_line = 0;
+  std::size_t first_fields = 0;
+  std::size_t row_fields = 0;  // of most rows
+  std::size_t width = 0;       // with the row names, and without separators at the lines' ends
+  Index usual_filled = 0;      // as `SampleLine::filled`
+  Index titles = 0;            // lines above it that are not blank
+  Index units_line = -1;       // below the header, if there is one
+  bool short_header = false;
+  bool commented_header = false;
+  bool mark_alone = false;  // that header's # is a field of its own
+  bool text_first = false;  // whether the first column holds text
+  Grid grid = {};           // its top left corner
+
+  // Whether a line that starts like a comment is a row whose name starts with #.
+  bool is_row(const SampleLine& line) const;
+};
+
+// Throws InputError where the lines leave it open.
+Outline find_outline(const std::vector<SampleLine>& lines, const Form& form,
+                     const FormOptions& options, const std::string& source);
+
+// What to do about a row with these many fields, in a table of that width.
+std::string length_remedy(std::size_t fields, std::size_t width, const Form& form);
 
 // Works out from the first lines where the table is, and whether it has a header. Throws InputError
 // where they leave that open, and for a row of another length.
@@ -21,11 +42,15 @@ class Sheet {
   const std::vector<std::string>& header() const { return header_; }
   bool has_header() const { return has_header_; }
   bool transposed() const { return transposed_; }
+  const std::string& source() const { return source_; }
   const Form& form() const { return records_.form(); }
 
   // What the first rows suggest.
   const Grid& grid() const { return outline_.grid; }  // with the header, and a row for each sample
-  bool names_rows() const { return names_rows_; }     // in the first column
+  std::span<const std::vector<SampleCell>> first_samples() const {
+    return std::span(grid()).subspan(has_header_ ? 1 : 0);
+  }
+  bool names_rows() const { return names_rows_; }  // in the first column
   bool lacks_numbers(std::size_t position) const;
   char likely_decimal_mark() const;
 
@@ -57,6 +82,9 @@ class Sheet {
     Index first = 0;
   };
 
+  // The sentence names the source, and then the others.
+  void note(std::string_view sentence, std::string_view first = {}, std::string_view second = {});
+  bool starts_with_names(const FormOptions& options);
   void find_header(const FormOptions& options);
   void find_annotations();
   void read_names();
@@ -66,8 +94,8 @@ class Sheet {
   bool is_note(const SampleLine& line) const;
   bool repeats_header(std::span<const Field> fields) const;
   void fit(std::span<const Field> fields);
-  void pass(Passed& passed) const;
-  std::string cross_word() const;
+  bool pass(Passed& passed) const;  // always true
+  const char* cross_word() const { return form().line_word == "column" ? "row" : "column"; }
 
   Records& records_;
   std::string source_;

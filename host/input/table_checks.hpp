@@ -1,35 +1,28 @@
-// What a table is refused for, or doubted, once its cells are read. Refusals are InputErrors.
+// What a table is refused for, or doubted. Refusals are InputErrors.
 #pragma once
-
-#include <map>
-#include <string>
-#include <vector>
 
 #include "host/input/scan.hpp"
 #include "host/input/table_reader.hpp"
 
 namespace latentsweep::host {
 
+// One with a row for each measurement, as a qPCR instrument writes one for each well.
+void refuse_long_form(const Sheet& sheet);
+
 struct ScannedTable {
   const Sheet& sheet;
-  const std::string& source;
   const ReadRules& rules;
   const ColumnChoice& choice;
   const Scan& scan;
-  std::vector<NumberColumn> features;
+  const Tallies& features;
 };
 
-// Totals, and a second line of names, which would pass for data.
-void check_stray_lines(const ScannedTable& table);
-void doubt_unnamed_summary(const ScannedTable& table, std::vector<engine::Doubt>& doubts);
+// Stray lines that would pass for data, cells that are no numbers, and whether the columns of
+// `numbers` bear out the decimal mark that they were read with. Adds to the doubts and the notes.
+void check_cells(const ScannedTable& table, const Tallies& numbers, char mark, Input& file);
 
-// Text and infinities among the features.
-void check_cells(const ScannedTable& table);
-
-// Refuses cells below detection, unless the rules say how to read them.
-void settle_undetected(const ScannedTable& table, std::vector<std::string>& notes);
-
-// Refuses any, unless the rules allow them. `in_texts` has those of the other columns, by position.
-Index count_missing(const ScannedTable& table, const std::map<std::size_t, Sightings>& in_texts);
+// Refuses any, unless the rules allow them. `missing` has those of the columns that are no
+// features.
+Index count_missing(const ScannedTable& table, Sightings missing);
 
 }  // namespace latentsweep::host

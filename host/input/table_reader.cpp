@@ -2,17 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <ranges>
 #include <set>
 
-#include "engine/core/errors.hpp"
-#include "host/input/decimal_mark.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/open.hpp"
-#include "host/input/long_form.hpp"
-#include "host/input/scan.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/input/table_checks.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
@@ -20,8 +12,6 @@
 
 namespace latentsweep::host {
 namespace {
-
-using engine::InputError;
 
 // As "<0.1" or "5.0 mg" do, and the negatives of accounts: "(2.5)" and "2.5-".
 bool holds_a_quantity(std::string_view cell) {
@@ -43,12 +33,10 @@ class TableReader {
               const ReadRules& rules)
       : sheet_(records, source, rules.form),
         header_(sheet_.header()),
-        source_(source),
         rules_(rules),
         choice_(choose(header_)),
         mark_(rules.form.decimal.value_or(sheet_.likely_decimal_mark())) {
-    if (!choice_.side_only && !choice_.named && !rules.allow_long_form)
-      refuse_long_form(sheet_, source);
+    if (!choice_.side_only && !choice_.named && !rules.allow_long_form) refuse_long_form(sheet_);
     for (std::size_t i = 0; rules.keeps_keys && i < sheet_.grid()[0].size(); ++i) {
       if (may_name_rows(i)) keys_.push_back(i);
     }
@@ -60,9 +48,11 @@ class TableReader {
     std::erase_if(keys_, [&](std::size_t key) { return std::ranges::count(aside, key) > 0; });
   }
 
-  FileTable read() {
+  Input read() {
     scan([&](std::size_t position) { return choice_.named || !sheet_.lacks_numbers(position); });
-    const bool other_mark = !rules_.form.decimal && shows_other_mark(number_columns());
+    const bool other_mark = !rules_.form.decimal &&
+                            std::ranges::none_of(number_columns(), &Tally::marked) &&
+                            sightings_in(number_columns(), &Oddities::other_mark).count > 0;
     std::vector<bool> numeric(header_.size());
     bool lacks_room = false;
     for (const Tally& tally : features()) {
@@ -73,24 +63,17 @@ class TableReader {
     if (other_mark || lacks_room) scan([&](std::size_t position) { return numeric[position]; });
 
     choose_features();
-    ScannedTable scanned{sheet_, source_, rules_, choice_, scan_, {}};
-    for (const Tally* tally : used_) scanned.features.push_back({tally, view(*tally)});
-    check_stray_lines(scanned);
-    check_cells(scanned);
-    doubt_unnamed_summary(scanned, file_.doubts);
+    const ScannedTable scanned{sheet_, rules_, choice_, scan_, used_};
     file_.notes = sheet_.notes();
-    std::ranges::move(check_decimal_mark(number_columns(), mark_, rules_.form.decimal.has_value(),
-                                         sheet_, source_),
-                      std::back_inserter(file_.notes));
-    settle_undetected(scanned, file_.notes);
+    check_cells(scanned, number_columns(), mark_, file_);
     gather_features();
-    gather_texts();
-    file_.missing_cells = count_missing(scanned, missing_texts_);
+    file_.missing_cells = count_missing(scanned, gather_texts());
+    file_.kept.assign(scan_.rows, true);
     file_.form = sheet_.form().description;
     file_.line_word = sheet_.form().line_word;
     file_.lines = std::move(scan_.records);
     file_.left_out = std::move(choice_.left_out);
-    std::ranges::copy(sheet_.annotations(), std::back_inserter(file_.left_out));
+    append(file_.left_out, sheet_.annotations());
     if (!sheet_.has_header()) file_.layout.unnamed_columns = header_.size();
     return std::move(file_);
   }
@@ -102,13 +85,12 @@ class TableReader {
     const bool numbered = position == 0 && (!choice_.side_only || choice_.side.contains("labels"));
     const bool any_cells = is_id_name(header_[position]) || (position == 0 && choice_.row_names);
     std::set<std::string_view> seen;
-    return std::ranges::all_of(
-        sheet_.grid() | std::views::drop(sheet_.has_header() ? 1 : 0), [&](const auto& row) {
-          const SampleCell& cell = row[position];
-          const bool fits = cell.is_text() ? !looks_like_date(cell.text)
-                                           : numbered && cell.number == std::floor(cell.number);
-          return any_cells || (fits && seen.insert(cell.text).second);
-        });
+    return std::ranges::all_of(sheet_.first_samples(), [&](const auto& row) {
+      const SampleCell& cell = row[position];
+      const bool fits =
+          cell.is_text() ? !looks_like_date(cell.text) : numbered && is_whole(cell.number);
+      return any_cells || (fits && seen.insert(cell.text).second);
+    });
   }
 
   void scan(const std::function<bool(std::size_t position)>& needs_room) {
@@ -130,14 +112,14 @@ class TableReader {
     if (names_rows()) scan_.names[0];
     for (const std::size_t position : keys_) scan_.names[position];
     scan_.keeps_records = choice_.side_only;
-    const auto check_size = [this](Index rows, Index columns) {
-      check_shape(source_ + " has at least", rows, columns);
-      if (rules_.check_size) rules_.check_size(source_, rows, columns);
+    const auto check_size = [this](const std::string& source, Index rows, Index columns) {
+      check_shape(source + " has at least", rows, columns);
+      if (rules_.given.check_size) rules_.given.check_size(source, rows, columns);
     };
     scan_sheet(sheet_, CellReader(mark_, rules_.undetected, rules_.missing_values), check_size,
                scan_);
     if (scan_.rows > 0) return;
-    throw InputError(source_ + " has a header and no rows.",
+    throw InputError(sheet_.source() + " has a header and no rows.",
                      sheet_.transposed()
                          ? "Put a column a sample beside the names, or leave out --transpose."
                          : "Put a row a sample below it.");
@@ -155,18 +137,11 @@ class TableReader {
     return choice_.named || (tally.odd().missing.count < scan_.rows && !tally.is_text(scan_.rows));
   }
 
-  ColumnView view(const Tally& tally) const {
-    if (tally.slot < 0) return {};
-    return {scan_.values.data() + tally.slot, scan_.slots, scan_.rows};
-  }
-
-  std::vector<NumberColumn> number_columns() const {
-    std::vector<NumberColumn> columns;
+  Tallies number_columns() const {
+    Tallies columns;
     for (const Tally& tally : scan_.tallies) {
       const bool side = scan_.texts.contains(tally.position);
-      if (side ? tally.odd().unusable.count == 0 : holds_numbers(tally)) {
-        columns.push_back({&tally, view(tally)});
-      }
+      if (side ? tally.odd().unusable.count == 0 : holds_numbers(tally)) columns.push_back(&tally);
     }
     return columns;
   }
@@ -189,7 +164,7 @@ class TableReader {
     for (const Tally& tally : features()) {
       if (reason_to_leave_out(tally) != nullptr) continue;
       names.emplace_back(header_[tally.position]);
-      columns.push_back(view(tally));
+      columns.push_back(scan_.view(tally));
     }
     const bool starts_table = sheet_.form().header != Form::Header::absent && !columns.empty() &&
                               features()[0].position == 0 &&
@@ -202,7 +177,7 @@ class TableReader {
       if (role.reason == nullptr) role = *next++;
       const bool declared = sheet_.form().is_text(tally.position);
       if (role.reason == nullptr && declared && !choice_.named) role = {"not declared numeric"};
-      if (role.reason == nullptr || (rules_.spares && !role.in_format_1)) {
+      if (role.reason == nullptr || (rules_.given.spares && !role.in_format_1)) {
         if (role.reason != nullptr)
           file_.spared[column_name(header_, tally.position)] = role.reason;
         used_.push_back(&tally);
@@ -214,7 +189,7 @@ class TableReader {
       if (role.reason == std::string_view("IDs") && tally.position == 0) name_rows_by_number(tally);
     }
     if (!used_.empty() || choice_.side_only) return;
-    throw InputError(fmt::format("{} has no column of numbers to use.{}", source_,
+    throw InputError(fmt::format("{} has no column of numbers to use.{}", sheet_.source(),
                                  left_out_sentence(choice_.left_out)),
                      sheet_.form().separator == 0
                          ? "Give a table with a row a sample, or name the features with --columns."
@@ -234,7 +209,7 @@ class TableReader {
   // Numbers that only count the rows are their names already.
   void name_rows_by_number(const Tally& tally) {
     if (names_rows() || tally.numbers(scan_.rows) < scan_.rows) return;
-    const ColumnView ids = view(tally);
+    const ColumnView ids = scan_.view(tally);
     bool counting = true;
     for (Index row = 0; row < ids.rows; ++row) {
       if (std::abs(ids[row]) > 0x1p53) return;  // its last digits are lost
@@ -245,10 +220,9 @@ class TableReader {
     }
   }
 
-  // Packs the used columns toward the front of the values.
   void gather_features() {
     engine::Table& table = file_.table;
-    table.source = source_;
+    table.source = sheet_.source();
     table.rows = scan_.rows;
     for (const std::size_t position : keys_) {
       file_.keys.push_back(
@@ -257,23 +231,22 @@ class TableReader {
     if (names_rows() && !std::ranges::all_of(scan_.names[0], &std::string::empty)) {
       table.row_names = std::move(scan_.names[0]);
     }
+    std::vector<Index> slots;
     for (const Tally* tally : used_) {
       table.columns.push_back(column_name(header_, tally->position));
       file_.layout.features.push_back({table.columns.back(), tally->position});
+      slots.push_back(tally->slot);
     }
-    std::vector<double>& values = table.values = std::move(scan_.values);
-    if (std::ssize(used_) == scan_.slots) return;
-    std::size_t packed = 0;
-    for (Index row = 0; row < table.rows; ++row) {
-      for (const Tally* tally : used_) values[packed++] = values[row * scan_.slots + tally->slot];
-    }
-    values.resize(packed);
+    table.values = std::move(scan_.values);
+    keep_columns(table, slots, scan_.slots);
   }
 
-  void gather_texts() {
+  // Returns their missing cells.
+  Sightings gather_texts() {
+    std::map<std::size_t, Sightings> by_position;
     if (choice_.label) {
       const std::size_t position = *choice_.label;
-      file_.table.labels = scan_.texts.at(position).as_labels(missing_texts_[position]);
+      file_.table.labels = scan_.texts.at(position).as_labels(by_position[position]);
       file_.label = column_name(header_, position);
       file_.label_place = "column " + title(position);
     }
@@ -289,37 +262,43 @@ class TableReader {
         blank = blank || missing[position].count == scan_.rows;
       }
       if (blank && choice_.new_rows) continue;  // as good as absent
-      for (const auto& [position, seen] : missing) missing_texts_[position] = seen;
+      for (const auto& [position, seen] : missing) by_position[position] = seen;
       file_.table.side[key] = std::move(columns);
       file_.layout.side[key] = std::move(names);
     }
+    Sightings all;
+    for (const auto& [position, seen] : by_position) all.merge(seen, position);
+    return all;
   }
 
   std::string title(std::size_t position) const { return column_title(header_, position); }
 
   Sheet sheet_;
   const std::vector<std::string>& header_;
-  const std::string& source_;
   const ReadRules& rules_;
   ColumnChoice choice_;
   char mark_;
 
   Scan scan_;  // its tallies start with those of the candidate features
-  std::vector<const Tally*> used_;
+  Tallies used_;
   std::vector<std::size_t> keys_;  // the positions of the columns that may name the rows
-  std::map<std::size_t, Sightings> missing_texts_;  // by position
-  FileTable file_;
+  Input file_;
 };
 
 }  // namespace
 
-FileTable read_table(const std::string& path, const ColumnChooser& choose, const ReadRules& rules) {
-  return read_records(*open_records(path, rules.form), source_name(path), choose, rules);
+Input read_records(Records& records, const std::string& source, const ColumnChooser& choose,
+                   const ReadRules& rules) {
+  return TableReader(records, source, choose, rules).read();
 }
 
-FileTable read_records(Records& records, const std::string& source, const ColumnChooser& choose,
-                       const ReadRules& rules) {
-  return TableReader(records, source, choose, rules).read();
+void keep_columns(engine::Table& table, const std::vector<Index>& places, Index width) {
+  if (std::ssize(places) == width) return;
+  std::size_t packed = 0;
+  for (Index row = 0; row < table.rows; ++row) {
+    for (const Index place : places) table.values[packed++] = table.values[row * width + place];
+  }
+  table.values.resize(packed);
 }
 
 void check_shape(const std::string& subject, Index rows, Index columns) {

@@ -1,6 +1,4 @@
-#include "host/input/text_column.hpp"
-
-#include "host/input/sample.hpp"
+#include "host/input/scan.hpp"
 #include "host/text/spelling.hpp"
 
 namespace latentsweep::host {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/core/study.hpp"
-#include "host/input/memory_table.hpp"
+#include "host/input/dataset.hpp"
 #include "host/options/table.hpp"
 
 namespace latentsweep::host {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "engine/core/errors.hpp"
-#include "host/input/formats/text.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/options/values.hpp"
 #include "host/text/words.hpp"
 

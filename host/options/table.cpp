@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "engine/core/errors.hpp"
-#include "host/input/formats/separator.hpp"
-#include "host/input/formats/text.hpp"
+#include "host/input/formats/bytes.hpp"
+#include "host/input/formats/splitter.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"

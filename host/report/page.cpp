@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/input/screening/account.hpp"
+#include "host/options/reading.hpp"
 #include "host/report/markup.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"

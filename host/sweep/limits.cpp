@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "engine/core/errors.hpp"
-#include "host/input/table_reader.hpp"
 #include "host/text/numbers.hpp"
 
 namespace latentsweep::host {

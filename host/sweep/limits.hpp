@@ -1,7 +1,7 @@
 // Refuses a study that is past a stated limit or the memory at hand, before it allocates.
 #pragma once
 
-#include "host/input/table_reader.hpp"
+#include "host/input/dataset.hpp"
 #include "host/options/request.hpp"
 #include "host/sweep/scheduler.hpp"
 

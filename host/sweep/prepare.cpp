@@ -9,6 +9,7 @@
 #include "engine/core/user_generator.hpp"
 #include "host/input/screening/account.hpp"
 #include "host/input/screening/screening.hpp"
+#include "host/options/reading.hpp"
 #include "host/options/spec.hpp"
 #include "host/options/values.hpp"
 #include "host/store/data.hpp"
@@ -82,9 +83,10 @@ PreparedStudy plan_study(const StudyRequest& given, std::optional<Input> input, 
 
   std::optional<engine::Table> table;
   if (input) {
-    const Account account = account_of(*input, options);
-    planned.remarks = account.warnings;
-    planned.remarks.insert(planned.remarks.begin(), account.description);
+    const Account account = account_of(*input, read_settings(options));
+    planned.remarks = {account.description};
+    for (const std::string& warning : account.warnings)
+      planned.remarks.push_back(std::string(kWarning) + warning);
     table = std::move(input->table);
     planned.recipe.layout = std::move(input->layout);
   }
@@ -92,7 +94,7 @@ PreparedStudy plan_study(const StudyRequest& given, std::optional<Input> input, 
   if (table) {
     planned.data_hash = data_hash(*table);
     if (const auto doubt = doubt_checksum(request, table->source, planned.data_hash))
-      stop_at({*doubt}, options);
+      stop_at({typed(*doubt)}, read_settings(options));
     planned.data = prepared.table.emplace(*table).name();
   }
   // The data is accepted as it is now, and not as it may become.
@@ -146,13 +148,15 @@ PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& begin
   check_before_reading(request);
   if (!options.has("data")) return plan_study(request, std::nullopt, memory);
   const bool may_repeat = format_1_checksum(request) || !beginnings.data_hashes.empty();
-  Input input = read_input(options, request.kind,
+  const ReadSettings settings = read_settings(options);
+  const StudyNeeds needs = study_needs(options, request.kind);
+  Input input = read_input(settings, needs,
                            {.tables = request.tables,
                             .check_size = reading_check(request, memory),
                             .spares = may_repeat});
   if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
-  screen(input, options, request.kind);
-  stop_at(doubts_about(input, options, {request.kind}), options);
+  screen(input, settings, needs);
+  stop_at(doubts_about(input, options, {request.kind}), settings);
   return plan_study(request, std::move(input), memory);
 }
 

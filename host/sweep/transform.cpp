@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "engine/core/errors.hpp"
-#include "host/input/screening/codes.hpp"
 #include "host/input/screening/screening.hpp"
+#include "host/options/reading.hpp"
 #include "host/options/table.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/text/words.hpp"
@@ -56,9 +56,11 @@ engine::CellTable transform(const FittedModel& model, const std::vector<engine::
         fmt::format("--missing model: a {} study cannot place rows with missing cells.", kind.name),
         "Fill them in, or use --missing drop to leave their rows empty.");
   }
+  const ReadSettings settings = read_settings(options);
+  const StudyNeeds needs = study_needs(options, kind);
   Input input;
   try {
-    input = read(options, kind, recipe.layout);
+    input = read(settings, needs, recipe.layout);
   } catch (const InputError& error) {
     if (inherited.empty()) throw;
     throw InputError(error.what(), inherited);
@@ -67,10 +69,10 @@ engine::CellTable transform(const FittedModel& model, const std::vector<engine::
   if (const auto doubt = kind.doubt_new_rows
                              ? kind.doubt_new_rows(options, model.arrays, input.table)
                              : std::nullopt) {
-    stop_at({*doubt}, reading);
+    stop_at({typed(*doubt)}, read_settings(reading));
   }
-  if (const auto doubt = doubt_codes(input, options)) input.doubts.push_back(*doubt);
-  stop_at(input.doubts, options);
+  if (const auto doubt = doubt_codes(input, settings, needs)) input.doubts.push_back(*doubt);
+  stop_at(input.doubts, settings);
   if (!inherited.empty()) input.notes.push_back(inherited);
   if (remarks) remarks(input.notes);
   engine::CellTable placed =

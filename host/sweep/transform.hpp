@@ -13,7 +13,7 @@ namespace latentsweep::host {
 
 // Calls `read_new_rows` with these.
 using NewRowsReader =
-    std::function<Input(const engine::Options&, const engine::StudyKind&, const ColumnLayout&)>;
+    std::function<Input(const ReadSettings&, const StudyNeeds&, const ColumnLayout&)>;
 
 using Remarks = std::function<void(const std::vector<std::string>&)>;
 

@@ -1,4 +1,5 @@
-add_library(latentsweep_text STATIC files.cpp numbers.cpp printable.cpp spelling.cpp words.cpp)
+add_library(latentsweep_text STATIC)
+latentsweep_add_folders(latentsweep_text .)
 target_include_directories(latentsweep_text SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
 target_link_libraries(latentsweep_text
   PUBLIC latentsweep_common PRIVATE FastFloat::fast_float fmt::fmt)

@@ -28,12 +28,6 @@ std::error_code last_error() {
   return {errno, std::generic_category()};
 }
 
-engine::InputError unreadable(const fs::path& path) {
-  const std::string cause = last_error().message();
-  return {fmt::format("cannot read {}: {}.", path.string(), cause),
-          "Give the path of a file that you may read."};
-}
-
 fs::path draft_of(const fs::path& path) {
   return path.parent_path() / fmt::format(".{}.{}.tmp", path.filename().string(), unique_word());
 }
@@ -56,13 +50,12 @@ OutputError::OutputError(const fs::path& path, const std::error_code& cause)
                           : "Choose a place that you may write to.")) {}
 
 void read_file(const fs::path& path, const ByteSink& sink) {
-  const File file(std::fopen(path.c_str(), "rbe"));
-  if (!file) throw unreadable(path);
+  const FileAtRandom file(path);
   std::array<char, 1 << 16> block;
-  while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    sink({block.data(), count});
+  while (const ssize_t count = ::read(file.descriptor(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) file.refuse(errno);
+    if (count > 0) sink({block.data(), block.data() + count});
   }
-  if (std::ferror(file.get()) != 0) throw unreadable(path);
 }
 
 std::string read_file(const fs::path& path) {
@@ -73,9 +66,18 @@ std::string read_file(const fs::path& path) {
   return contents;
 }
 
-FileAtRandom::FileAtRandom(fs::path path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ < 0) throw unreadable(path_);
+FileAtRandom::FileAtRandom(const fs::path& path)
+    : FileAtRandom(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path) {}
+
+FileAtRandom::FileAtRandom(int descriptor, std::string name)
+    : name_(std::move(name)), descriptor_(descriptor) {
+  if (descriptor < 0) refuse(errno);
+}
+
+void FileAtRandom::refuse(int cause) const {
+  throw engine::InputError(
+      fmt::format("cannot read {}: {}.", name_, std::generic_category().message(cause)),
+      "Give the path of a file that you may read.");
 }
 
 FileAtRandom::~FileAtRandom() {
@@ -86,7 +88,7 @@ bool FileAtRandom::read(std::int64_t offset, std::span<std::byte> into) const {
   while (!into.empty()) {
     const ssize_t count = ::pread(descriptor_, into.data(), into.size(), offset);
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw unreadable(path_);
+    if (count < 0) refuse(errno);
     if (count == 0) return false;
     into = into.subspan(count);
     offset += count;
@@ -108,10 +110,6 @@ std::vector<std::string> names_in(const fs::path& folder) {
   }
   std::ranges::sort(names);
   return names;
-}
-
-void Checksum::add(std::string_view bytes) {
-  hash_ = engine::fnv(std::as_bytes(std::span(bytes)), hash_);
 }
 
 std::string Checksum::text() const {

@@ -24,19 +24,18 @@ class OutputError : public std::runtime_error {
 // Throws InputError.
 std::string read_file(const std::filesystem::path& path);
 
-// 64-bit FNV-1a, in hexadecimal. It guards against bytes that changed, not against ones made to
-// collide.
-std::string checksum(std::string_view bytes);
-
-// The same, of bytes that come in pieces.
+// 64-bit FNV-1a of bytes that come in pieces. It guards against bytes that changed, not against
+// ones made to collide.
 class Checksum {
  public:
-  void add(std::string_view bytes);
-  std::string text() const;
+  void add(std::string_view bytes) { hash_ = engine::fnv(std::as_bytes(std::span(bytes)), hash_); }
+  std::string text() const;  // in hexadecimal
 
  private:
   std::uint64_t hash_ = engine::kFnvOfNothing;
 };
+
+std::string checksum(std::string_view bytes);
 
 using ByteSink = std::function<void(std::string_view piece)>;
 
@@ -46,7 +45,8 @@ void read_file(const std::filesystem::path& path, const ByteSink& sink);
 // An open file to read pieces of, from any thread. Throws InputError.
 class FileAtRandom {
  public:
-  explicit FileAtRandom(std::filesystem::path path);
+  explicit FileAtRandom(const std::filesystem::path& path);
+  FileAtRandom(int descriptor, std::string name);  // takes it over, or throws for -1
   FileAtRandom(const FileAtRandom&) = delete;
   FileAtRandom& operator=(const FileAtRandom&) = delete;
   ~FileAtRandom();
@@ -54,8 +54,11 @@ class FileAtRandom {
   // False where the file ends first.
   bool read(std::int64_t offset, std::span<std::byte> into) const;
 
+  int descriptor() const { return descriptor_; }
+  [[noreturn]] void refuse(int cause) const;
+
  private:
-  std::filesystem::path path_;
+  std::string name_;
   int descriptor_;
 };
 

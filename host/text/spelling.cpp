@@ -125,6 +125,10 @@ std::optional<double> numeral(std::string_view text, char mark) {
   return number && percent ? *number / 100 : number;
 }
 
+bool is_one_of(std::string_view word, std::string_view words) {
+  return (' ' + std::string(words) + ' ').find(' ' + std::string(word) + ' ') != std::string::npos;
+}
+
 std::optional<char> mark_called(std::string_view text) {
   if (is_among(text, std::array{"."sv, "point"sv, "dot"sv})) return '.';
   return is_among(text, std::array{","sv, "comma"sv}) ? std::optional(',') : std::nullopt;

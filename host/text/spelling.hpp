@@ -34,6 +34,9 @@ bool looks_like_date(std::string_view cell);  // or like a time of day
 // As in "Total" or "Mean:".
 bool names_a_summary(std::string_view cell);
 
+// `words` has a space between each two.
+bool is_one_of(std::string_view word, std::string_view words);
+
 // Of spaces, tabs and no-break spaces.
 std::string_view stripped(std::string_view text);
 

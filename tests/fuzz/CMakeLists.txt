@@ -11,11 +11,9 @@ if(NOT LATENTSWEEP_FUZZ)
 endif()
 
 # What reads a study's input, without the rest of the host and the engine.
-get_target_property(input latentsweep_input SOURCES)
-list(TRANSFORM input PREPEND ${host}/input/)
-add_library(fuzzed_readers STATIC ${input} ${host}/screening/account.cpp
-  ${host}/text/numbers.cpp ${host}/text/printable.cpp ${host}/text/spelling.cpp
-  ${host}/text/words.cpp)
+add_library(fuzzed_readers STATIC)
+latentsweep_add_folders(fuzzed_readers
+  ${host}/input ${host}/input/formats ${host}/input/screening ${host}/text)
 target_include_directories(fuzzed_readers PUBLIC ${host}/include)
 target_include_directories(fuzzed_readers SYSTEM PRIVATE
   ${BOOST_MATH_INCLUDE_DIR} ${LIBZIP_INCLUDE_DIR})
@@ -24,8 +22,7 @@ target_compile_options(fuzzed_readers
   PRIVATE -fsanitize=fuzzer-no-link)
 target_link_libraries(fuzzed_readers
   PUBLIC latentsweep_common ZLIB::ZLIB
-  PRIVATE latentsweep_cancellation EXPAT::EXPAT FastFloat::fast_float fmt::fmt
-          nlohmann_json::nlohmann_json ${LIBZIP_LIBRARY})
+  PRIVATE latentsweep_cancellation EXPAT::EXPAT FastFloat::fast_float fmt::fmt ${LIBZIP_LIBRARY})
 
 add_library(fuzz_harness OBJECT harness.cpp)
 target_link_libraries(fuzz_harness PUBLIC fuzzed_readers)

@@ -13,6 +13,7 @@
 
 #include "engine/core/errors.hpp"
 #include "host/input/screening/account.hpp"
+#include "host/input/table_reader.hpp"
 
 namespace latentsweep::testing {
 namespace {
@@ -36,21 +37,23 @@ class File {
   int descriptor_ = ::memfd_create("input", 0);
 };
 
-engine::Options form_options(Choices& choices) {
-  engine::Options options;
-  const auto at_times = [&](const char* key, const std::vector<std::string>& values) {
+host::ReadSettings form_settings(Choices& choices) {
+  const auto at_times = [&](const std::vector<std::string>& values) {
     const unsigned choice = choices.one_of(values.size() + 1);
-    if (choice > 0) options.set(key, {values[choice - 1]});
+    return choice > 0 ? std::optional(values[choice - 1]) : std::nullopt;
   };
-  options.set("transpose", {choices.one_of(2) == 1});
-  options.set("skip", {Index{choices.one_of(3)}});
-  at_times("missing", {"drop", "model"});
-  at_times("undetected", {"40", "missing"});
-  at_times("header", {"yes", "no"});
-  at_times("decimal", {".", ","});
-  at_times("sheet", {"2", "x"});
-  if (choices.one_of(2) == 1) at_times("delimiter", {",", ";", "tab", "space"});
-  return options;
+  host::ReadSettings settings;
+  settings.transpose = choices.one_of(2) == 1;
+  settings.skip = choices.one_of(3);
+  settings.missing = static_cast<host::ReadSettings::Missing>(choices.one_of(3));
+  settings.undetected = at_times({"40", "missing"});
+  if (const unsigned header = choices.one_of(3); header > 0) {
+    settings.header = static_cast<host::ReadSettings::Header>(header - 1);
+  }
+  settings.decimal = at_times({".", ","});
+  settings.sheet = at_times({"2", "x"});
+  if (choices.one_of(2) == 1) settings.delimiter = at_times({",", ";", "tab", "space"});
+  return settings;
 }
 
 // A few bytes of a sheet or of sparse ARFF may rightly be a table too large to fuzz.
@@ -72,7 +75,7 @@ void check_texts(const std::vector<std::string>& texts) {
   }
 }
 
-void check(const host::FileTable& file) {
+void check(const host::Input& file) {
   const engine::Table& table = file.table;
   const bool has_gaps = file.missing_cells > 0;
   const auto one_a_row = [&](const auto& cells) {
@@ -124,28 +127,22 @@ enum class Use {
 void read_as_table(const std::string& contents, Choices choices) {
   static const File kFile;
   static const File kCopy;
-  static const engine::StudyKind kKind{
-      .name = "fuzz",
-      .description = "",
-      .options = {{.key = "aux", .role = engine::OptionRole::columns}},
-      .create = {},
-      .models_missing_cells = true};
   const std::string path = kFile.path();
   kFile.write(contents);
 
   const auto use = static_cast<Use>(choices.one_of(static_cast<unsigned>(Use::count)));
   const std::string position = std::to_string(choices.one_of(4) + 1);
   const host::InputRules rules = rules_from(choices);
-  engine::Options options = form_options(choices);
-  options.set("data", {path});
-  if (use == Use::labelled) options.set("label", {position});
-  if (use == Use::named_columns) options.set("columns", {std::string("2"), position});
-  if (use == Use::column_aside) options.set("aux", {position});
-  if (use == Use::own_labels) options.set("labels", {path});
+  host::ReadSettings settings = form_settings(choices);
+  host::StudyNeeds study{.models_missing_cells = true};
+  settings.data = {path};
+  if (use == Use::labelled) settings.label = position;
+  if (use == Use::named_columns) settings.columns = {"2", position};
+  if (use == Use::column_aside || use == Use::two_files) study.side_columns["aux"] = {position};
+  if (use == Use::own_labels) settings.labels = path;
   if (use == Use::two_files) {
     kCopy.write(contents);
-    options.set("data", {path, kCopy.path()});
-    options.set("aux", {position});
+    settings.data.push_back(kCopy.path());
   }
 
   if (use == Use::labels_alone) {
@@ -153,12 +150,12 @@ void read_as_table(const std::string& contents, Choices choices) {
     check(host::read_table(path, choose, {.allow_missing = true, .form = {.text_alone = true}}));
     return;
   }
-  const host::Input input = host::read_input(options, kKind, rules);
+  const host::Input input = host::read_input(settings, study, rules);
   check(input);
-  const host::Account account = host::account_of(input, options);
+  const host::Account account = host::account_of(input, settings);
   check_texts({account.description});
   check_texts(account.warnings);
-  if (use == Use::new_rows) check(host::read_new_rows(path, options, kKind, input.layout));
+  if (use == Use::new_rows) check(host::read_new_rows(path, settings, study, input.layout));
 }
 
 }  // namespace

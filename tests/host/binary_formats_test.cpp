@@ -3,9 +3,7 @@
 
 #include <fstream>
 
-#include "host/input/formats/npy.hpp"
-#include "host/input/formats/open.hpp"
-#include "host/input/formats/stored_file.hpp"
+#include "host/input/formats/readers.hpp"
 #include "host/store/archive.hpp"
 #include "tests/host/support.hpp"
 
@@ -22,7 +20,7 @@ std::unique_ptr<Records> opened(const std::string& contents, const FormOptions& 
   const testing::TemporaryFolder folder;
   std::ofstream(folder / "f", std::ios::binary) << contents;
   if (contents.starts_with("PK")) return open_records(folder / "f", options);
-  return read_npy(std::make_unique<StoredFile>(folder / "f", "f"), "f");
+  return read_npy(open_file(folder / "f", "f"), "f");
 }
 
 // "1: 2.5,'a', | 2: ...", with each line's number, and text in quotes.

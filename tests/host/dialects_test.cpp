@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "host/input/formats/splitter.hpp"
+#include "host/input/scan.hpp"
 #include "host/input/table_reader.hpp"
-#include "host/input/tally.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
 
@@ -52,14 +52,13 @@ bool title_could_be_header(const std::string& text, const RandomTable& table,
   return false;
 }
 
-FileTable read(const std::string& path, const RandomTable& table, const Dialect& dialect,
-               const FormOptions& form) {
-  engine::Options options;
+Input read(const std::string& path, const RandomTable& table, const Dialect& dialect,
+           const FormOptions& form) {
+  ReadSettings settings;
   const int position = table.label_place + (dialect.row_names == Dialect::RowNames::none ? 1 : 2);
-  if (!table.labels.empty())
-    options.set("label", {dialect.header ? "kind" : std::to_string(position)});
+  if (!table.labels.empty()) settings.label = dialect.header ? "kind" : std::to_string(position);
   return read_table(path,
-                    [&](const auto& header) { return choose_columns(header, options, {}, path); },
+                    [&](const auto& header) { return choose_columns(header, settings, {}, path); },
                     {.allow_missing = true, .form = form});
 }
 
@@ -96,7 +95,7 @@ Outcome read_back(const std::string& path, const std::string& text, const Random
     std::string said;
     bool refused = false;
     try {
-      const FileTable file = read(path, table, dialect, form);
+      const Input file = read(path, table, dialect, form);
       outcome.fault = first_difference(file.table, table, dialect.header);
       if (outcome.fault.empty()) return outcome;
       for (const std::string& note : file.notes) said += note;

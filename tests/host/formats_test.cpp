@@ -14,11 +14,7 @@
 #include <thread>
 
 #include "host/input/dataset.hpp"
-#include "host/input/formats/gzip.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/open.hpp"
-#include "host/input/formats/stored_file.hpp"
-#include "host/input/formats/text.hpp"
+#include "host/input/formats/records.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/cancelling.hpp"
 #include "tests/support/checks.hpp"
@@ -101,7 +97,7 @@ class Formats : public ::testing::Test {
     return folder_ / name;
   }
   std::unique_ptr<Bytes> stored(const std::string& contents) const {
-    return std::make_unique<StoredFile>(saved(contents), "f");
+    return open_file(saved(contents), "f");
   }
   std::string unpacked(const std::string& packed) const {
     return all_of(*unpack_gzip(stored(packed), "f"));
@@ -145,7 +141,8 @@ class StandardInput {
 TEST_F(Formats, APipeCanBeReadTwice) {
   const std::string table = repeated("1,2,3\n", 50'000);
   with_pipe(table, [&](const std::string& path) {
-    StoredFile file(path, "pipe");
+    const auto opened = open_file(path, "pipe");
+    Bytes& file = *opened;
     EXPECT_TRUE(all_of(file) == table);
     EXPECT_EQ(file.fraction_read(), 1);
     file.rewind();
@@ -183,7 +180,7 @@ TEST_F(Formats, APipeThatFindsNoRoomIsRefused) {
   with_pipe(repeated("1,2\n", 100), [&](const std::string& path) {
     const rlimit small = {.rlim_cur = 100, .rlim_max = before.rlim_max};
     ::setrlimit(RLIMIT_FSIZE, &small);
-    const std::string message = refusal([&] { const StoredFile file(path, "pipe"); });
+    const std::string message = refusal([&] { open_file(path, "pipe"); });
     ::setrlimit(RLIMIT_FSIZE, &before);
     EXPECT_THAT(message, HasSubstr("cannot keep a copy of pipe in"));
     EXPECT_THAT(message, HasSubstr("TMPDIR"));
@@ -477,12 +474,11 @@ TEST_F(Formats, ATableMayBeginLikeAnotherFormat) {
 
 // Each feature's place in the matrix was once an offset from a null pointer.
 TEST_F(Formats, ATransposedTableMayHaveNoSamples) {
-  engine::Options options;
-  options.set("data", {saved("a\nb\nc\n")});
-  options.set("transpose", {true});
-  options.set("header", {"yes"s});
-  options.set("columns", {"b"s, "c"s});
-  EXPECT_THAT(refusal([&] { read_input(options, {}); }), HasSubstr("has a header and no rows"));
+  const ReadSettings settings{.data = {saved("a\nb\nc\n")},
+                              .columns = {"b", "c"},
+                              .transpose = true,
+                              .header = ReadSettings::Header::yes};
+  EXPECT_THAT(refusal([&] { read_input(settings); }), HasSubstr("has a header and no rows"));
 }
 
 // At this width, matching each column against all the others would take billions of steps.
@@ -508,32 +504,29 @@ class ManyColumns : public Formats {
 
 TEST_F(ManyColumns, OfOneNameAreFoundAgainInNewRows) {
   const std::string header = lower_ + upper_ + '\n';
-  engine::Options options;
-  options.set("data", {saved(header + row_from(0))});
-  const ColumnLayout trained = read_input(options, {}).layout;
-  const Input rows = read_new_rows(saved(header + row_from(7), "new"), options, {}, trained);
+  const ReadSettings settings{.data = {saved(header + row_from(0))}};
+  const ColumnLayout trained = read_input(settings).layout;
+  const Input rows = read_new_rows(saved(header + row_from(7), "new"), settings, {}, trained);
   EXPECT_TRUE(rows.table.values == values_from(7.5, 2 * kHalf));
 }
 
 TEST_F(ManyColumns, OfOneNameAreMatchedBetweenFilesByTheirSpelling) {
-  engine::Options options;
-  options.set("data", {saved(lower_ + upper_ + '\n' + row_from(0)),
-                       saved(upper_ + lower_ + '\n' + row_from(0), "g")});
+  const ReadSettings settings{.data = {saved(lower_ + upper_ + '\n' + row_from(0)),
+                                       saved(upper_ + lower_ + '\n' + row_from(0), "g")}};
   std::vector<double> expected = values_from(0.5, 2 * kHalf);
   for (std::size_t i = 0; i < 2 * kHalf; ++i)
     expected.push_back(expected[(i + kHalf) % (2 * kHalf)]);
-  EXPECT_TRUE(read_input(options, {}).table.values == expected);
+  EXPECT_TRUE(read_input(settings).table.values == expected);
 }
 
 TEST_F(ManyColumns, WithoutNamesKeepTheirOrderInNewRows) {
   ColumnLayout trained{.features = {}, .side = {}, .unnamed_columns = 4 * kHalf};
   for (std::size_t i = 2 * kHalf; i-- > 0;)
     trained.features.push_back({name_by_position(2 * i), 2 * i});
-  engine::Options options;
-  options.set("header", {"no"s});
+  const ReadSettings settings{.header = ReadSettings::Header::no};
   std::vector<double> expected = values_from(0.5, 2 * kHalf);
   std::ranges::reverse(expected);
-  EXPECT_TRUE(read_new_rows(saved(row_from(0)), options, {}, trained).table.values == expected);
+  EXPECT_TRUE(read_new_rows(saved(row_from(0)), settings, {}, trained).table.values == expected);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "host/input/screening/account.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 #include "tests/host/support.hpp"
 
 namespace latentsweep::host {
@@ -9,33 +8,25 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::refusal;
-using Settings = std::map<std::string, std::string>;
+using Header = ReadSettings::Header;
+using Missing = ReadSettings::Missing;
 
 struct Read : Input, Account {};
 
 // The setting `labels` is that file's text.
-Read read(const std::string& text, const Settings& settings = {}, bool can_model = false) {
+Read read(const std::string& text, ReadSettings settings = {}, bool can_model = false) {
   const testing::TemporaryFolder folder;
   const std::filesystem::path before = std::filesystem::current_path();
   std::filesystem::current_path(folder / "");
   const std::shared_ptr<void> back(nullptr, [&](void*) { std::filesystem::current_path(before); });
-  engine::Options options;
-  for (const auto& [key, value] : settings) {
-    const std::vector<std::string> items = split(value, ',');
-    options.set(key, {items.begin(), items.end()});
-  }
-  options.set("data", {std::string("f.csv")});
+  settings.data = {"f.csv"};
   write_file(folder / "f.csv", text);
-  if (settings.contains("transpose")) options.set("transpose", {true});
-  if (settings.contains("skip")) options.set("skip", {Index{std::stoi(settings.at("skip"))}});
-  if (settings.contains("labels")) {
-    options.set("labels", {std::string("k.csv")});
-    write_file(folder / "k.csv", settings.at("labels"));
+  if (settings.labels) {
+    write_file(folder / "k.csv", *settings.labels);
+    settings.labels = "k.csv";
   }
-  engine::StudyKind kind;
-  kind.models_missing_cells = can_model;
-  const Input input = read_input(options, kind);
-  return {input, account_of(input, options)};
+  const Input input = read_input(settings, {.models_missing_cells = can_model});
+  return {input, account_of(input, settings)};
 }
 
 std::vector<std::string> row_labels(const engine::Table& table) {
@@ -48,27 +39,27 @@ std::vector<std::string> row_labels(const engine::Table& table) {
 
 TEST(Csv, ReadsQuotesAMarkAndAnyLineEnding) {
   const Read input = read("\xEF\xBB\xBF\"a,\"\"1\"\"\", b ,k\r\n\"+1.5\", -2e3 ,\"x\ny\"\r\r3,.5,z",
-                          {{"label", "k"}});
+                          {.label = "k"});
   EXPECT_THAT(input.table.columns, ElementsAre("a,\"1\"", "b"));
   EXPECT_THAT(input.table.values, ElementsAre(1.5, -2000, 3, 0.5));
   EXPECT_THAT(input.table.labels.names, ElementsAre("x\ny", "z"));
 }
 
 TEST(Csv, LabelsStayText) {
-  const engine::Table table = read("k,a\n1,0\n1.0,0\n01,0\n1,0\n", {{"label", "1"}}).table;
+  const engine::Table table = read("k,a\n1,0\n1.0,0\n01,0\n1,0\n", {.label = "1"}).table;
   EXPECT_THAT(table.labels.names, ElementsAre("1", "1.0", "01"));
   EXPECT_THAT(table.labels.classes, ElementsAre(0, 1, 2, 0));
   EXPECT_THAT(table.columns, ElementsAre("a"));
 }
 
 TEST(Csv, AColumnIsANameBeforeItIsAPosition) {
-  EXPECT_THAT(read("a,b,1\n5,6,7\n", {{"label", "1"}}).table.labels.names, ElementsAre("7"));
-  EXPECT_THAT(read("a,b,c\n5,6,7\n", {{"columns", "c,1"}}).table.values, ElementsAre(7, 5));
+  EXPECT_THAT(read("a,b,1\n5,6,7\n", {.label = "1"}).table.labels.names, ElementsAre("7"));
+  EXPECT_THAT(read("a,b,c\n5,6,7\n", {.columns = {"c", "1"}}).table.values, ElementsAre(7, 5));
 }
 
 TEST(Csv, SaysWhatItLeavesOut) {
   const Read input = read(",a,who,b,c,\n0,1,Ann,2,3,\n1,NA,Bo,2,3,\n2,4,,5,,\n",
-                          {{"drop", "c"}, {"missing", "drop"}});
+                          {.drop = {"c"}, .missing = Missing::drop});
   EXPECT_THAT(input.table.values, ElementsAre(1, 2, 4, 5));
   EXPECT_EQ(input.description,
             "Read f.csv: 2 rows of 2 features. Left out: 1 row with missing cells; column 1 (row "
@@ -81,13 +72,13 @@ TEST(Csv, AHeaderMayCountTheColumns) {
 }
 
 TEST(Csv, AClassMayBeCalledLikeASummary) {
-  EXPECT_EQ(read("k,a\naverage,1\ngood,2\naverage,3\n", {{"label", "k"}}).table.rows, 3);
+  EXPECT_EQ(read("k,a\naverage,1\ngood,2\naverage,3\n", {.label = "k"}).table.rows, 3);
   EXPECT_EQ(read("k,a\nSum,1\nb,2\nc,3\nd,4\ne,5\n").table.rows, 5);
 }
 
 TEST(Csv, MissingCellsReachAStudyThatModelsThem) {
   const std::string text = "a,b,k\n1,NA,x\n2,3,\n4,5,y\n";
-  const Read input = read(text, {{"label", "k"}, {"missing", "model"}}, true);
+  const Read input = read(text, {.label = "k", .missing = Missing::model}, true);
   EXPECT_THAT(input.table.values, ElementsAre(1, ::testing::IsNan(), 4, 5));
   EXPECT_THAT(input.description, HasSubstr("1 missing cell. Left out: 1 row with a missing label"));
   EXPECT_THAT(refusal([&] { read(text, {}, true); }), HasSubstr("--missing model"));
@@ -104,7 +95,7 @@ TEST(Csv, LabelsMayComeFromAFile) {
            {"\"x\"\n\"1\" \"B\"\n\"2\" \"T\"\n\"3\" \"B\"\n", {"B", "T", "B"}},
            {"0 1 0\n1 0 0\n0 1 0\n", {"2", "1", "2"}},
            {"p,q\nFalse,True\nTrue,False\nTrue,False\n", {"q", "p", "p"}}}) {
-    EXPECT_EQ(row_labels(read("a\n1\n2\n3\n", {{"labels", text}}).table), labels) << text;
+    EXPECT_EQ(row_labels(read("a\n1\n2\n3\n", {.labels = text}).table), labels) << text;
   }
 }
 
@@ -113,7 +104,7 @@ TEST(Csv, OddButClearFilesAreRead) {
   struct Case {
     std::string text;
     std::vector<double> values = {1.5, 2, 3, 4.25};
-    Settings settings = {};
+    ReadSettings settings = {};
   };
   for (const Case& odd : std::vector<Case>{
            {"a;b\n1,5;2\n3;4,25\n"},
@@ -137,35 +128,35 @@ TEST(Csv, OddButClearFilesAreRead) {
            {"\"a\" \"b\"\n\"7\" 1.5 2\n\"3\" 3 4.25\n"},
            {"k,a,b\n\"say \\\"x, y\\\"\",1.5,2\n\"big\" one,3,4.25\n"},
            {"Sample ID,a,visit_date,b,when\n7,1.5,20240131,2,1/2/24\n5,3,20240201,4.25,2/2/24\n"},
-           {"Title\n\n,s,t\na,1.5,3\nb,2,4.25\n", {1.5, 2, 3, 4.25}, {{"transpose", ""}}},
+           {"Title\n\n,s,t\na,1.5,3\nb,2,4.25\n", {1.5, 2, 3, 4.25}, {.transpose = true}},
            {"!Sample_taxid\t9\t9\n!table_begin\nID_REF\ts\tt\na\t1.5\t3\nb\t2\t4.25\n!table_end\n",
             {1.5, 2, 3, 4.25},
-            {{"transpose", ""}}},
+            {.transpose = true}},
            {"Gene,Symbol,Length,s,t\na,P1,90,1.5,3\nb,Q,70,2,4.25\n",
             {1.5, 2, 3, 4.25},
-            {{"transpose", ""}}},
+            {.transpose = true}},
            {"Run 3 of 12\n1.5 3 5 7\n2 4.25 6 8\n",
             {1.5, 2, 3, 4.25, 5, 6, 7, 8},
-            {{"transpose", ""}, {"skip", "1"}, {"header", "no"}}},
+            {.transpose = true, .header = Header::no, .skip = 1}},
            {"\"the\" \"of\" \"to\"\na 1.5 3 5\nb 2 4.25 6\n",
             {1.5, 2, 3, 4.25, 5, 6},
-            {{"transpose", ""}}},
+            {.transpose = true}},
            {"\"x\"|\"1,234\"|\"p,q\"\n\"y\"|\"1,234,567\"|\"r\"\n",
             {1234, 1234567},
-            {{"header", "no"}}},
+            {.header = Header::no}},
            {"well 0,227,243\nwell 1,818,972\nwell 2,845,588\nwell 3,734,217\n",
             {227, 243, 818, 972, 845, 588, 734, 217}},
            {"\"s 1\" B 3,2 308,45\n\"s 2\" B 6,6 204,29\n", {3.2, 308.45, 6.6, 204.29}},
-           {"0,1,2\n3,1,0\n0,1,2\n", {3, 1, 0, 0, 1, 2}, {{"header", "yes"}}},
-           {"0,1\n1,1\n2,0\n3,1\n", {1, 1, 2, 0, 3, 1}, {{"header", "yes"}}},
-           {"x,y\na,b\n1.5,2\n3,4.25\n", {1.5, 2, 3, 4.25}, {{"skip", "1"}}},
+           {"0,1,2\n3,1,0\n0,1,2\n", {3, 1, 0, 0, 1, 2}, {.header = Header::yes}},
+           {"0,1\n1,1\n2,0\n3,1\n", {1, 1, 2, 0, 3, 1}, {.header = Header::yes}},
+           {"x,y\na,b\n1.5,2\n3,4.25\n", {1.5, 2, 3, 4.25}, {.skip = 1}},
            {"a;b\n1.234,5;−2\n1 000 000;1.000\n", {1234.5, -2, 1e6, 1000}},
            {"a\tb\n1,234.5\t1'000\n12,34,567\t1,000\n", {1234.5, 1000, 1234567, 1000}},
            {"a;b\n1,234;2\n3;4,125\n", {1.234, 2, 3, 4.125}},
-           {"a\tb\n1,234\t2\n3\t4\n", {1234, 2, 3, 4}, {{"decimal", "point"}}},
-           {"a\n1,5\n2\n", {1.5, 2}, {{"decimal", "comma"}}},
-           {"a,b\n1,Undetermined\n2,undetermined\n", {1, 40, 2, 40}, {{"undetected", "40"}}},
-           {"1.5,2.5\n1,2\n3,4\n", {1, 2, 3, 4}, {{"header", "yes"}}}}) {
+           {"a\tb\n1,234\t2\n3\t4\n", {1234, 2, 3, 4}, {.decimal = "point"}},
+           {"a\n1,5\n2\n", {1.5, 2}, {.decimal = "comma"}},
+           {"a,b\n1,Undetermined\n2,undetermined\n", {1, 40, 2, 40}, {.undetected = "40"}},
+           {"1.5,2.5\n1,2\n3,4\n", {1, 2, 3, 4}, {.header = Header::yes}}}) {
     std::vector<double> values;
     EXPECT_EQ(refusal([&] {
                 const engine::Table table = read(odd.text, odd.settings).table;
@@ -184,13 +175,14 @@ TEST(Csv, OddButClearFilesAreRead) {
 TEST(Csv, ALateCellMaySettleTheReading) {
   std::string rows = "a\tb\tc\n";
   for (int row = 0; row < 3000; ++row) rows += "1\t2\t\n";
-  const engine::Table table = read(rows + "0,5\t1.000\t7\n", {{"missing", "model"}}, true).table;
+  const engine::Table table =
+      read(rows + "0,5\t1.000\t7\n", {.missing = Missing::model}, true).table;
   ASSERT_EQ(table.values.size(), 9003);
   EXPECT_THAT(std::vector(table.values.end() - 3, table.values.end()), ElementsAre(0.5, 1000, 7));
 }
 
 TEST(Csv, NamesMatchWhateverTheirCase) {
-  const Settings settings = {{"label", "größe"}, {"columns", "B,a"}};
+  const ReadSettings settings = {.label = "größe", .columns = {"B", "a"}};
   EXPECT_THAT(read("\" A \",b,B,GRÖßE\n1,2,3,x\n", settings).table.values, ElementsAre(3, 1));
 }
 
@@ -202,14 +194,14 @@ TEST(Csv, IdsNameTheRows) {
 }
 
 TEST(Csv, ASecondFileIsJoinedByItsNames) {
-  for (const auto& [data, labels] : Settings{{"id,a\n1,5\n2,7\n", "id,k\n2,x\n1,y\n"},
-                                             {",a\nr,1\ns,2\n", ",k\nt,z\ns,x\nr,y\n"}}) {
-    const engine::Labels seen = read(data, {{"labels", labels}}).table.labels;
+  for (const auto& [data, labels] : std::map<std::string, std::string>{
+           {"id,a\n1,5\n2,7\n", "id,k\n2,x\n1,y\n"}, {",a\nr,1\ns,2\n", ",k\nt,z\ns,x\nr,y\n"}}) {
+    const engine::Labels seen = read(data, {.labels = labels}).table.labels;
     EXPECT_THAT(seen.names, ElementsAre("y", "x"));
     EXPECT_THAT(seen.classes, ElementsAre(0, 1));
   }
-  EXPECT_THAT(read(",a\nr,1\ns,2\n", {{"labels", ",k\nt,x\nr,y\n"}}).doubts,
-              ElementsAre(::testing::Field(&engine::Doubt::check, "order")));
+  EXPECT_THAT(read(",a\nr,1\ns,2\n", {.labels = ",k\nt,x\nr,y\n"}).doubts,
+              ElementsAre(::testing::Field(&Doubt::check, Check::order)));
 }
 
 TEST(Csv, TextThatMayBeNumbersGetsAWarning) {
@@ -221,7 +213,7 @@ TEST(Csv, TextThatMayBeNumbersGetsAWarning) {
 TEST(Csv, BadFilesAreExplained) {
   struct Case {
     std::string text, message;
-    Settings settings = {};
+    ReadSettings settings = {};
   };
   for (const Case& bad : std::vector<Case>{
            {"", "f.csv is empty."},
@@ -239,16 +231,16 @@ TEST(Csv, BadFilesAreExplained) {
            {"x,y\na,b\n1,2\n", "use --skip 1"},
            {"\"Results\"\n\"570\",\"1.5\"\n\"219\",\"4.25\"\n", "use --skip 1"},
            {"First run\n\"72\" \"1.5\" \"2\"\n\"31\" \"3\" \"4.25\"\n", "Use --skip 1"},
-           {"Plate 3 of 12\nx y x y\n1.5 2 3 4\n5 6 7 8\n", "Use --skip 1", {{"transpose", ""}}},
+           {"Plate 3 of 12\nx y x y\n1.5 2 3 4\n5 6 7 8\n", "Use --skip 1", {.transpose = true}},
            {"Exported 2024-03-01 12:30\n\"s\" \"t\" \"u\" \"v\"\n1.5 2 3 4\n5 6 7 8\n",
             "Use --skip 1",
-            {{"transpose", ""}}},
-           {"Table 1: cells\nx y x\n1.5 2 3\n5 6 7\n", "Use --skip 1", {{"transpose", ""}}},
+            {.transpose = true}},
+           {"Table 1: cells\nx y x\n1.5 2 3\n5 6 7\n", "Use --skip 1", {.transpose = true}},
            {"k,a\ns1,n.d.\ns2,3\n", "line 2, column \"a\": \"n.d.\" is not a number."},
            {"k,a,b\nx,1,2\nx,3,4\nx", "line 4: the row has 1 field"},
            {"0,1,2\n0,3,1\n2,0,4\n", "--header yes"},
            {"a,b\n1,Undetermined\n", "Use --undetected VALUE"},
-           {"a,b\n1,Undetermined\n", "has 1 missing cell", {{"undetected", "missing"}}},
+           {"a,b\n1,Undetermined\n", "has 1 missing cell", {.undetected = "missing"}},
            {"a\n1,5\n2,5\n7,5\n", "line 2: the row has 2 fields"},
            {"a\tb\nr\t1\t2\nr\t3\t4\n", "line 2: the row has 3 fields"},
            {"a\tb\nr\t1\t2\ns\t3\n", "line 3: the row has 2 fields, and the rows above it have 3."},
@@ -267,23 +259,23 @@ TEST(Csv, BadFilesAreExplained) {
            {"NA,NA\n1,2\n", "2 missing cells; the first is at line 1"},
            {",400,402\n0,1,2\n", "may be a sample, or a header"},
            {"2019,2020\n1,2\n3,4\n5,6\n7,8\n9,1\n", "may be a sample, or a header"},
-           {"c\td\ng\t1\t2\n\nh\t3\tx\n", "line 4 (\"h\"), column 3: \"x\"", {{"transpose", ""}}},
-           {"c\td\ng\t1\t2\nh\tNA\t4\n", "at line 3 (\"h\"), column 2.", {{"transpose", ""}}},
-           {",c,d\ng,1,2\nTotal,1,2\n", "Use --drop Total", {{"transpose", ""}}},
+           {"c\td\ng\t1\t2\n\nh\t3\tx\n", "line 4 (\"h\"), column 3: \"x\"", {.transpose = true}},
+           {"c\td\ng\t1\t2\nh\tNA\t4\n", "at line 3 (\"h\"), column 2.", {.transpose = true}},
+           {",c,d\ng,1,2\nTotal,1,2\n", "Use --drop Total", {.transpose = true}},
            {"a\n1\n2\n",
             "3 rows and no header, and the data in f.csv has 2 rows",
-            {{"labels", "x\ny\nx\n"}}},
+            {.labels = "x\ny\nx\n"}},
            {"a\n1\n2\n",
             "1 row below its header, and the data in f.csv has 2 rows",
-            {{"labels", "kind\nx\n"}}},
-           {"a\n1\n2\n", "k.csv, line 2: the row marks 2 classes", {{"labels", "1 0\n1 1\n"}}},
-           {"a\n1\n2\n", "\"0.5\" is neither 0 nor 1", {{"labels", "1 0\n0.5 0.5\n"}}},
-           {"a,k\n1,x\n", "both --label and --labels", {{"labels", "k\nx\n"}, {"label", "k"}}},
+            {.labels = "kind\nx\n"}},
+           {"a\n1\n2\n", "k.csv, line 2: the row marks 2 classes", {.labels = "1 0\n1 1\n"}},
+           {"a\n1\n2\n", "\"0.5\" is neither 0 nor 1", {.labels = "1 0\n0.5 0.5\n"}},
+           {"a,k\n1,x\n", "both --label and --labels", {.label = "k", .labels = "k\nx\n"}},
            {"1.5,2,x\n3,4,y\n", "line 1: this may be a sample, or a header that holds numbers"},
            {"NA,2\n3,4\n", "1 missing cell; the first is at line 1, column 1."},
            {"a,b\n1,2\n3", "line 3: the row has 1 field, and line 1 has 2."},
            {"k,a\nx,1\ny,2\nTotal,3\n", "line 4: the row \"Total\" looks like a summary"},
-           {"a,k\n1,x\n1,MEAN:\n0,sd\n", "line 3: the row \"MEAN:\"", {{"label", "k"}}},
+           {"a,k\n1,x\n1,MEAN:\n0,sd\n", "line 3: the row \"MEAN:\"", {.label = "k"}},
            {"a,b\n1,2,3\n", "line 2: the row has 3 fields"},
            {"a,b\n1,\"2\n3,4\n", "line 2, field 2: a quote is never closed."},
            {"a,b\n\"x,1\n\"y\",3\n", "line 2, field 1: a quote is never closed."},
@@ -292,13 +284,13 @@ TEST(Csv, BadFilesAreExplained) {
            {"a,b\n1,1e999\n", "\"1e999\" is not a finite number."},
            {"a,b\n1,2\n3,NA\n,nan\n", "3 missing cells; the first is at line 3, column \"b\"."},
            {"a\n1\n\n2\n", "1 missing cell; the first is at line 3"},
-           {"a,k\n1,x\n2,\n", "1 missing cell; the first is at line 3", {{"label", "k"}}},
-           {"a,b\n1,\n,2\n", "--missing drop leaves none", {{"missing", "drop"}}},
-           {"a,kind\n1,x\n", "Did you mean kind?", {{"label", "Knid"}}},
-           {"a,kind\n1,x\n", "Positions run from 1 to 2.", {{"drop", "0"}}},
-           {"a,a\n1,2\n", "columns 1 and 2 are both called \"a\".", {{"label", "a"}}},
-           {"a,k\n1,x\n", "line 2, column \"k\": \"x\" is not a number.", {{"columns", "a,k"}}},
-           {"a,k\n1,2\n", "holds the labels", {{"columns", "a,k"}, {"label", "2"}}}}) {
+           {"a,k\n1,x\n2,\n", "1 missing cell; the first is at line 3", {.label = "k"}},
+           {"a,b\n1,\n,2\n", "--missing drop leaves none", {.missing = Missing::drop}},
+           {"a,kind\n1,x\n", "Did you mean kind?", {.label = "Knid"}},
+           {"a,kind\n1,x\n", "Positions run from 1 to 2.", {.drop = {"0"}}},
+           {"a,a\n1,2\n", "columns 1 and 2 are both called \"a\".", {.label = "a"}},
+           {"a,k\n1,x\n", "line 2, column \"k\": \"x\" is not a number.", {.columns = {"a", "k"}}},
+           {"a,k\n1,2\n", "holds the labels", {.label = "2", .columns = {"a", "k"}}}}) {
     EXPECT_THAT(refusal([&] { read(bad.text, bad.settings); }), HasSubstr(bad.message)) << bad.text;
   }
 }

@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "host/input/dataset.hpp"
+#include "host/options/reading.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/resources.hpp"
@@ -40,7 +40,8 @@ class Limits : public ::testing::Test {
     return refusal([&] {
       const StudyRequest request = study(spec);
       check_before_reading(request);
-      read_input(request.options, request.kind, {.check_size = reading_check(request, memory)});
+      read_input(read_settings(request.options), study_needs(request.options, request.kind),
+                 {.check_size = reading_check(request, memory)});
     });
   }
 

@@ -1,31 +1,22 @@
-#include "host/input/formats/delimited.hpp"
-
+// Text with a separator between its fields, as in RFC 4180 and as people depart from it.
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/separator.hpp"
+#include "host/input/formats/readers.hpp"
 #include "host/input/formats/splitter.hpp"
 #include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
-
-constexpr std::size_t kWindowBytes = 1 << 18;  // stays in the second-level cache
-
-class Delimited final : public Records {
+class Delimited final : public TextRecords {
  public:
-  Delimited(std::unique_ptr<Bytes> text, std::string source, const FormOptions& options)
-      : text_(std::move(text)), source_(std::move(source)), skipped_(options.skip) {
-    start();
+  Delimited(std::shared_ptr<Bytes> text, std::string source, const FormOptions& options)
+      : TextRecords(std::move(text), std::move(source)), skipped_(options.skip) {
+    rewind();
     const std::optional<char> declared = declared_separator();
     if (declared) {
       ++skipped_;
-      skip_line();
+      take_line();
     }
     form_.separator = options.separator.value_or(declared.value_or(0));
     if (form_.separator == 0) {
@@ -55,52 +46,15 @@ class Delimited final : public Records {
   }
 
   void rewind() override {
-    text_->rewind();
-    start();
+    TextRecords::rewind();
+    while (lines_read_ < skipped_ && !rest_.empty()) take_line();
   }
 
   Index expected_lines() const override {
-    const double used = static_cast<double>(bytes_read_ - std::ssize(rest_)) / bytes_read_;
-    const double fraction = text_->fraction_read() * used;
-    return fraction > 0 ? std::llround(lines_read_ / fraction) : 0;
+    return fraction_used() > 0 ? std::llround(lines_read_ / fraction_used()) : 0;
   }
 
  private:
-  void start() {
-    rest_ = {};
-    ended_ = false;
-    bytes_read_ = lines_read_ = line_ = 0;
-    read_more();
-    while (lines_read_ < skipped_ && !rest_.empty()) skip_line();
-  }
-
-  // Whatever its quotes.
-  void skip_line() {
-    line_ = ++lines_read_;
-    const auto end = [this] { return std::min(rest_.find_first_of("\r\n"), rest_.size()); };
-    while (!ended_ && end() + 3 >= rest_.size()) read_more();
-    rest_.remove_prefix(end());
-    rest_.remove_prefix(ending_length(rest_));
-  }
-
-  // Keeps what is left, in a window at least twice as long, so that a long line costs linear time.
-  void read_more() {
-    const std::size_t kept = rest_.size();
-    if (kept >= kLongestLineBytes) {
-      throw InputError(fmt::format("{}, line {}: the line is longer than the limit of {}.", source_,
-                                   std::max<Index>(line_, 1), size_text(kLongestLineBytes)),
-                       "Check that the file is a table, and that this line closes its quotes.");
-    }
-    std::char_traits<char>::move(window_.data(), rest_.data(), kept);
-    window_.resize(std::max({window_.size(), kWindowBytes + 1, 2 * kept + 1}));
-    const std::span room(window_.data() + kept, window_.size() - 1 - kept);
-    const std::size_t added = text_->read(room);
-    ended_ = added < room.size();
-    bytes_read_ += static_cast<Index>(added);
-    window_[kept + added] = '\n';
-    rest_ = {window_.data(), kept + added};
-  }
-
   // Excel takes a first line `sep=;` for an instruction.
   std::optional<char> declared_separator() const {
     std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
@@ -119,25 +73,56 @@ class Delimited final : public Records {
                                    line_, fields_.size()),
                        "Close the quote at the field's end, and write a quote inside it twice.");
     }
-    throw InputError(fmt::format("{}, line {}: the line is past the limit of {}.", source_, line_,
-                                 counted(kMostColumns, "column")),
-                     "Give fewer columns.");
+    throw refusal("the line is past the limit of " + counted(kMostColumns, "column"),
+                  "Give fewer columns.");
   }
 
-  std::unique_ptr<Bytes> text_;
-  std::string source_;
   Index skipped_;
   Splitter splitter_{','};
-  std::string window_;
-  std::string_view rest_;  // of the window, followed by a newline
-  bool ended_ = false;
-  Index bytes_read_ = 0;
-  Index lines_read_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Records> read_delimited(std::unique_ptr<Bytes> text, const std::string& source,
+void TextRecords::rewind() {
+  text_->rewind();
+  rest_ = {};
+  bytes_read_ = lines_read_ = line_ = 0;
+  read_more();
+}
+
+// Keeps what is left, in a window at least twice as long, so that a long line costs linear time.
+void TextRecords::read_more() {
+  constexpr std::size_t kWindowBytes = 1 << 18;  // stays in the second-level cache
+  const std::size_t kept = rest_.size();
+  if (kept >= kLongestLineBytes) {
+    throw refusal("the line is longer than the limit of " + size_text(kLongestLineBytes),
+                  "Check that the file is a table, and that this line closes its quotes.");
+  }
+  std::char_traits<char>::move(window_.data(), rest_.data(), kept);
+  window_.resize(std::max({window_.size(), kWindowBytes + 1, 2 * kept + 1}));
+  const std::span room(window_.data() + kept, window_.size() - 1 - kept);
+  const std::size_t added = text_->read(room);
+  ended_ = added < room.size();
+  bytes_read_ += static_cast<Index>(added);
+  window_[kept + added] = '\n';
+  rest_ = {window_.data(), kept + added};
+}
+
+std::string_view TextRecords::take_line() {
+  line_ = ++lines_read_;
+  auto end = std::ranges::find_if(rest_, is_break);
+  for (; !ended_ && rest_.end() - end <= 3; end = std::ranges::find_if(rest_, is_break))
+    read_more();
+  const std::string_view line(rest_.begin(), end);
+  rest_.remove_prefix(line.size() + ending_length({end, rest_.end()}));
+  return line;
+}
+
+InputError TextRecords::refusal(std::string_view fault, const std::string& remedy) const {
+  return {fmt::format("{}, line {}: {}.", source_, std::max<Index>(line_, 1), fault), remedy};
+}
+
+std::unique_ptr<Records> read_delimited(std::shared_ptr<Bytes> text, const std::string& source,
                                         const FormOptions& options) {
   return std::make_unique<Delimited>(std::move(text), source, options);
 }

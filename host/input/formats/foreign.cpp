@@ -1,11 +1,9 @@
-#include "host/input/formats/foreign.hpp"
-
+// Formats that we know and do not read. Each is refused with a way to bring it in.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <initializer_list>
 
-#include "engine/core/errors.hpp"
+#include "host/input/formats/readers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -32,9 +30,8 @@ struct Foreign {
 void refuse_first(std::initializer_list<Foreign> forms, const std::string& source, bool gzipped) {
   const auto* const form = std::ranges::find(forms, true, &Foreign::fits);
   if (form == forms.end()) return;
-  throw engine::InputError(
-      fmt::format("{} is {}, which latentsweep does not read.", source, form->what),
-      (gzipped && !form->takes_gzip ? "Run gunzip on it first. " : "") + form->remedy);
+  throw InputError(fmt::format("{} is {}, which latentsweep does not read.", source, form->what),
+                   (gzipped && !form->takes_gzip ? "Run gunzip on it first. " : "") + form->remedy);
 }
 
 bool has(std::string_view text, std::size_t at, Words words) {

@@ -1,21 +1,16 @@
-#include "host/input/formats/gzip.hpp"
-
+// gzip, unpacked a piece at a time.
 #include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
-#include <utility>
+#include <string_view>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {
-
-using engine::InputError;
 
 class Gzip final : public Bytes {
  public:
@@ -24,8 +19,6 @@ class Gzip final : public Bytes {
     constexpr int kGzipWrapper = 16;
     if (inflateInit2(&stream_, MAX_WBITS + kGzipWrapper) != Z_OK) throw std::bad_alloc();
   }
-  Gzip(const Gzip&) = delete;
-  Gzip& operator=(const Gzip&) = delete;
   ~Gzip() override { inflateEnd(&stream_); }
 
   std::size_t read(std::span<char> into) override {
@@ -45,8 +38,7 @@ class Gzip final : public Bytes {
 
   // A block that is fetched but not yet unpacked may stand for many megabytes.
   double fraction_read() const override {
-    if (fetched_ == 0) return 0;
-    return packed_->fraction_read() * static_cast<double>(used()) / static_cast<double>(fetched_);
+    return fetched_ == 0 ? 0 : packed_->fraction_read() * used() / fetched_;
   }
 
   std::string description() const override { return "gzip"; }
@@ -79,7 +71,6 @@ class Gzip final : public Bytes {
     }
     inflateReset(&stream_);
     extra_ = {};
-    header_ = {};
     header_.extra = extra_.data();
     header_.extra_max = extra_.size();
     inflateGetHeader(&stream_, &header_);
@@ -104,7 +95,7 @@ class Gzip final : public Bytes {
 
     const std::size_t count = piece.size() - stream_.avail_out;
     unpacked_ += static_cast<Index>(count);
-    if (unpacked_ > std::max(kFreelyExpandedBytes, kMostExpansion * used())) {
+    if (expands_hugely(unpacked_, used())) {
       throw InputError(
           fmt::format("{} unpacks to more than {} times its size.", source_, kMostExpansion),
           "If you trust it, unpack it with gunzip and give that file.");

@@ -1,28 +1,23 @@
-#include "host/input/formats/npy.hpp"
-
+// One array as NumPy saves it. One in Fortran's order is held whole, as stored.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <charconv>
+#include <cstdint>
 #include <cstring>
 #include <deque>
 #include <limits>
 #include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/dates.hpp"
-#include "host/input/formats/limits.hpp"
 #include "host/input/formats/npy_header.hpp"
+#include "host/input/formats/readers.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
-
-using engine::InputError;
 
 constexpr Index kBlockBytes = Index{1} << 18;
 
@@ -31,11 +26,7 @@ static_assert(std::endian::native == std::endian::little);
 // An integer of up to eight bytes.
 std::uint64_t bits_at(const char* at, Index bytes, bool big_endian) {
   std::uint64_t bits = 0;
-  if (bytes == 8) {
-    std::memcpy(&bits, at, 8);  // one instruction, for the commonest size
-  } else {
-    std::memcpy(&bits, at, bytes);
-  }
+  bytes == 8 ? std::memcpy(&bits, at, 8) : std::memcpy(&bits, at, bytes);  // 8 is one instruction
   return big_endian ? __builtin_bswap64(bits) >> (64 - 8 * bytes) : bits;
 }
 
@@ -52,15 +43,15 @@ double float_of(std::uint64_t bits, Index bytes) {
 
 // The date that `count` of a datetime64's units come to, which its code gives as `[D]` or `[10s]`.
 std::optional<std::string> datetime_text(Index count, std::string_view code) {
-  constexpr std::array<std::pair<std::string_view, Index>, 8> kNanoseconds = {
-      {{"W]", 7 * kNanosecondsInDay},
-       {"D]", kNanosecondsInDay},
-       {"h]", 3'600'000'000'000},
-       {"m]", 60'000'000'000},
-       {"s]", 1'000'000'000},
-       {"ms]", 1'000'000},
-       {"us]", 1000},
-       {"ns]", 1}}};
+  constexpr Index kSecond = 1'000'000'000;
+  constexpr std::pair<std::string_view, Index> kNanoseconds[] = {{"W]", 7 * kNanosecondsInDay},
+                                                                 {"D]", kNanosecondsInDay},
+                                                                 {"h]", 3600 * kSecond},
+                                                                 {"m]", 60 * kSecond},
+                                                                 {"s]", kSecond},
+                                                                 {"ms]", 1'000'000},
+                                                                 {"us]", 1000},
+                                                                 {"ns]", 1}};
   code.remove_prefix(code.find('[') + 1);
   Index multiple = 1;
   const char* const end = code.data() + code.size();
@@ -74,12 +65,7 @@ std::optional<std::string> datetime_text(Index count, std::string_view code) {
     return fmt::format("{:04}-{:02}-01", count / in_year, count % in_year + 1);
   }
   for (const auto& [name, length] : kNanoseconds) {
-    if (name != unit) continue;
-    const __int128 instant = static_cast<__int128>(count) * length;
-    const __int128 within = (instant % kNanosecondsInDay + kNanosecondsInDay) % kNanosecondsInDay;
-    const __int128 day = (instant - within) / kNanosecondsInDay;
-    if (day != static_cast<Index>(day)) break;
-    return date_text(static_cast<Index>(day), static_cast<Index>(within));
+    if (name == unit) return date_text(count, length);
   }
   return std::nullopt;
 }
@@ -173,11 +159,7 @@ class NpyRecords final : public Records {
     const Index row = line_++;
     texts_.clear();
     fields_.clear();
-    if (by_columns_) {
-      gather(row);
-    } else {
-      stream();
-    }
+    by_columns_ ? gather(row) : stream();
     return true;
   }
 
@@ -263,13 +245,9 @@ class NpyRecords final : public Records {
   }
 
   void add_string(const NpyType& type, std::string_view stored) {
-    std::string text;
-    if (type.kind == 'U') {
-      for (Index at = 0; at < type.bytes; at += 4) {
-        append_utf8(text, static_cast<char32_t>(bits_at(&stored[at], 4, type.big_endian)));
-      }
-    } else {
-      text = stored;
+    std::string text(type.kind == 'S' ? stored : "");
+    for (Index at = 0; type.kind == 'U' && at < type.bytes; at += 4) {
+      append_utf8(text, static_cast<char32_t>(bits_at(&stored[at], 4, type.big_endian)));
     }
     text.erase(text.find_last_not_of('\0') + 1);
     add_text(type.kind == 'U' ? std::move(text) : printable(text));  // bytes state no encoding
@@ -290,18 +268,11 @@ class NpyRecords final : public Records {
     if (type.kind == 'U' || type.kind == 'S') return add_string(type, {at, at + type.bytes});
     const std::uint64_t bits = bits_at(at, type.bytes, type.big_endian);
     const Index unused_bits = 64 - 8 * type.bytes;
-    switch (type.kind) {
-      case 'f':
-        return fields_.push_back({.number = float_of(bits, type.bytes)});
-      case 'i':
-        return add_integer(static_cast<Index>(bits << unused_bits) >> unused_bits);
-      case 'u':
-        return add_integer(bits);
-      case 'b':
-        return add_integer(bits == 0 ? 0 : 1);
-      default:
-        return add_date(type, static_cast<Index>(bits));
-    }
+    if (type.kind == 'f') return fields_.push_back({.number = float_of(bits, type.bytes)});
+    if (type.kind == 'i')
+      return add_integer(static_cast<Index>(bits << unused_bits) >> unused_bits);
+    if (type.kind == 'M') return add_date(type, static_cast<Index>(bits));
+    add_integer(type.kind == 'b' && bits != 0 ? 1 : bits);
   }
 
   std::unique_ptr<Bytes> bytes_;

@@ -3,57 +3,74 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
-#include <nlohmann/json.hpp>
+#include <cstdint>
+#include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using Json = nlohmann::json;
-
 // NumPy itself stops at 10 kB unless told otherwise. This holds some 100,000 named fields.
 constexpr Index kLongestHeaderBytes = Index{4} << 20;
 
-[[noreturn]] void refuse(const std::string& source, std::string_view fault) {
-  throw engine::InputError(fmt::format("{} is damaged: {}.", source, fault),
-                           "Copy it again, or save the array again with numpy.save.");
+[[noreturn]] void refuse_header(const std::string& source, std::string_view fault) {
+  throw InputError(fmt::format("{} is damaged: {}.", source, fault),
+                   "Copy it again, or save the array again with numpy.save.");
 }
 
-// The header is a dict in Python's syntax, which differs from JSON in its brackets, commas, quotes
-// and escapes. Python 2 also marked long numbers and Unicode strings with a letter.
-std::string as_json(std::string_view python, bool latin1) {
-  std::string json;
-  char quote = 0;
-  for (std::size_t i = 0; i < python.size(); ++i) {
-    const char c = python[i];
-    const char next = i + 1 < python.size() ? python[i + 1] : '\0';
-    if (quote == 0 ? c == '\'' || c == '"' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-      json += '"';
-    } else if (quote == 0) {
-      if (c == 'L' || (c == ' ' && json.ends_with(','))) continue;
-      if ((c == ')' || c == ']' || c == '}') && json.ends_with(',')) json.pop_back();
-      if (c != 'u' || next == 'e') json += c == '(' ? "[" : c == ')' ? "]" : lower_case({&c, 1});
-    } else if (c == '\\' && next == 'U') {
-      const std::string_view digits = python.substr(i + 2, 8);
-      std::uint32_t code = 0;
-      std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
-      append_utf8(json, code);
-      i += 9;
-    } else if (c == '\\') {
-      json += next == 'x' ? "\\u00" : next == '\'' ? "'" : std::string{c, next};
-      ++i;
-    } else if (c == '"' || (latin1 && (c & 0x80) != 0)) {
-      json += fmt::format("\\u00{:02x}", static_cast<unsigned char>(c));
-    } else {
-      json += c;
-    }
+// The header is a dict in Python's syntax. Its keys and values alternate among the items.
+struct Literal {
+  char opening = 0;  // its bracket or quote; none for a number or a word
+  std::string text = {};
+  std::vector<Literal> items = {};
+
+  bool is_list() const { return opening == '(' || opening == '['; }
+};
+
+// Throws std::out_of_range, as every step beyond the text or a list does.
+Literal take_literal(std::string_view& text, bool latin1, int depth = 0) {
+  constexpr int kMostNested = 32;
+  const auto take = [&text](std::size_t count) {
+    return std::exchange(text, text.substr(count)).substr(0, count);
+  };
+  const auto next = [&] {
+    take(text.find_first_not_of(" \t\r\n"));
+    return text[0];
+  };
+  if (next() == 'u') take(1);  // as Python 2 marks Unicode
+  if (std::string_view("([{'\"").find(next()) == std::string_view::npos) {
+    return {.text = std::string(trimmed(take(text.find_first_of(",)]}", 1))))};
   }
-  return json;
+  Literal literal{take(1)[0]};
+  if (literal.is_list() || literal.opening == '{') {
+    while (std::string_view(")]}").find(next()) == std::string_view::npos) {
+      if (depth == kMostNested) throw std::out_of_range("depth");
+      literal.items.push_back(take_literal(text, latin1, depth + 1));
+      if (next() == ',' || next() == ':') take(1);
+    }
+    take(1);
+    return literal;
+  }
+  for (char c = 0; (c = take(1)[0]) != literal.opening;) {
+    const char escape = c == '\\' ? c = take(1)[0] : '\0';
+    std::uint32_t code = escape == 'n'   ? '\n'
+                         : escape == 'r' ? '\r'
+                         : escape == 't' ? '\t'
+                                         : c & 0xFF;
+    const std::string_view digits = take(escape == 'x'   ? 2
+                                         : escape == 'u' ? 4
+                                         : escape == 'U' ? 8
+                                                         : 0);
+    std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
+    latin1 || escape != 0 ? append_utf8(literal.text, code) : literal.text.push_back(c);
+  }
+  literal.text = printable(literal.text);
+  return literal;
 }
 
 NpyType scalar_type(const std::string& written, const std::string& source) {
@@ -65,33 +82,45 @@ NpyType scalar_type(const std::string& written, const std::string& source) {
   if (code.empty() ||
       std::from_chars(code.data() + 1, code.data() + code.size(), type.bytes).ec != std::errc() ||
       type.bytes < 0 || type.bytes > kLongestLineBytes) {
-    refuse(source, "its header gives the type " + in_quotes(written));
+    refuse_header(source, "its header gives the type " + in_quotes(written));
   }
   if (type.kind == 'U') type.bytes *= 4;
   return type;
 }
 
 // (name, type) or (name, type, shape), where the name may be (title, name).
-NpyType field_type(const Json& field, const std::string& source) {
-  NpyType type = field.at(1).is_array() ? NpyType{} : scalar_type(field.at(1), source);
-  type.name = field.at(0).is_array() ? field.at(0).at(1) : field.at(0);
-  for (std::size_t i = 0; field.size() > 2 && i < field.at(2).size(); ++i) {
-    if (field.at(2).at(i) != 1) type.kind = 0;
-  }
+NpyType field_type(const std::vector<Literal>& field, const std::string& source) {
+  NpyType type = field.at(1).is_list() ? NpyType{} : scalar_type(field[1].text, source);
+  type.name = field[0].is_list() ? field[0].items.at(1).text : field[0].text;
+  const auto is_one = [](const Literal& length) {
+    return length.text == "1" || length.text == "1L";
+  };
+  if (field.size() > 2 &&
+      (field[2].is_list() ? !std::ranges::all_of(field[2].items, is_one) : !is_one(field[2])))
+    type.kind = 0;
   return type;
 }
 
-NpyHeader header_of(const Json& dict, const std::string& source) {
+NpyHeader header_of(std::string_view text, bool latin1, const std::string& source) {
+  const std::vector<Literal> dict = take_literal(text, latin1).items;
+  const auto value = [&dict](std::string_view key) -> const Literal& {
+    return dict.at(std::ranges::find(dict, key, &Literal::text) - dict.begin() + 1);
+  };
   NpyHeader header;
-  header.fortran_order = dict.at("fortran_order");
-  for (const Json& length : dict.at("shape").get_ref<const Json::array_t&>()) {
-    header.shape.push_back(length.is_number_unsigned() ? length.get<Index>() : -1);
-    if (header.shape.back() < 0) refuse(source, "its header cannot be read at the shape");
+  const std::string& order = value("fortran_order").text;
+  header.fortran_order = order == "True";
+  for (const Literal& length : value("shape").items) {
+    header.shape.push_back(to_index(length.text.substr(0, length.text.find('L'))).value_or(-1));
   }
-  const Json& types = dict.at("descr");
-  header.structured = types.is_array();
-  for (std::size_t i = 0; i < (header.structured ? types.size() : 1); ++i) {
-    NpyType type = header.structured ? field_type(types[i], source) : scalar_type(types, source);
+  if (!value("shape").is_list() || std::ranges::count(header.shape, -1) > 0 ||
+      (order != "True" && order != "False")) {
+    refuse_header(source, "its header cannot be read");
+  }
+  const Literal& types = value("descr");
+  header.structured = types.is_list();
+  for (std::size_t i = 0; i < (header.structured ? types.items.size() : 1); ++i) {
+    NpyType type = header.structured ? field_type(types.items[i].items, source)
+                                     : scalar_type(types.text, source);
     type.offset = header.item_bytes;
     header.item_bytes += type.bytes;
     const bool is_padding = header.structured && type.kind == 'V' && type.name.empty();
@@ -109,32 +138,30 @@ std::string NpyHeader::shape_text() const {
 NpyHeader read_npy_header(Bytes& bytes, const std::string& source) {
   const auto read = [&](Index count) {
     std::string piece(count, '\0');
-    if (bytes.read(piece) != piece.size()) refuse(source, "it ends inside its header");
+    if (bytes.read(piece) != piece.size()) refuse_header(source, "it ends inside its header");
     return piece;
   };
   const std::string start = read(8);
-  if (!start.starts_with("\x93NUMPY")) refuse(source, "it does not start as NumPy's arrays do");
+  if (!start.starts_with("\x93NUMPY"))
+    refuse_header(source, "it does not start as NumPy's arrays do");
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) {
-    refuse(source,
-           fmt::format("it gives {} as its format's version, and 1 to 3 are known", version));
+    refuse_header(
+        source, fmt::format("it gives {} as its format's version, and 1 to 3 are known", version));
   }
 
-  const std::string digits = read(version == 1 ? 2 : 4);
-  Index length = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    length = length * 256 + static_cast<unsigned char>(*digit);
-  }
+  std::uint32_t length = 0;
+  read(version == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
   if (length > kLongestHeaderBytes) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("{}: its header claims {} bytes, and {} are allowed.", source, length,
                     kLongestHeaderBytes),
         "If it is not damaged, save a plain array, without named fields, with numpy.save.");
   }
   try {
-    return header_of(Json::parse(as_json(read(length), version < 3)), source);
-  } catch (const Json::exception&) {
-    refuse(source, "its header cannot be read");
+    return header_of(read(length), version < 3, source);
+  } catch (const std::out_of_range&) {
+    refuse_header(source, "its header cannot be read");
   }
 }
 

@@ -1,11 +1,9 @@
 // What the header of a `.npy` file says of its array (`numpy.lib.format`).
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "host/input/formats/bytes.hpp"
-#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

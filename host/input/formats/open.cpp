@@ -1,35 +1,30 @@
-#include "host/input/formats/open.hpp"
-
+// Tells a file's format, and which of its tables is meant.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/arff.hpp"
-#include "host/input/formats/delimited.hpp"
-#include "host/input/formats/foreign.hpp"
-#include "host/input/formats/gzip.hpp"
-#include "host/input/formats/npy.hpp"
-#include "host/input/formats/npz.hpp"
-#include "host/input/formats/stored_file.hpp"
-#include "host/input/formats/text.hpp"
-#include "host/input/formats/xlsx.hpp"
+#include "host/input/formats/readers.hpp"
+#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 std::string head_of(Bytes& bytes) {
+  constexpr std::size_t kHeadBytes = 4096;
   std::string head(kHeadBytes, '\0');
   head.resize(bytes.read(head));
   bytes.rewind();
   return head;
 }
 
+std::string listed_in_quotes(std::vector<std::string> names, std::size_t most) {
+  std::ranges::transform(names, names.begin(), in_quotes);
+  return listed(names, most);
+}
+
 std::unique_ptr<Records> read_zip_table(int descriptor, const std::string& source,
                                         const FormOptions& options) {
-  using engine::InputError;
   const auto archive = std::make_shared<ZipArchive>(descriptor, source);
   const std::vector<std::string>& files = archive->files();
   if (files.empty()) {
@@ -47,14 +42,9 @@ std::unique_ptr<Records> read_zip_table(int descriptor, const std::string& sourc
     throw InputError(fmt::format("{} is {}, which is not read.", source, what),
                      "Save it from your spreadsheet as .xlsx or CSV.");
   }
-  if (const Workbook workbook = read_workbook(*archive); !workbook.sheets.empty()) {
-    return read_xlsx(archive, workbook, options);
-  }
-
-  std::vector<std::string> shown;
-  std::ranges::transform(files, std::back_inserter(shown), in_quotes);
+  if (auto sheet = read_xlsx(archive, options)) return sheet;
   throw InputError(fmt::format("{} is a zip archive of {}, and neither .xlsx nor .npz.", source,
-                               listed(shown, 6)),
+                               listed_in_quotes(files, 6)),
                    files.size() == 1
                        ? "Unpack it with unzip, and give that file."
                        : "Unpack it with unzip, and give the file that holds the table.");
@@ -68,13 +58,12 @@ std::string source_name(const std::string& path) {
 
 std::unique_ptr<Records> open_records(const std::string& path, const FormOptions& options) {
   const std::string source = source_name(path);
-  auto file = std::make_unique<StoredFile>(path, source);
-  std::string head = head_of(*file);
+  std::unique_ptr<Bytes> bytes = open_file(path, source);
+  std::string head = head_of(*bytes);
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
-    return read_zip_table(file->descriptor(), source, options);
+    return read_zip_table(bytes->descriptor(), source, options);
   }
 
-  std::unique_ptr<Bytes> bytes = std::move(file);
   const bool gzipped = head.starts_with("\x1F\x8B");
   if (gzipped) {
     bytes = unpack_gzip(std::move(bytes), source);
@@ -83,10 +72,33 @@ std::unique_ptr<Records> open_records(const std::string& path, const FormOptions
   if (head.starts_with("\x93NUMPY")) return read_npy(std::move(bytes), source);
   refuse_foreign_bytes(head, source, gzipped);
 
-  std::unique_ptr<Bytes> text = decode_text(std::move(bytes), source, options.encoding);
+  const std::shared_ptr<Bytes> text = decode_text(std::move(bytes), source, options.encoding);
   refuse_foreign_text(head_of(*text), source, gzipped);
-  if (is_arff(*text, source)) return read_arff(std::move(text), source);
-  return read_delimited(std::move(text), source, options);
+  auto arff = read_arff(text, source);
+  return arff ? std::move(arff) : read_delimited(text, source, options);
+}
+
+std::optional<std::size_t> named_by_sheet_option(const std::vector<std::string>& names,
+                                                 const std::string& noun, const std::string& source,
+                                                 const FormOptions& options) {
+  if (options.sheet.empty()) return std::nullopt;
+  if (const auto exact = std::ranges::find(names, options.sheet); exact != names.end()) {
+    return exact - names.begin();
+  }
+  const std::string wanted = lower_case(trimmed(options.sheet));
+  const auto is_wanted = [&](const std::string& name) {
+    return lower_case(trimmed(name)) == wanted;
+  };
+  if (std::ranges::count_if(names, is_wanted) == 1) {
+    return std::ranges::find_if(names, is_wanted) - names.begin();
+  }
+  const Index position = to_index(wanted).value_or(0);
+  if (position >= 1 && position <= std::ssize(names)) return position - 1;
+  if (options.text_alone) return std::nullopt;
+  throw InputError(
+      fmt::format("{} has no {} {}. It has {}.", source, noun, in_quotes(options.sheet),
+                  listed_in_quotes(names, 12)),
+      suggestion(options.sheet, names, "Give --sheet one of these names, or a position from 1."));
 }
 
 }  // namespace latentsweep::host

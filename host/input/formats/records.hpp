@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ struct Form {
   // For each column, where the format has types: it holds no measurements, and any text is a value.
   std::vector<bool> declares_text = {};
 
+  bool by_hand() const { return header == Header::unknown; }
+  std::string place(Index line) const { return line_word + ' ' + std::to_string(line); }
   bool is_text(std::size_t column) const {
     return column < declares_text.size() && declares_text[column];
   }
@@ -84,5 +87,12 @@ struct FormOptions {
   Index skip = 0;                      // --skip: lines above the table
   bool text_alone = false;             // the file may well be one column of text, as labels are
 };
+
+// What messages call the file: its path, or "standard input" for `-`.
+std::string source_name(const std::string& path);
+
+// Tells the format from the first bytes, whatever the name. Throws InputError, also for a format
+// that we know and do not read.
+std::unique_ptr<Records> open_records(const std::string& path, const FormOptions& options);
 
 }  // namespace latentsweep::host

@@ -1,7 +1,4 @@
-#include "host/input/formats/separator.hpp"
-
-#include <algorithm>
-#include <map>
+// Tells what separates a text's fields.
 #include <tuple>
 
 #include "host/input/formats/splitter.hpp"
@@ -11,7 +8,7 @@
 namespace latentsweep::host {
 namespace {
 
-constexpr std::size_t kLines = 300;
+constexpr std::size_t kLinesJudged = 300;
 constexpr std::size_t kFieldsJudged = 64;  // of each line
 constexpr std::string_view kOtherThanCommas = " \t;|";
 
@@ -53,7 +50,7 @@ std::vector<SplitLine> split_lines(std::string_view text, bool whole, char separ
   Splitter splitter(separator);
   std::vector<Field> fields;
   std::vector<SplitLine> lines;
-  while (!text.empty() && lines.size() < kLines) {
+  while (!text.empty() && lines.size() < kLinesJudged) {
     const Splitter::Line cut = splitter.split(text, whole, fields);
     if (cut.outcome == Splitter::Outcome::too_many_fields) {
       return {{fields.size(), fields.size(), 1, std::ssize(text)}};  // the reader will refuse it
@@ -73,9 +70,8 @@ std::vector<SplitLine> split_lines(std::string_view text, bool whole, char separ
         ++line.numbers;
         line.number_bytes += std::ssize(fields[i].text);
       } else if (!fields[i].quoted) {
-        line.joins = line.joins || joins_numbers(fields[i].text);
         line.torn = line.torn || leaves_quote_open(fields[i].text);
-        line.joins = line.joins || line.torn;
+        line.joins = line.joins || line.torn || joins_numbers(fields[i].text);
       }
     }
     lines.push_back(line);
@@ -86,21 +82,17 @@ std::vector<SplitLine> split_lines(std::string_view text, bool whole, char separ
 Trial try_separator(std::string_view text, bool whole, char separator) {
   const std::vector<SplitLine> lines = split_lines(text, whole, separator);
   Trial trial{.separator = separator, .lines = std::ssize(lines)};
-  for (const SplitLine& line : lines) trial.lines_with_numbers += line.numbers > 0 ? 1 : 0;
-  const auto counts = [&](const SplitLine& line) {
-    return line.numbers > 0 || trial.lines_with_numbers == 0;
-  };
-  std::map<std::size_t, Index> weights;
+  trial.lines_with_numbers = trial.lines - std::ranges::count(lines, 0, &SplitLine::numbers);
+  std::vector<const SplitLine*> rows;
   for (const SplitLine& line : lines) {
-    if (!counts(line)) continue;
-    weights[line.fields] += std::max<Index>(line.numbers, 1);
-    if (weights[line.fields] > weights[trial.width]) trial.width = line.fields;
+    if (line.numbers > 0 || trial.lines_with_numbers == 0) rows.push_back(&line);
   }
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const SplitLine& line = lines[i];
-    if (!counts(line) || line.fields != trial.width) continue;
-    if (trial.rows++ == 0 && i > 0) {
-      const SplitLine& above = lines[i - 1];
+  trial.width = usual_length(rows);
+  for (const SplitLine* row : rows) {
+    const SplitLine& line = *row;
+    if (line.fields != trial.width) continue;
+    if (trial.rows++ == 0 && row != lines.data()) {
+      const SplitLine& above = row[-1];
       trial.header_fits = (above.fields == line.fields || above.filled == line.filled) &&
                           !above.torn && !(above.prose && !line.prose && line.joins);
     }

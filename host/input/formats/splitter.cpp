@@ -1,21 +1,8 @@
 #include "host/input/formats/splitter.hpp"
 
-#include <algorithm>
-
-#include "host/input/formats/limits.hpp"
+#include "host/input/formats/bytes.hpp"
 
 namespace latentsweep::host {
-namespace {
-
-// The exact limit is on the features, and names and labels come beside them.
-constexpr std::size_t kMostFields = kMostColumns + kMostColumns / 100;
-constexpr std::ptrdiff_t kLongestEnding = 3;
-
-bool is_break(char c) {
-  return c == '\n' || c == '\r';
-}
-
-}  // namespace
 
 std::size_t ending_length(std::string_view text) {
   if (text.starts_with("\r\r\n")) return 3;
@@ -34,6 +21,7 @@ inline const char* Splitter::past_padding(const char* at) const {
 }
 
 Splitter::Line Splitter::split(std::string_view text, bool last, std::vector<Field>& fields) {
+  constexpr std::ptrdiff_t kLongestEnding = 3;
   fields.clear();
   if (!unescaped_.empty()) unescaped_.clear();
   const char* at = past_padding(text.data());

@@ -1,11 +1,10 @@
-// Cuts one line of delimited text into fields.
+// Cuts a line of delimited text into fields, and tells what separates them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <deque>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <map>
 
 #include "host/input/formats/records.hpp"
 
@@ -52,5 +51,37 @@ class Splitter {
 
 // The length of the line ending that starts `text`. Python on Windows often writes "\r\r\n".
 std::size_t ending_length(std::string_view text);
+
+inline bool is_break(char c) {
+  return c == '\n' || c == '\r';
+}
+
+// The number of fields at which these lines hold the most numbers.
+template <class Line>
+std::size_t usual_length(const std::vector<const Line*>& lines) {
+  std::map<std::size_t, Index> weights;
+  std::size_t usual = 0;
+  for (const Line* line : lines) {
+    weights[line->fields] += std::max<Index>(line->numbers, 1);
+    if (weights[line->fields] > weights[usual]) usual = line->fields;
+  }
+  return usual;
+}
+
+// From a text's first lines; `whole` says that there are no more. A space stands for any run of
+// spaces and tabs.
+char find_separator(std::string start, bool whole, const FormOptions& options);
+
+// Any ASCII punctuation or blank that is no part of a number or a quote.
+bool can_separate(char c);
+
+// What is left of `1,5;2,5` or `1,5 2,5` between its commas.
+bool joins_numbers(std::string_view cell);
+
+// What --delimiter takes: the character, or a name such as "tab".
+std::optional<char> separator_called(std::string_view text);
+
+// "commas"
+std::string separator_name(char separator);
 
 }  // namespace latentsweep::host

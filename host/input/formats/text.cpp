@@ -1,27 +1,20 @@
-#include "host/input/formats/text.hpp"
-
+// A file's text, as UTF-8.
 #include <fmt/format.h>
 #include <iconv.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdint>
 #include <numeric>
-#include <utility>
 #include <vector>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/stored_file.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using namespace std::string_view_literals;
-using engine::InputError;
 
-constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
+constexpr std::size_t kTextBlockBytes = std::size_t{1} << 16;
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 constexpr std::pair<std::string_view, const char*> kMarks[] = {{kUtf8Mark, "UTF-8"},
                                                                {"\xFF\xFE\0\0"sv, "UTF-32LE"},
@@ -45,10 +38,12 @@ class Text final : public Bytes {
         remedy_(remedy) {
     const std::string_view head(raw_.data(), encoded_->read({raw_.data(), 4}));
     encoded_->rewind();
-    const auto* const mark =
-        std::ranges::find_if(kMarks, [&](auto& m) { return head.starts_with(m.first); });
-    if (mark != std::end(kMarks)) encoding_ = mark->second;
-    if (mark != std::end(kMarks)) remedy_ = "Save it again as text in UTF-8.";
+    for (const auto& [mark, marked] : kMarks) {
+      if (!head.starts_with(mark)) continue;
+      encoding_ = marked;
+      remedy_ = "Save it again as text in UTF-8.";
+      break;
+    }
     converter_ = to_utf8(encoding_);
     if (!converter_)
       throw InputError(fmt::format("this system cannot decode {}.", encoding_), remedy_);
@@ -149,8 +144,8 @@ class Text final : public Bytes {
   std::string source_;
   std::string encoding_;
   const char* remedy_;
-  std::vector<char> raw_ = std::vector<char>(kBlockBytes);
-  std::vector<char> converted_ = std::vector<char>(4 * kBlockBytes);
+  std::vector<char> raw_ = std::vector<char>(kTextBlockBytes);
+  std::vector<char> converted_ = std::vector<char>(4 * kTextBlockBytes);
   Converter converter_{nullptr, ::iconv_close};
   Pass pass_;
 };
@@ -170,9 +165,9 @@ std::unique_ptr<Bytes> decode_text(std::unique_ptr<Bytes> encoded, const std::st
 }
 
 std::string read_text_file(const std::string& path) {
-  Text text(std::make_unique<StoredFile>(path, path), path, "UTF-8", "Save it again in UTF-8.");
+  Text text(open_file(path, path), path, "UTF-8", "Save it again in UTF-8.");
   std::string contents;
-  std::vector<char> block(kBlockBytes);
+  std::vector<char> block(kTextBlockBytes);
   while (const std::size_t count = text.read(block)) {
     contents.append(block.data(), count);
     if (std::ssize(contents) > kLargestSpecBytes) {

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
-#include <map>
+#include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/xml_reader.hpp"
+#include "host/input/formats/readers.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
+
+using Tab = Workbook::Tab;
 
 constexpr std::size_t kMostParts = 10'000;
 constexpr std::size_t kLongestNameBytes = 1024;  // Excel allows a sheet 31 characters
@@ -25,34 +25,24 @@ struct Link {
 };
 using Links = std::map<std::string, Link, std::less<>>;  // by identifier
 
-class LinkReader final : public XmlReader {
- public:
-  LinkReader(ZipArchive& archive, const std::string& file, std::filesystem::path folder,
-             Links& links)
-      : XmlReader(archive, file), folder_(std::move(folder)), links_(links) {}
-
- private:
-  void opened(const XmlTag& tag) override {
-    if (tag.name != "Relationship" || tag["TargetMode"] == "External") return;
-    std::string target(tag["Target"]);
-    if (links_.size() == kMostParts || target.size() > kLongestNameBytes) {
-      refuse_as_damaged("the links are too many or too long");
-    }
-    std::ranges::replace(target, '\\', '/');
-    const std::string_view type = tag["Type"];
-    links_[std::string(tag["Id"])] = {std::string(type.substr(type.rfind('/') + 1)),
-                                      (folder_ / target).lexically_normal().relative_path()};
-  }
-
-  std::filesystem::path folder_;
-  Links& links_;
-};
-
 // An empty `file` stands for the archive as a whole.
 Links links_of(ZipArchive& archive, const std::filesystem::path& file) {
   const std::string list = file.parent_path() / "_rels" / (file.filename().string() + ".rels");
   Links links;
-  if (archive.holds(list)) LinkReader(archive, list, "/" / file.parent_path(), links).parse();
+  if (!archive.holds(list)) return links;
+  XmlReader xml(archive, list, [&](const XmlTag& tag) {
+    if (tag.name != "Relationship" || tag["TargetMode"] == "External") return;
+    std::string target(tag["Target"]);
+    if (links.size() == kMostParts || target.size() > kLongestNameBytes) {
+      xml.refuse_as_damaged("the links are too many or too long");
+    }
+    std::ranges::replace(target, '\\', '/');
+    const std::string_view type = tag["Type"];
+    links[std::string(tag["Id"])] = {
+        std::string(type.substr(type.rfind('/') + 1)),
+        ("/" / file.parent_path() / target).lexically_normal().relative_path()};
+  });
+  xml.parse();
   return links;
 }
 
@@ -65,34 +55,116 @@ std::string part(const ZipArchive& archive, const Links& links, std::string_view
   return archive.holds(usual) ? usual : "";
 }
 
-class WorkbookReader final : public XmlReader {
- public:
-  WorkbookReader(ZipArchive& archive, const std::string& file, const Links& links,
-                 Workbook& workbook)
-      : XmlReader(archive, file), links_(links), workbook_(workbook) {}
-
- private:
-  void opened(const XmlTag& tag) override {
-    if (tag.name == "workbookPr" && tag.is_set("date1904")) workbook_.counts_from_1904 = true;
-    if (tag.name == "calcPr" && tag.is_set("fullCalcOnLoad")) workbook_.awaits_calculation = true;
+void read_tabs(Workbook& workbook, const std::string& file, const Links& links) {
+  XmlReader xml(*workbook.archive, file, [&](const XmlTag& tag) {
+    if (tag.name == "workbookPr" && tag.is_set("date1904")) workbook.counts_from_1904 = true;
+    if (tag.name == "calcPr" && tag.is_set("fullCalcOnLoad")) workbook.awaits_calculation = true;
     if (tag.name != "sheet") return;
-    if (workbook_.sheets.size() == kMostParts || tag["name"].size() > kLongestNameBytes) {
-      refuse_as_damaged("the sheets are too many, or their names too long");
+    if (workbook.tabs.size() == kMostParts || tag["name"].size() > kLongestNameBytes) {
+      xml.refuse_as_damaged("the sheets are too many, or their names too long");
     }
-    Workbook::Sheet& sheet = workbook_.sheets.emplace_back();
-    sheet.name = without_office_escapes(tag["name"]);
-    sheet.hidden = tag["state"] == "hidden" || tag["state"] == "veryHidden";
-    if (tag["id"].empty() && sheet.hidden) return;  // a module of macros from Excel 95
-    const auto link = links_.find(tag["id"]);
-    if (link == links_.end()) {
-      refuse_as_damaged(fmt::format("the sheet {} leads nowhere", in_quotes(sheet.name)));
+    Tab& tab = workbook.tabs.emplace_back();
+    tab.name = without_office_escapes(tag["name"]);
+    tab.hidden = tag["state"] == "hidden" || tag["state"] == "veryHidden";
+    if (tag["id"].empty() && tab.hidden) return;  // a module of macros from Excel 95
+    const auto link = links.find(tag["id"]);
+    if (link == links.end()) {
+      xml.refuse_as_damaged(fmt::format("the sheet {} leads nowhere", in_quotes(tab.name)));
     }
-    if (link->second.type == "worksheet") sheet.file = link->second.file;
-  }
+    if (link->second.type == "worksheet") tab.file = link->second.file;
+  });
+  xml.parse();
+}
 
-  const Links& links_;
-  Workbook& workbook_;
-};
+void read_shared_texts(Workbook& workbook, const std::string& file) {
+  std::string text;
+  const auto closed = [&](std::string_view name) {
+    if (name != "si") return;
+    workbook.texts += without_office_escapes(std::exchange(text, {}));
+    workbook.text_bounds.push_back(workbook.texts.size());
+    if (workbook.texts.size() + 4 * workbook.text_bounds.size() > kMostWorkbookTextBytes) {
+      throw InputError(fmt::format("{} holds over {} of text.", workbook.archive->source(),
+                                   size_text(kMostWorkbookTextBytes)),
+                       "Save the sheet as CSV.");
+    }
+  };
+  XmlReader xml(
+      *workbook.archive, file,
+      [&](const XmlTag& tag) {
+        if (tag.name == "t") xml.collect(text);
+      },
+      closed);
+  xml.parse();
+}
+
+// Or a formula.
+bool holds_values(ZipArchive& archive, const Tab& tab) {
+  if (tab.file.empty()) return false;
+  std::string text;
+  bool is_in_cells = false;
+  XmlReader xml(
+      archive, tab.file,
+      [&](const XmlTag& tag) {
+        if (tag.name == "sheetData") is_in_cells = true;
+        if (is_in_cells && (tag.name == "v" || tag.name == "t" || tag.name == "f"))
+          xml.collect(text);
+      },
+      [&](std::string_view name) {
+        if (name == "sheetData") is_in_cells = false;
+        if (!text.empty()) xml.pause();
+      });
+  return xml.parse();
+}
+
+Tab only_sheet(const Workbook& workbook, bool for_labels, std::vector<std::string>& notes) {
+  ZipArchive& archive = *workbook.archive;
+  std::vector<const Tab*> visible;
+  std::vector<std::string> filled;
+  for (const Tab& sheet : workbook.tabs) {
+    if (!holds_values(archive, sheet)) continue;
+    filled.push_back(in_quotes(sheet.name) + (sheet.hidden ? " (hidden)" : ""));
+    if (!sheet.hidden) visible.push_back(&sheet);
+  }
+  if (filled.empty()) {
+    throw InputError(archive.source() + " has no sheet that holds values.",
+                     "Give a table with a row a sample.");
+  }
+  if (visible.size() != 1) {
+    throw InputError(
+        fmt::format("{} has values in {}: {}.", archive.source(),
+                    visible.empty() ? "hidden sheets alone" : "several sheets", listed(filled)),
+        for_labels ? "Choose one with --sheet NAME, or save that sheet in a file of its own."
+                   : "Choose one with --sheet NAME.");
+  }
+  if (filled.size() > 1) {
+    notes.push_back(fmt::format("Of the sheets {} in {}, the visible one is read (--sheet).",
+                                listed(filled), archive.source()));
+  }
+  return *visible.front();
+}
+
+// The sheet that --sheet names, or else the only visible one that holds values.
+Tab chosen_sheet(const Workbook& workbook, const FormOptions& options,
+                 std::vector<std::string>& notes) {
+  const std::string& source = workbook.archive->source();
+  std::vector<std::string> names;
+  std::ranges::transform(workbook.tabs, std::back_inserter(names), &Tab::name);
+  const auto named = named_by_sheet_option(names, "sheet", source, options);
+  if (!named) return only_sheet(workbook, options.text_alone, notes);
+  const Tab& tab = workbook.tabs[*named];
+  if (!holds_values(*workbook.archive, tab)) {
+    if (options.text_alone) return only_sheet(workbook, true, notes);
+    throw InputError(fmt::format("{}: the sheet {} {}.", source, in_quotes(tab.name),
+                                 tab.file.empty() ? "is a chart or a macro" : "is empty"),
+                     "Choose one that holds a table with --sheet NAME.");
+  }
+  const bool by_position = trimmed(options.sheet) == std::to_string(*named + 1);
+  if (by_position && std::ranges::any_of(workbook.tabs.data(), &tab + 1, &Tab::hidden)) {
+    notes.push_back(fmt::format("Sheet {} of {} is {}, since hidden sheets count too.", *named + 1,
+                                source, in_quotes(tab.name)));
+  }
+  return tab;
+}
 
 // The code of an escape at the start of `text`.
 std::optional<char32_t> escape_at(std::string_view text) {
@@ -104,55 +176,23 @@ std::optional<char32_t> escape_at(std::string_view text) {
 
 }  // namespace
 
-Workbook read_workbook(ZipArchive& archive) {
-  Workbook workbook;
-  const std::string file =
-      part(archive, links_of(archive, ""), "officeDocument", "xl/workbook.xml");
-  if (file.empty()) return workbook;
-  const Links links = links_of(archive, file);
-  WorkbookReader(archive, file, links, workbook).parse();
-  workbook.texts_file = part(archive, links, "sharedStrings", "xl/sharedStrings.xml");
-  workbook.styles_file = part(archive, links, "styles", "xl/styles.xml");
-  return workbook;
-}
+std::unique_ptr<Records> read_xlsx(std::shared_ptr<ZipArchive> archive,
+                                   const FormOptions& options) {
+  ZipArchive& parts = *archive;
+  Workbook workbook{std::move(archive)};
+  const std::string file = part(parts, links_of(parts, ""), "officeDocument", "xl/workbook.xml");
+  if (file.empty()) return nullptr;
+  const Links links = links_of(parts, file);
+  read_tabs(workbook, file, links);
+  if (workbook.tabs.empty()) return nullptr;
 
-class SharedTexts::Reader final : public XmlReader {
- public:
-  Reader(ZipArchive& archive, const std::string& file, SharedTexts& texts)
-      : XmlReader(archive, file), source_(archive.source()), texts_(texts) {}
-
- private:
-  void opened(const XmlTag& tag) override {
-    if (tag.name == "rPh") is_phonetic_ = true;
-    if (tag.name == "t" && !is_phonetic_) collect(text_);
-  }
-
-  void closed(std::string_view name) override {
-    if (name == "rPh") is_phonetic_ = false;
-    if (name != "si") return;
-    texts_.joined_ += without_office_escapes(text_);
-    texts_.bounds_.push_back(texts_.joined_.size());
-    text_.clear();
-    if (std::ssize(texts_.joined_) + 4 * std::ssize(texts_.bounds_) > kMostWorkbookTextBytes) {
-      throw engine::InputError(
-          fmt::format("{} holds over {} of text.", source_, size_text(kMostWorkbookTextBytes)),
-          "Save the sheet as CSV.");
-    }
-  }
-
-  const std::string& source_;
-  SharedTexts& texts_;
-  std::string text_;
-  bool is_phonetic_ = false;
-};
-
-SharedTexts::SharedTexts(ZipArchive& archive, const Workbook& workbook) {
-  if (!workbook.texts_file.empty()) Reader(archive, workbook.texts_file, *this).parse();
-}
-
-std::optional<std::string_view> SharedTexts::at(Index index) const {
-  if (index < 0 || index >= std::ssize(bounds_) - 1) return std::nullopt;
-  return std::string_view(joined_).substr(bounds_[index], bounds_[index + 1] - bounds_[index]);
+  std::vector<std::string> notes;
+  const Tab tab = chosen_sheet(workbook, options, notes);
+  const std::string texts = part(parts, links, "sharedStrings", "xl/sharedStrings.xml");
+  const std::string styles = part(parts, links, "styles", "xl/styles.xml");
+  if (!texts.empty()) read_shared_texts(workbook, texts);
+  if (!styles.empty()) workbook.styles = read_styles(parts, styles);
+  return read_worksheet(std::move(workbook), tab, options.transposed, std::move(notes));
 }
 
 std::string without_office_escapes(std::string_view text) {

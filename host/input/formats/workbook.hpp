@@ -1,45 +1,41 @@
-// The parts of an `.xlsx` file that its sheets share (ECMA-376, parts 1 and 2).
+// What the sheets of an `.xlsx` file share (ECMA-376, parts 1 and 2).
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
 
-#include "host/input/formats/zip_archive.hpp"
+#include "host/input/formats/archive.hpp"
+#include "host/input/formats/records.hpp"
 
 namespace latentsweep::host {
 
+// A date is stored as a number of days, and only the cell's style tells it from others.
+enum class Shown : char { number, date, duration };
+
 struct Workbook {
-  struct Sheet {
+  struct Tab {
     std::string name;
     std::string file;  // empty for a chart, or any other sheet without cells
     bool hidden = false;
   };
-  std::vector<Sheet> sheets;  // in the order of their tabs
-  std::string texts_file;     // these two are empty where it has none
-  std::string styles_file;
+  std::shared_ptr<ZipArchive> archive;
+  std::vector<Tab> tabs = {};
+  std::string texts = {};  // that cells give by their index, in a row
+  std::vector<std::uint32_t> text_bounds = {0};
+  std::vector<Shown> styles = {};
   bool counts_from_1904 = false;
   bool awaits_calculation = false;  // its writer left the formulas to whatever opens it
 };
 
-// It has no sheets where the archive is something else.
-Workbook read_workbook(ZipArchive& archive);
+std::vector<Shown> read_styles(ZipArchive& archive, const std::string& file);
 
-// The texts that cells give by their index.
-class SharedTexts {
- public:
-  SharedTexts(ZipArchive& archive, const Workbook& workbook);
-  std::optional<std::string_view> at(Index index) const;
-
- private:
-  class Reader;
-  std::string joined_;
-  std::vector<std::uint32_t> bounds_ = {0};
-};
+// The date or time that `number` is in this style; nothing where it is shown as a number.
+std::optional<std::string> styled_date(const Workbook& workbook, double number, Index style);
 
 // Office writes a character that XML cannot hold as `_x000D_`.
 std::string without_office_escapes(std::string_view text);
+
+// Each run of empty rows above a value is one empty line. `notes` grow as hidden cells are met.
+std::unique_ptr<Records> read_worksheet(Workbook workbook, const Workbook::Tab& tab,
+                                        bool transposed, std::vector<std::string> notes);
 
 }  // namespace latentsweep::host

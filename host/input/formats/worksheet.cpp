@@ -1,5 +1,4 @@
-#include "host/input/formats/worksheet.hpp"
-
+// The cells of one sheet in a workbook.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,18 +6,14 @@
 #include <set>
 #include <utility>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/date_styles.hpp"
-#include "host/input/formats/limits.hpp"
-#include "host/input/formats/merged_cells.hpp"
+#include "host/input/formats/workbook.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
-
+constexpr Index kColumnsOfExcel = 16'384;
 constexpr const char* kCalculate =
     "Open it in a spreadsheet, calculate it (Ctrl+Alt+F9, or Ctrl+Shift+F9 in LibreOffice) and "
     "save it.";
@@ -32,18 +27,32 @@ std::string column_letters(Index column) {
   return letters;
 }
 
-class Worksheet final : public Records, XmlReader {
+// `B7` is column 2 and row 7. A part that is malformed gives 0.
+std::pair<Index, Index> column_and_row(std::string_view reference) {
+  Index column = 0;
+  std::size_t letters = 0;
+  for (; letters < reference.size() && reference[letters] >= 'A' && letters < 5; ++letters) {
+    column = column * 26 + (reference[letters] & 31);
+  }
+  return {column, to_index(reference.substr(letters)).value_or(0)};
+}
+
+class Worksheet final : public Records {
  public:
-  Worksheet(std::shared_ptr<ZipArchive> archive, const Workbook& workbook,
-            const Workbook::Sheet& sheet, bool transposed, std::vector<std::string> notes)
-      : XmlReader(*archive, sheet.file),
-        archive_(std::move(archive)),
-        place_(fmt::format("{}, sheet {}", archive_->source(), in_quotes(sheet.name))),
-        shared_(*archive_, workbook),
-        dates_(*archive_, workbook),
-        merged_(*archive_, sheet.file, transposed),
-        awaits_calculation_(workbook.awaits_calculation) {
-    form_.description = fmt::format("sheet {} of a workbook", in_quotes(sheet.name));
+  Worksheet(Workbook workbook, const Workbook::Tab& tab, bool transposed,
+            std::vector<std::string> notes)
+      : workbook_(std::move(workbook)),
+        place_(fmt::format("{}, sheet {}", workbook_.archive->source(), in_quotes(tab.name))),
+        across_(transposed),
+        xml_(
+            *workbook_.archive, tab.file, [this](const XmlTag& tag) { opened(tag); },
+            [this](std::string_view name) { closed(name); }) {
+    // A merged cell's value is in its first cell alone, and the ranges are listed after all cells.
+    XmlReader(*workbook_.archive, tab.file, [this](const XmlTag& tag) {
+      note_merged(tag);
+    }).parse();
+    std::ranges::sort(merged_, {}, &Range::top);
+    form_.description = fmt::format("sheet {} of a workbook", in_quotes(tab.name));
     form_.line_word = "row";
     form_.omits_empty_cells = true;
     form_.notes = std::move(notes);
@@ -51,7 +60,7 @@ class Worksheet final : public Records, XmlReader {
 
   bool next() override {
     fields_.clear();
-    if (row_.fields.empty() && !parse()) {
+    if (row_.fields.empty() && !xml_.parse()) {
       check_formulas();
       return false;
     }
@@ -66,8 +75,7 @@ class Worksheet final : public Records, XmlReader {
   }
 
   void rewind() override {
-    restart();
-    merged_.rewind();
+    xml_.restart();
     line_ = 0;
     progress_ = {};
     row_ = {};
@@ -75,12 +83,19 @@ class Worksheet final : public Records, XmlReader {
   }
 
   Index expected_lines() const override {
-    const double fraction = fraction_parsed();
+    const double fraction = xml_.fraction_parsed();
     return fraction > 0 ? std::min(static_cast<Index>(progress_.lines / fraction), kMostRows) : 0;
   }
 
  private:
+  struct Range {
+    Index top, bottom, left, right;
+    std::string text = {};
+    double number = NAN;
+  };
   struct Progress {
+    std::size_t next_range = 0;
+    std::vector<Range*> open_ranges;
     bool is_in_cells = false;
     Index lines = 0;
     Index last_filled_row = 0;
@@ -103,45 +118,74 @@ class Worksheet final : public Records, XmlReader {
     Index style = 0;
     bool has_formula = false;
     bool has_value = false;
-    bool is_phonetic = false;
     std::string value;
     std::string inline_text;
   };
 
-  void opened(const XmlTag& tag) override {
+  template <class... Items>
+  [[noreturn]] void damaged(fmt::format_string<Items...> fault, Items&&... items) const {
+    xml_.refuse_as_damaged(fmt::format(fault, std::forward<Items>(items)...));
+  }
+
+  void opened(const XmlTag& tag) {
     const std::string_view name = tag.name;
     if (!progress_.is_in_cells) {
       if (name == "col" && tag.is_set("hidden")) hide_columns(tag);
       progress_.is_in_cells = name == "sheetData";
     } else if (name == "c") {
       open_cell(tag);
-    } else if (name == "v") {
+    } else if (name == "v" || name == "t") {
       cell_.has_value = true;
-      collect(cell_.value);
+      xml_.collect(name == "v" ? cell_.value : cell_.inline_text);
     } else if (name == "row") {
       open_row(tag);
     } else if (name == "f") {
       cell_.has_formula = true;
-    } else if (name == "rPh") {
-      cell_.is_phonetic = true;
-    } else if (name == "t" && !cell_.is_phonetic) {
-      cell_.has_value = true;
-      collect(cell_.inline_text);
     }
   }
 
-  void closed(std::string_view name) override {
+  void closed(std::string_view name) {
     if (!progress_.is_in_cells) return;
     if (name == "c") {
       close_cell();
     } else if (name == "row") {
       close_row();
-    } else if (name == "rPh") {
-      cell_.is_phonetic = false;
     } else if (name == "sheetData") {
-      if (row_.is_open) refuse_as_damaged("the cells end inside a row");
+      if (row_.is_open) damaged("the cells end inside a row");
       progress_.is_in_cells = false;
     }
+  }
+
+  void note_merged(const XmlTag& tag) {
+    if (tag.name != "mergeCell") return;
+    const std::string_view ends = tag["ref"];
+    const auto [left, top] = column_and_row(ends.substr(0, ends.find(':')));
+    const auto [right, bottom] = column_and_row(ends.substr(ends.find(':') + 1));
+    if (left < 1 || left > right || right > kColumnsOfExcel) return;
+    merged_.push_back({top, across_ ? top : bottom, left - 1, (across_ ? right : left) - 1});
+  }
+
+  // Returns how many bytes that spelt out.
+  Index fill_merged(Index row, std::vector<Field>& fields) {
+    std::size_t& next = progress_.next_range;
+    std::vector<Range*>& open = progress_.open_ranges;
+    for (; next < merged_.size() && merged_[next].top <= row; ++next) {
+      Range& range = merged_[next];
+      if (range.top < row || range.left >= std::ssize(fields)) continue;
+      range.text = fields[range.left].text;
+      range.number = fields[range.left].number;
+      open.push_back(&range);
+    }
+    std::erase_if(open, [row](const Range* range) { return range->bottom < row; });
+    // What stands alone in its row is a title, however wide.
+    if (across_ && std::ranges::count(fields, false, &Field::empty) < 2) return 0;
+    Index bytes = 0;
+    for (const Range* range : open) {
+      fields.resize(std::max<std::size_t>(fields.size(), range->right + 1));
+      std::fill(&fields[range->left], &fields[range->right] + 1, Field{range->text, range->number});
+      bytes += (range->right + 1 - range->left) * (1 + std::ssize(range->text));
+    }
+    return bytes;
   }
 
   void hide_columns(const XmlTag& tag) {
@@ -150,17 +194,16 @@ class Worksheet final : public Records, XmlReader {
     std::fill(is_hidden_.begin() + first, is_hidden_.begin() + last + 1, true);
   }
 
-  void number_row(std::optional<Index> number, std::string_view given) {
-    if (!number || *number < 1 || *number > kMostRows) {
-      refuse_as_damaged(fmt::format("{} names no row from 1 to {}", in_quotes(given), kMostRows));
-    }
-    row_.number = *number;
+  void number_row(Index number, std::string_view given) {
+    if (number < 1 || number > kMostRows)
+      damaged("{} names no row from 1 to {}", in_quotes(given), kMostRows);
+    row_.number = number;
   }
 
   void open_row(const XmlTag& tag) {
-    if (std::exchange(row_.is_open, true)) refuse_as_damaged("a row lies inside another");
+    if (std::exchange(row_.is_open, true)) damaged("a row lies inside another");
     const std::string_view given = tag["r"];
-    number_row(given.empty() ? row_.number + 1 : to_index(given), given);
+    number_row(given.empty() ? row_.number + 1 : to_index(given).value_or(0), given);
     row_.hidden = tag.is_set("hidden");
     row_.follows_gap = false;
     row_.text_bytes = 0;
@@ -172,32 +215,28 @@ class Worksheet final : public Records, XmlReader {
     row_.is_open = false;
     if (row_.fields.empty()) return;
     if (row_.number <= progress_.last_filled_row) {
-      refuse_as_damaged(
-          fmt::format("row {} comes after row {}", row_.number, progress_.last_filled_row));
+      damaged("row {} comes after row {}", row_.number, progress_.last_filled_row);
     }
     progress_.last_filled_row = row_.number;
-    progress_.spelt_out_bytes += merged_.fill(row_.number, row_.fields);
+    progress_.spelt_out_bytes += fill_merged(row_.number, row_.fields);
     progress_.spelt_out_bytes += std::ssize(row_.fields) + row_.text_bytes;
-    archive_->limit_expansion(progress_.spelt_out_bytes);
-    if (row_.hidden) note_hidden("row", std::to_string(row_.number));
-    pause();
-  }
-
-  // `B7`, which also numbers a row that lacks its own number.
-  void move_to(std::string_view reference) {
-    const auto [column, row] = column_and_row(reference);
-    cell_.column = column;
-    if (cell_.column == 0 || (!row_.fields.empty() && row != row_.number)) {
-      refuse_as_damaged(fmt::format("row {} holds the cell {}", row_.number, in_quotes(reference)));
-    }
-    number_row(row, reference);
+    workbook_.archive->limit_expansion(progress_.spelt_out_bytes);
+    if (row_.hidden)
+      note_once("hidden rows are read like the others. The first is {}.",
+                std::to_string(row_.number));
+    xml_.pause();
   }
 
   void open_cell(const XmlTag& tag) {
-    if (const std::string_view reference = tag["r"]; reference.empty()) {
-      ++cell_.column;
-    } else {
-      move_to(reference);
+    ++cell_.column;
+    // `B7` also numbers a row that lacks its own number.
+    if (const std::string_view reference = tag["r"]; !reference.empty()) {
+      const auto [column, row] = column_and_row(reference);
+      if (column == 0 || (!row_.fields.empty() && row != row_.number)) {
+        damaged("row {} holds the cell {}", row_.number, in_quotes(reference));
+      }
+      cell_.column = column;
+      number_row(row, reference);
     }
     cell_.type = tag["t"];
     cell_.style = to_index(tag["s"]).value_or(0);
@@ -207,7 +246,7 @@ class Worksheet final : public Records, XmlReader {
   }
 
   void close_cell() {
-    if (!row_.is_open || cell_.column == 0) refuse_as_damaged("a cell lies outside the rows");
+    if (!row_.is_open || cell_.column == 0) damaged("a cell lies outside the rows");
     if (cell_.has_formula) check_formula();
     const Field field = content();
     if (field.empty()) return;
@@ -221,10 +260,11 @@ class Worksheet final : public Records, XmlReader {
     }
     if (cell_.column > std::ssize(row_.fields)) row_.fields.resize(cell_.column);
     Field& slot = row_.fields[cell_.column - 1];
-    if (!slot.empty()) refuse_as_damaged(fmt::format("the cell {} comes twice", cell_name()));
+    if (!slot.empty()) damaged("the cell {} comes twice", cell_name());
     slot = field;
     if (cell_.column <= kColumnsOfExcel && is_hidden_[cell_.column]) {
-      note_hidden("column", column_letters(cell_.column));
+      note_once("hidden columns are read like the others. The first is {}.",
+                column_letters(cell_.column));
     }
   }
 
@@ -238,13 +278,16 @@ class Worksheet final : public Records, XmlReader {
     if (type.empty() || type == "n") {
       const std::optional<double> number = to_number(value);
       if (!number) return kept(cell_.value);
-      if (auto date = dates_.text_of(*number, cell_.style)) return kept(std::move(*date));
+      if (auto date = styled_date(workbook_, *number, cell_.style)) return kept(std::move(*date));
       return {.number = *number};
     }
     if (type == "s") {
-      if (const auto text = shared_.at(to_index(value).value_or(-1))) return {.text = *text};
-      refuse_as_damaged(fmt::format("the cell {} names the shared text {}, which does not exist",
-                                    cell_name(), in_quotes(value)));
+      const std::vector<std::uint32_t>& bounds = workbook_.text_bounds;
+      if (const Index i = to_index(value).value_or(-1); i >= 0 && i < std::ssize(bounds) - 1) {
+        return {std::string_view(workbook_.texts).substr(bounds[i], bounds[i + 1] - bounds[i])};
+      }
+      damaged("the cell {} names the shared text {}, which does not exist", cell_name(),
+              in_quotes(value));
     }
     if (type == "b")
       return value == "0" || lower_case(value) == "false" ? Field{"FALSE", 0} : Field{"TRUE", 1};
@@ -267,35 +310,31 @@ class Worksheet final : public Records, XmlReader {
 
   // XlsxWriter and writexl store 0 for each formula, and ask whatever opens the file to calculate.
   void check_formulas() {
-    if (!awaits_calculation_ || progress_.first_zero_formula.empty()) return;
+    if (!workbook_.awaits_calculation || progress_.first_zero_formula.empty()) return;
     if (!progress_.has_calculated_formula) {
       throw InputError(fmt::format("{}, cell {}: the formula was never calculated, and 0 stands in "
                                    "for its value.",
                                    place_, progress_.first_zero_formula),
                        kCalculate);
     }
-    if (!noted_.insert("formula").second) return;
-    form_.notes.push_back(fmt::format(
-        "In {}, formulas await calculation, so the 0 in cell {} may only stand in for a value.",
-        place_, progress_.first_zero_formula));
+    note_once("formulas await calculation, so the 0 in cell {} may only stand in for a value.",
+              progress_.first_zero_formula);
   }
 
-  void note_hidden(std::string_view noun, const std::string& first) {
-    if (!noted_.insert(noun).second) return;
-    form_.notes.push_back(fmt::format(
-        "In {}, hidden {}s are read like the others. The first is {}.", place_, noun, first));
+  void note_once(std::string_view sentence, const std::string& first) {
+    if (!noted_.insert(sentence).second) return;
+    form_.notes.push_back("In " + place_ + ", " + fmt::format(fmt::runtime(sentence), first));
   }
 
   std::string cell_name() const {
     return column_letters(cell_.column) + std::to_string(row_.number);
   }
 
-  std::shared_ptr<ZipArchive> archive_;
+  Workbook workbook_;
   std::string place_;
-  SharedTexts shared_;
-  DateStyles dates_;
-  MergedCells merged_;
-  bool awaits_calculation_;
+  bool across_;  // a merged value spreads over the samples that it covers: down, or across
+  XmlReader xml_;
+  std::vector<Range> merged_;
   std::vector<bool> is_hidden_ = std::vector<bool>(kColumnsOfExcel + 1);  // by column
   std::set<std::string_view> noted_;
   Progress progress_;
@@ -305,11 +344,9 @@ class Worksheet final : public Records, XmlReader {
 
 }  // namespace
 
-std::unique_ptr<Records> read_worksheet(std::shared_ptr<ZipArchive> archive,
-                                        const Workbook& workbook, const Workbook::Sheet& sheet,
+std::unique_ptr<Records> read_worksheet(Workbook workbook, const Workbook::Tab& tab,
                                         bool transposed, std::vector<std::string> notes) {
-  return std::make_unique<Worksheet>(std::move(archive), workbook, sheet, transposed,
-                                     std::move(notes));
+  return std::make_unique<Worksheet>(std::move(workbook), tab, transposed, std::move(notes));
 }
 
 }  // namespace latentsweep::host

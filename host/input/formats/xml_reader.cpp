@@ -1,9 +1,7 @@
-#include "host/input/formats/xml_reader.hpp"
-
 #include <expat.h>
 #include <fmt/format.h>
 
-#include "host/input/formats/limits.hpp"
+#include "host/input/formats/archive.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -40,12 +38,14 @@ bool XmlTag::is_set(std::string_view attribute) const {
   return value == "1" || value == "true";
 }
 
-XmlReader::XmlReader(ZipArchive& archive, std::string file)
+XmlReader::XmlReader(ZipArchive& archive, std::string file, Opened opened, Closed closed)
     : archive_(archive),
       file_(std::move(file)),
+      opened_(std::move(opened)),
+      closed_(std::move(closed)),
       bytes_(archive.open(file_)),
       parser_(nullptr, XML_ParserFree) {
-  create_parser();
+  restart();
 }
 
 // An exception must not pass through Expat, which is C.
@@ -62,24 +62,28 @@ void XmlReader::handle(void* reader, Handler handler) {
   }
 }
 
-void XmlReader::create_parser() {
+void XmlReader::restart() {
+  bytes_->rewind();
+  collected_ = nullptr;
+  thrown_ = nullptr;
+  depth_ = passed_depth_ = bytes_since_handler_ = 0;
   parser_.reset(XML_ParserCreate(nullptr));
   if (!parser_) throw std::bad_alloc();
-  XML_SetUserData(parser_.get(), this);
   XML_SetStartElementHandler(parser_.get(), [](void* reader, const char* name, const char** pairs) {
     handle(reader, [&](XmlReader& self) {
       if (++self.depth_ > kDeepest) self.refuse_as_damaged("its tags are nested too deeply");
       self.collected_ = nullptr;
-      // Of alternatives, a reader that knows no extension takes the one called Fallback.
-      if (self.passed_depth_ == 0 && without_prefix(name) == "Choice")
+      // Of alternatives, a reader that knows no extension takes Fallback. rPh is a phonetic aid.
+      const XmlTag tag{without_prefix(name), pairs};
+      if (self.passed_depth_ == 0 && (tag.name == "Choice" || tag.name == "rPh"))
         self.passed_depth_ = self.depth_;
-      if (self.passed_depth_ == 0) self.opened({without_prefix(name), pairs});
+      if (self.passed_depth_ == 0) self.opened_(tag);
     });
   });
   XML_SetEndElementHandler(parser_.get(), [](void* reader, const char* name) {
     handle(reader, [&](XmlReader& self) {
       self.collected_ = nullptr;
-      if (self.passed_depth_ == 0) self.closed(without_prefix(name));
+      if (self.passed_depth_ == 0 && self.closed_) self.closed_(without_prefix(name));
       if (self.passed_depth_ == self.depth_--) self.passed_depth_ = 0;
     });
   });
@@ -98,16 +102,9 @@ void XmlReader::create_parser() {
       });
 }
 
-void XmlReader::restart() {
-  bytes_->rewind();
-  create_parser();
-  collected_ = nullptr;
-  thrown_ = nullptr;
-  depth_ = passed_depth_ = bytes_since_handler_ = 0;
-}
-
 bool XmlReader::parse() {
   XML_Parser parser = parser_.get();
+  XML_SetUserData(parser, this);
   while (state_of(parser) != XML_FINISHED) {
     XML_Status status{};
     if (state_of(parser) == XML_SUSPENDED) {

@@ -1,5 +1,3 @@
-#include "host/input/formats/zip_archive.hpp"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -7,17 +5,15 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <system_error>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/limits.hpp"
+#include "host/input/formats/archive.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
-
-using engine::InputError;
 
 class ZipArchive::Entry final : public Bytes {
  public:
@@ -119,7 +115,7 @@ std::unique_ptr<Bytes> ZipArchive::open(const std::string& file) {
 }
 
 void ZipArchive::limit_expansion(Index bytes) const {
-  if (bytes <= std::max(kFreelyExpandedBytes, kMostExpansion * stored_bytes_)) return;
+  if (!expands_hugely(bytes, stored_bytes_)) return;
   throw InputError(fmt::format("{} has {}, and expands to more than {} times that.", source_,
                                size_text(stored_bytes_), kMostExpansion),
                    "If that is right, save its table uncompressed, as CSV or with numpy.save.");

@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
@@ -65,106 +62,71 @@ const char* suspected_role(const FeatureSummary& column, bool among_fractions) {
   return column.rises && column.present >= kFewestRising ? "a row number or a time" : nullptr;
 }
 
-class Accountant {
- public:
-  Accountant(const Input& input, const engine::Options& options)
-      : input_(input), table_(input.table), options_(options) {}
-
-  Account give() {
-    account_.left_out = input_.left_out;
-    account_.features = summarise(table_);
-    Index gaps = 0;
-    for (const FeatureSummary& column : account_.features) gaps += table_.rows - column.present;
-    std::erase_if(account_.features, [&](const FeatureSummary& column) {
-      if (column.least < column.most || table_.rows == 1) return false;
-      account_.left_out.push_back(
-          {name(column), title(column), column.present > 0 ? "constant" : "empty"});
-      return true;
-    });
-    describe(gaps);
-    for (const std::string& warning : input_.warnings) warn(warning);
-    if (!options_.has("columns")) warn_of_roles();
-    if (!options_.is_set("transpose") && std::ssize(table_.columns) > table_.rows &&
-        input_.label.empty()) {
-      warn(table_.source +
-           " has more columns than rows. If each column is a sample, use --transpose.");
-    }
-    return std::move(account_);
+std::string description_of(const Input& input, const Account& account, Index gaps, bool modelled) {
+  const Table& table = input.table;
+  std::string text = fmt::format("Read {}: {} of {}", table.source, counted(table.rows, "row"),
+                                 counted(std::ssize(account.features), "feature"));
+  if (!input.label_place.empty()) {
+    text +=
+        fmt::format(", with {} in {}", counted(std::ssize(table.labels.names), "distinct label"),
+                    input.label_place);
   }
-
- private:
-  void describe(Index gaps) {
-    std::string text = fmt::format("Read {}: {} of {}", table_.source, counted(table_.rows, "row"),
-                                   counted(std::ssize(account_.features), "feature"));
-    if (!input_.label_place.empty()) {
-      text +=
-          fmt::format(", with {} in {}", counted(std::ssize(table_.labels.names), "distinct label"),
-                      input_.label_place);
-    }
-    for (const auto& [key, columns] : table_.side) {
-      text += fmt::format(", and {} from {}", counted(std::ssize(columns), "column"),
-                          engine::flag_name(key));
-    }
-    const bool modelled =
-        options_.has("missing") && options_.get<std::string>("missing") == "model";
-    if (gaps > 0) {
-      text += (modelled ? "; the model leaves out " : "; it has ") + counted(gaps, "missing cell");
-    }
-    const Index dropped = std::ssize(input_.kept) - table_.rows;
-    const char* const why = modelled ? " with a missing label or other cell that is no feature, or "
-                                       "with no feature at all"
-                                     : " with missing cells";
-    text += '.' +
-            left_out_sentence(account_.left_out, dropped > 0 ? counted(dropped, "row") + why : "");
-    for (const std::string& note : input_.notes) text += ' ' + note;
-    account_.description = text;
+  for (const auto& [key, columns] : table.side) {
+    text += fmt::format(", and {} from {}", counted(std::ssize(columns), "column"), flag_for(key));
   }
+  if (gaps > 0)
+    text += (modelled ? "; the model leaves out " : "; it has ") + counted(gaps, "missing cell");
+  const Index dropped = std::ssize(input.kept) - table.rows;
+  const char* const why =
+      modelled ? " with a missing label or other cell that is no feature, or with no feature at all"
+               : " with missing cells";
+  text +=
+      '.' + left_out_sentence(account.left_out, dropped > 0 ? counted(dropped, "row") + why : "");
+  for (const std::string& note : input.notes) text += ' ' + note;
+  return text;
+}
 
-  void warn_of_roles() {
-    constexpr Index kMostWarnings = 4;
-    const std::vector<FeatureSummary>& features = account_.features;
-    const bool among_fractions =
-        2 * std::ranges::count(features, true, &FeatureSummary::whole) < std::ssize(features);
-    Index found = 0;
-    for (const FeatureSummary& column : features) {
-      const char* const role = suspected_role(column, among_fractions);
-      if (role == nullptr || ++found > kMostWarnings) continue;
-      const std::string word =
-          title(column).starts_with('"') && name(column).find(',') == std::string::npos
-              ? shell_word(name(column))
-              : std::to_string(input_.layout.features[column.place].position + 1);
-      warn(fmt::format(
-          "column {} looks like {}, and is used as a feature. To leave it out, use --drop {}.",
-          title(column), role, word));
-    }
-    if (found > kMostWarnings) {
-      warn(fmt::format("{} may be no measurement either.",
-                       counted(found - kMostWarnings, "more column")));
-    }
+void warn_of_roles(const Input& input, Account& account) {
+  constexpr Index kMostWarnings = 4;
+  const std::vector<FeatureSummary>& features = account.features;
+  const bool among_fractions =
+      2 * std::ranges::count(features, true, &FeatureSummary::whole) < std::ssize(features);
+  Index found = 0;
+  for (const FeatureSummary& feature : features) {
+    const char* const role = suspected_role(feature, among_fractions);
+    if (role == nullptr || ++found > kMostWarnings) continue;
+    const NamedColumn& column = input.layout.features[feature.place];
+    account.warnings.push_back(fmt::format(
+        "column {} looks like {}, and is used as a feature. To leave it out, use --drop {}.",
+        column_title(column), role, drop_word(column)));
   }
-
-  void warn(const std::string& sentence) {
-    account_.warnings.push_back(std::string(kWarning) + sentence);
-  }
-
-  const std::string& name(const FeatureSummary& column) const {
-    return table_.columns[column.place];
-  }
-
-  std::string title(const FeatureSummary& column) const {
-    return column_title(input_.layout.features[column.place]);
-  }
-
-  const Input& input_;
-  const Table& table_;
-  const engine::Options& options_;
-  Account account_;
-};
+  if (found <= kMostWarnings) return;
+  account.warnings.push_back(counted(found - kMostWarnings, "more column") +
+                             " may be no measurement either.");
+}
 
 }  // namespace
 
-Account account_of(const Input& input, const engine::Options& options) {
-  return Accountant(input, options).give();
+Account account_of(const Input& input, const ReadSettings& settings) {
+  const Table& table = input.table;
+  Account account{summarise(table), input.left_out, "", input.warnings};
+  Index gaps = 0;
+  for (const FeatureSummary& feature : account.features) gaps += table.rows - feature.present;
+  std::erase_if(account.features, [&](const FeatureSummary& feature) {
+    if (feature.least < feature.most || table.rows == 1) return false;
+    const NamedColumn& column = input.layout.features[feature.place];
+    account.left_out.push_back(
+        {column.name, column_title(column), feature.present > 0 ? "constant" : "empty"});
+    return true;
+  });
+  account.description =
+      description_of(input, account, gaps, settings.missing == ReadSettings::Missing::model);
+  if (settings.columns.empty()) warn_of_roles(input, account);
+  if (!settings.transpose && std::ssize(table.columns) > table.rows && input.label.empty()) {
+    account.warnings.push_back(
+        table.source + " has more columns than rows. If each column is a sample, use --transpose.");
+  }
+  return account;
 }
 
 }  // namespace latentsweep::host

@@ -1,8 +1,7 @@
 // What to tell the user of an input: what was read, and what looks wrong with it.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <cmath>
 
 #include "host/input/dataset.hpp"
 
@@ -20,15 +19,13 @@ struct FeatureSummary {
   bool rises = true;
 };
 
-constexpr std::string_view kWarning = "Warning: ";  // how a remark that is one starts
-
 struct Account {
   std::vector<FeatureSummary> features;  // those that a study will use: the ones that vary
   std::vector<LeftOut> left_out;
   std::string description;            // one line: the shape read, and what was left out and assumed
-  std::vector<std::string> warnings;  // each starts with `kWarning`
+  std::vector<std::string> warnings;  // sentences
 };
 
-Account account_of(const Input& input, const engine::Options& options);
+Account account_of(const Input& input, const ReadSettings& settings);
 
 }  // namespace latentsweep::host

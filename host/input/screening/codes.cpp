@@ -1,15 +1,12 @@
-#include "host/input/screening/codes.hpp"
-
+// The check `codes`: numbers such as -99 that stand for a missing cell.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <map>
 #include <numeric>
 #include <set>
 
+#include "host/input/sample.hpp"
+#include "host/input/screening/screening.hpp"
 #include "host/text/numbers.hpp"
 #include "kernels/shared/cancellation.hpp"
 
@@ -57,10 +54,6 @@ struct Ends {
   }
 };
 
-bool is_whole(double value) {
-  return value == std::floor(value);
-}
-
 // As 99 and -999.9 are.
 bool is_all_nines(double value) {
   const std::string digits = fmt::to_string(std::abs(value));
@@ -97,11 +90,10 @@ Outliers outliers_of(const Ends& ends) {
 
 }  // namespace
 
-std::optional<engine::Doubt> doubt_codes(const Input& input, const engine::Options& options) {
+std::optional<Doubt> doubt_codes(const Input& input, const ReadSettings& settings,
+                                 const StudyNeeds& study) {
   const engine::Table& table = input.table;
-  const double undetected = options.has("undetected")
-                                ? to_number(options.get<std::string>("undetected")).value_or(NAN)
-                                : NAN;
+  const double undetected = to_number(settings.undetected.value_or("")).value_or(NAN);
   std::vector<Ends> columns(table.columns.size());
   std::vector<Index> zeros(columns.size());
   for (Index row = 0; row < table.rows; ++row) {
@@ -172,7 +164,7 @@ std::optional<engine::Doubt> doubt_codes(const Input& input, const engine::Optio
   const double least = others.low.levels[0].value;
   const double most = -others.high.levels[0].value;
   const auto holder = std::ranges::max_element(zeros);
-  if (!options.has("normalize") && std::reduce(zeros.begin(), zeros.end()) > 1 &&
+  if (!study.normalizes && std::reduce(zeros.begin(), zeros.end()) > 1 &&
       others.distinct.size() >= kFewestOthers && std::max(least, -most) > most - least) {
     add(holder - zeros.begin(), {0, *holder}, "table", least, most);
   }
@@ -185,17 +177,14 @@ std::optional<engine::Doubt> doubt_codes(const Input& input, const engine::Optio
     add(lowest - columns.begin(), lowest->low.levels[0], "table", 0, most);
   }
   if (codes.empty()) return std::nullopt;
-  if (options.has("na")) {
-    for (const std::string& value : options.list<std::string>("na")) {
-      if (const auto number = to_number(value); number && std::isfinite(*number))
-        codes.insert(*number);
-    }
+  for (const std::string& value : settings.na) {
+    if (const auto number = to_number(value); number && std::isfinite(*number))
+      codes.insert(*number);
   }
-  return engine::Doubt{
-      "codes", fault,
-      fmt::format("If that is a code for a missing cell, use --na {} with --missing drop, "
-                  "or in a noise study --missing model.",
-                  fmt::join(codes, ","))};
+  return Doubt{Check::codes, fault,
+               fmt::format("If that is a code for a missing cell, use --na {} with --missing drop, "
+                           "or in a noise study --missing model.",
+                           fmt::join(codes, ","))};
 }
 
 }  // namespace latentsweep::host

@@ -2,42 +2,61 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-#include <utility>
-
-#include "engine/core/errors.hpp"
-#include "engine/width/dataset.hpp"
-#include "host/input/screening/codes.hpp"
+#include "engine/core/recordings.hpp"
+#include "host/input/formats/bytes.hpp"
+#include "host/input/table_reader.hpp"
+#include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::Doubt;
 using engine::Table;
 
 std::span<const double> row_of(const Table& table, Index row) {
   return std::span(table.values).subspan(row * table.columns.size(), table.columns.size());
 }
 
+// By the features' names, with the reason for each.
+void leave_out(Input& input, const std::map<std::string, std::string>& features) {
+  if (features.empty()) return;
+  Table& table = input.table;
+  const Index columns = std::ssize(table.columns);
+  std::vector<Index> places;
+  std::vector<NamedColumn> all = std::exchange(input.layout.features, {});
+  table.columns.clear();
+  for (Index place = 0; place < columns; ++place) {
+    const NamedColumn& column = all[place];
+    if (const auto found = features.find(column.name); found != features.end()) {
+      input.left_out.push_back({column.name, column_title(column), found->second});
+      continue;
+    }
+    places.push_back(place);
+    table.columns.push_back(column.name);
+    input.layout.features.push_back(column);
+  }
+  if (places.empty()) {
+    throw InputError(
+        fmt::format("{} has no feature to use.{}", table.source, left_out_sentence(input.left_out)),
+        "To use them all the same, name them with --columns.");
+  }
+  keep_columns(table, places, columns);
+}
+
 // As a cell's barcode, an archive's accession or sample_7 does.
 bool names_a_sample(const std::string& name) {
   if (std::min(name.find_first_not_of("ACGT"), name.size()) >= 10) return true;
   const std::string stem = lower_case(name.substr(0, name.find_first_of("0123456789 _.-")));
-  return stem.size() < name.size() &&
-         (stem == "sample" || stem == "gsm" || stem == "srr" || stem == "tcga");
+  return stem.size() < name.size() && is_one_of(stem, "sample gsm srr tcga");
 }
 
-std::optional<Doubt> doubt_orientation(const Table& table, const engine::Options& options) {
+std::optional<Doubt> doubt_orientation(const Table& table, const ReadSettings& settings) {
   const Index named = std::ranges::count_if(table.columns, names_a_sample);
-  if (options.is_set("transpose") || options.has("columns") ||
-      5 * named < 4 * std::ssize(table.columns))
+  if (settings.transpose || !settings.columns.empty() || 5 * named < 4 * std::ssize(table.columns))
     return std::nullopt;
   return Doubt{
-      "layout",
+      Check::layout,
       fmt::format("{} looks transposed: its columns are named like samples, as {} is.",
                   table.source, in_quotes(*std::ranges::find_if(table.columns, names_a_sample))),
       "If each column is a sample, use --transpose."};
@@ -49,7 +68,7 @@ std::optional<Doubt> doubt_labels(const Input& input) {
   for (const std::string& label : input.table.labels.names) {
     const auto [entry, is_new] = seen.try_emplace(folded_name(label), &label);
     if (is_new || label.size() < 3) continue;
-    return Doubt{"labels",
+    return Doubt{Check::labels,
                  fmt::format("in {}, the labels {} and {} would be two classes.", input.label_place,
                              in_quotes(*entry->second), in_quotes(label)),
                  "If they mean one, spell them alike."};
@@ -90,36 +109,6 @@ void keep_straight(const Table& table, const std::vector<Index>& rows,
 
 }  // namespace
 
-void leave_out(Input& input, const std::map<std::string, std::string>& features) {
-  if (features.empty()) return;
-  Table& table = input.table;
-  const std::size_t columns = table.columns.size();
-  std::vector<std::size_t> places;
-  std::vector<NamedColumn> all = std::exchange(input.layout.features, {});
-  table.columns.clear();
-  for (std::size_t place = 0; place < columns; ++place) {
-    const NamedColumn& column = all[place];
-    if (const auto found = features.find(column.name); found != features.end()) {
-      input.left_out.push_back({column.name, column_title(column), found->second});
-      continue;
-    }
-    places.push_back(place);
-    table.columns.push_back(column.name);
-    input.layout.features.push_back(column);
-  }
-  if (places.empty()) {
-    throw engine::InputError(
-        fmt::format("{} has no feature to use.{}", table.source, left_out_sentence(input.left_out)),
-        "To use them all the same, name them with --columns.");
-  }
-  std::size_t packed = 0;
-  for (Index row = 0; row < table.rows; ++row) {
-    for (const std::size_t place : places)
-      table.values[packed++] = table.values[row * columns + place];
-  }
-  table.values.resize(packed);
-}
-
 // Counting changes, and not steps, allows for ties, jitter, restarts and counters that wrap. A
 // clock that is coarser or shakier than that still lies along a line.
 std::map<std::string, std::string> clocks_in(const Table& table) {
@@ -129,12 +118,12 @@ std::map<std::string, std::string> clocks_in(const Table& table) {
   std::vector<Index> rises(columns);
   std::vector<Index> falls(columns);
   std::vector<bool> straight(columns, true);
-  for (const engine::Recording& recording : engine::find_recordings(table)) {
-    keep_straight(table, recording.rows, straight);
-    for (std::size_t i = 1; i < recording.rows.size(); ++i) {
+  for (const std::vector<Index>& rows : engine::rows_by_recording(table)) {
+    keep_straight(table, rows, straight);
+    for (std::size_t i = 1; i < rows.size(); ++i) {
       kernels::stop_if_cancelled_every(256, static_cast<Index>(i));
-      const std::span before = row_of(table, recording.rows[i - 1]);
-      const std::span now = row_of(table, recording.rows[i]);
+      const std::span before = row_of(table, rows[i - 1]);
+      const std::span now = row_of(table, rows[i]);
       for (std::size_t j = 0; j < columns; ++j) {
         rises[j] += now[j] > before[j] ? 1 : 0;
         falls[j] += now[j] < before[j] ? 1 : 0;
@@ -152,9 +141,9 @@ std::map<std::string, std::string> clocks_in(const Table& table) {
   return clocks;
 }
 
-void screen(Input& input, const engine::Options& options, const engine::StudyKind& kind) {
+void screen(Input& input, const ReadSettings& settings, const StudyNeeds& study) {
   leave_out(input, std::exchange(input.spared, {}));
-  if (kind.learns_from_order && !options.has("columns")) leave_out(input, clocks_in(input.table));
+  if (study.learns_from_order && settings.columns.empty()) leave_out(input, clocks_in(input.table));
   if (input.missing_cells == 0) return;
   std::vector<bool> measured(input.table.rows);
   for (Index row = 0; row < input.table.rows; ++row) {
@@ -164,30 +153,25 @@ void screen(Input& input, const engine::Options& options, const engine::StudyKin
   input.keep(measured);
 }
 
-std::vector<Doubt> doubts_about(const Input& input, const engine::Options& options,
-                                const std::vector<engine::StudyKind>& kinds) {
+std::vector<Doubt> doubts_about(const Input& input, const ReadSettings& settings,
+                                const StudyNeeds& study) {
   std::vector<Doubt> doubts = input.doubts;
-  const auto add = [&doubts](const std::optional<Doubt>& doubt) {
+  for (const std::optional<Doubt>& doubt :
+       {doubt_orientation(input.table, settings), doubt_codes(input, settings, study),
+        doubt_labels(input)}) {
     if (doubt) doubts.push_back(*doubt);
-  };
-  add(doubt_orientation(input.table, options));
-  add(doubt_codes(input, options));
-  add(doubt_labels(input));
-  for (const engine::StudyKind& kind : kinds) {
-    if (kind.doubt) add(kind.doubt(options, input.table));
   }
-  std::erase_if(doubts, [&](const Doubt& doubt) { return engine::accepts(options, doubt.check); });
+  std::erase_if(doubts, [&](const Doubt& doubt) { return settings.accepts(doubt.check); });
   return doubts;
 }
 
 std::string choices_for(const Doubt& doubt) {
-  return fmt::format("{} To go on as it is, use --accept {}.", doubt.remedy, doubt.check);
+  return fmt::format("{} To go on as it is, use --accept {}.", doubt.remedy, name_of(doubt.check));
 }
 
-void stop_at(const std::vector<Doubt>& doubts, const engine::Options& options) {
+void stop_at(const std::vector<Doubt>& doubts, const ReadSettings& settings) {
   for (const Doubt& doubt : doubts) {
-    if (!engine::accepts(options, doubt.check))
-      throw engine::InputError(doubt.fault, choices_for(doubt));
+    if (!settings.accepts(doubt.check)) throw InputError(doubt.fault, choices_for(doubt));
   }
 }
 

@@ -2,31 +2,29 @@
 // study are left out, and what could mean two things stops it.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "host/input/dataset.hpp"
 
 namespace latentsweep::host {
 
-// By the features' names, with the reason for each. Throws InputError where none would be left.
-void leave_out(Input& input, const std::map<std::string, std::string>& features);
-
-// The features that run one way within a recording, as `leave_out` takes them.
+// The features that run one way within a recording, with the reason to leave each out.
 std::map<std::string, std::string> clocks_in(const engine::Table& table);
 
 // Leaves out the features that were spared, the clocks, and the rows that have no feature.
-void screen(Input& input, const engine::Options& options, const engine::StudyKind& kind);
+void screen(Input& input, const ReadSettings& settings, const StudyNeeds& study);
 
-// Those of reading, of any table, and of each of the kinds; none that `options` accept.
-std::vector<engine::Doubt> doubts_about(const Input& input, const engine::Options& options,
-                                        const std::vector<engine::StudyKind>& kinds);
+// A code is a whole number that recurs, or is all nines, and lies further from the rest of its
+// column than the rest spans. 0 is judged on the whole table, since sparse columns are full of it.
+std::optional<Doubt> doubt_codes(const Input& input, const ReadSettings& settings,
+                                 const StudyNeeds& study);
+
+// Those of reading, and of any table; none that is accepted. A study may have its own.
+std::vector<Doubt> doubts_about(const Input& input, const ReadSettings& settings,
+                                const StudyNeeds& study);
 
 // The remedy, and how to go on instead.
-std::string choices_for(const engine::Doubt& doubt);
+std::string choices_for(const Doubt& doubt);
 
-// Throws InputError for the first that `options` do not accept.
-void stop_at(const std::vector<engine::Doubt>& doubts, const engine::Options& options);
+// Throws InputError for the first that is not accepted.
+void stop_at(const std::vector<Doubt>& doubts, const ReadSettings& settings);
 
 }  // namespace latentsweep::host

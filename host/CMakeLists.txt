@@ -1,69 +1,23 @@
 add_subdirectory(text)
 add_subdirectory(input)
 
-add_library(latentsweep_host STATIC
-  options/request.cpp
-  options/spec.cpp
-  options/spec_syntax.cpp
-  options/table.cpp
-  options/values.cpp
-  report/axis.cpp
-  report/csv_reader.cpp
-  report/csv_writer.cpp
-  report/curve_figure.cpp
-  report/figures.cpp
-  report/files.cpp
-  report/page.cpp
-  report/plot.cpp
-  report/shades.cpp
-  report/statistics.cpp
-  report/svg.cpp
-  report/tables.cpp
-  input/screening/account.cpp
-  input/screening/codes.cpp
-  input/screening/screening.cpp
-  store/archive.cpp
-  store/checkpoints.cpp
-  store/data.cpp
-  store/heartbeat.cpp
-  store/model.cpp
-  store/plan.cpp
-  store/recipe_json.cpp
-  store/segment.cpp
-  store/store.cpp
-  store/written_studies.cpp
-  sweep/beginnings.cpp
-  sweep/estimate.cpp
-  sweep/folder.cpp
-  sweep/limits.cpp
-  sweep/outputs.cpp
-  sweep/machine.cpp
-  sweep/prepare.cpp
-  sweep/recorder.cpp
-  sweep/remainder.cpp
-  sweep/resources.cpp
-  sweep/scheduler.cpp
-  sweep/shares.cpp
-  sweep/single_fit.cpp
-  sweep/status.cpp
-  sweep/stored_model.cpp
-  sweep/summary.cpp
-  sweep/sweep.cpp
-  sweep/ticker.cpp
-  sweep/transform.cpp
-  this_build.cpp)
-target_include_directories(latentsweep_host PUBLIC include)
-target_include_directories(latentsweep_host SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
-target_compile_definitions(latentsweep_host PRIVATE LATENTSWEEP_VERSION="${PROJECT_VERSION}")
-# These pass over every cell.
-set_property(SOURCE input/screening/account.cpp input/screening/codes.cpp input/screening/screening.cpp
-  PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-# Nothing else here is arithmetic, and this compiles much faster than the release level.
-target_compile_options(latentsweep_host PRIVATE $<$<CONFIG:Release>:-O1>)
+# What every part below links. None of it is arithmetic, and -O1 compiles in two thirds of the time.
+add_library(latentsweep_host_flags INTERFACE)
+target_include_directories(latentsweep_host_flags SYSTEM INTERFACE ${LIBZIP_INCLUDE_DIR})
+target_compile_definitions(latentsweep_host_flags INTERFACE LATENTSWEEP_VERSION="${PROJECT_VERSION}")
+target_compile_options(latentsweep_host_flags INTERFACE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(latentsweep_host_flags INTERFACE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+
+# The list of studies is alone in the archive, so that a program can define its own in its place.
+add_library(latentsweep_host STATIC this_build.cpp)
+latentsweep_add_folders(latentsweep_host options store report sweep)
+file(GLOB presenters CONFIGURE_DEPENDS report/*/*.cpp)
+target_sources(latentsweep_host PRIVATE ${presenters})
+set_source_files_properties(${presenters} PROPERTIES UNITY_GROUP presenters)
+set_source_files_properties(report/studies.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(latentsweep_host
-  PUBLIC latentsweep_common latentsweep_engine latentsweep_input latentsweep_kernels
-  PRIVATE FastFloat::fast_float fmt::fmt ${LIBZIP_LIBRARY}
-          nlohmann_json::nlohmann_json TBB::tbb tomlplusplus::tomlplusplus)
+  PUBLIC latentsweep_engine latentsweep_input latentsweep_text
+  PRIVATE latentsweep_host_flags ${LIBZIP_LIBRARY} tomlplusplus::tomlplusplus)
 
 # The store tells builds apart by the code that computes, which the program, the shared library and
 # the Python module have in common.
@@ -79,30 +33,18 @@ if(LATENTSWEEP_PYTHON)
   add_subdirectory(python)
 endif()
 
-add_library(latentsweep_cli STATIC
-  cli/arguments.cpp
-  cli/bench_command.cpp
-  cli/commands.cpp
-  cli/completion.cpp
-  cli/help.cpp
-  cli/inspect.cpp
-  cli/progress.cpp
-  cli/selftest_command.cpp
-  cli/slurm/jobs.cpp
-  cli/slurm/options.cpp
-  cli/slurm/sbatch.cpp
-  cli/submit_command.cpp)
-target_compile_definitions(latentsweep_cli PRIVATE LATENTSWEEP_VERSION="${PROJECT_VERSION}"
+add_library(latentsweep_cli STATIC)
+latentsweep_add_folders(latentsweep_cli cli cli/slurm)
+set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_definitions(latentsweep_cli PRIVATE
   LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
-target_compile_options(latentsweep_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(latentsweep_cli
   PUBLIC latentsweep_api latentsweep_host latentsweep_kernel_checks
-  PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+  PRIVATE latentsweep_host_flags CLI11::CLI11)
 
-add_executable(latentsweep cli/main.cpp cli/program.cpp cli/sweep_commands.cpp)
-target_compile_options(latentsweep PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(latentsweep PRIVATE latentsweep_cli fmt::fmt)
+add_executable(latentsweep cli/main.cpp)
+target_link_libraries(latentsweep PRIVATE latentsweep_cli)
 # The program loads the CUDA plug-in at run time, so building one should build the other.
 if(TARGET latentsweep_cuda)
   add_dependencies(latentsweep latentsweep_cuda)

@@ -1,24 +1,9 @@
-add_library(latentsweep_api STATIC
-  boundary.cpp
-  draws.cpp
-  generator.cpp
-  kernel_call.cpp
-  kernels.cpp
-  metrics.cpp
-  model.cpp
-  result.cpp
-  sweep.cpp
-  table.cpp
-  version.cpp
-)
+add_library(latentsweep_api STATIC)
+latentsweep_add_folders(latentsweep_api .)
 target_include_directories(latentsweep_api PUBLIC ${PROJECT_SOURCE_DIR}/host/include)
-set_property(SOURCE version.cpp PROPERTY COMPILE_DEFINITIONS
-  LATENTSWEEP_VERSION="${PROJECT_VERSION}")
-target_compile_options(latentsweep_api PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(latentsweep_api PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-target_link_libraries(latentsweep_api
-  PRIVATE latentsweep_host fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
+target_link_libraries(latentsweep_api PRIVATE latentsweep_host latentsweep_host_flags)
 
 # What users link. It exports what the headers mark LATENTSWEEP_API: the first option hides the
 # archives beneath, and the second the standard library's templates.

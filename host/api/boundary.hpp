@@ -1,12 +1,8 @@
 // What all of the public API shares: its options and tables coming in, and its errors going out.
 #pragma once
 
-#include <latentsweep/sweep.hpp>
 
-#include "host/options/request.hpp"
-#include "host/options/table.hpp"
-
-namespace latentsweep::api {
+namespace latentsweep::host {
 
 // Inside a `catch`: throws the public error for one of ours, and any other as it is.
 [[noreturn]] void rethrow_in_public();
@@ -22,14 +18,14 @@ auto guarded(Work work) -> decltype(work()) {
 }
 
 // With the command line's checks and messages. `command` is what they call the owner of `table`.
-engine::Options checked_options(const Options& given, const host::OptionTable& table,
-                                const std::string& command);
+OptionMap checked_options(const Options& given, const OptionTable& table, const std::string& command);
 
-Options public_options(const engine::Options& options, const host::OptionTable& table);
+// Those of `table`, or all where it is null. Without it, only several values are a list.
+Options public_options(const OptionMap& options, const OptionTable* table = nullptr);
 
 // Its options may include those of any sweep, which go to the request's top. Not yet completed. It
 // refers to the studies' tables and generators, which must outlive it.
-host::SweepRequest request_of(std::span<const Study> studies, const Options& options);
-Sweep sweep_of(const host::SweepRequest& request);
+SweepRequest request_of(std::span<const Study> studies, const Options& options);
+Sweep sweep_of(const SweepRequest& request);
 
-}  // namespace latentsweep::api
+}  // namespace latentsweep::host

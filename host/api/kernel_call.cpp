@@ -8,7 +8,7 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/api/boundary.hpp"
 #include "host/api/listening.hpp"
 #include "host/sweep/machine.hpp"
@@ -26,7 +26,7 @@ constexpr double kUsableCardMemory = 0.8;
 
 void check_call_fits(double bytes, Index room, const char* memory) {
   if (bytes <= room) return;
-  throw engine::InputError(fmt::format("The call needs about {} of {}, and {} can be had.",
+  throw InputError(fmt::format("The call needs about {} of {}, and {} can be had.",
                                        host::size_text(static_cast<Index>(std::min(bytes, 0x1p62))),
                                        memory, host::size_text(room)),
                            "Give fewer problems at a time, or smaller ones.");
@@ -61,12 +61,12 @@ std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels
   std::size_t cards = 0;
   try {
     cards = host::parse_device(device, "device").ordinals.size();
-  } catch (const engine::InputError&) {
-    throw engine::InputError(fmt::format("device: {} is not a device.", host::in_quotes(device)),
+  } catch (const InputError&) {
+    throw InputError(fmt::format("device: {} is not a device.", host::in_quotes(device)),
                              kForms);
   }
   if (cards > 1) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("device: {} is several cards, and a call uses one.", host::in_quotes(device)),
         kForms);
   }
@@ -105,7 +105,7 @@ void check_values(const std::string& name, std::span<const Number> values, const
       const bool low =
           range == Allowed::positive ? value <= 0 : range != Allowed::finite && value < 0;
       if (std::isfinite(value) && !low) continue;
-      throw engine::InputError(
+      throw InputError(
           fmt::format("{} is {}.", place_in_array(name, shape, i),
                       std::isnan(value) ? "NaN" : fmt::format("{}", value)),
           fmt::format("Give only finite numbers{}.", kWanted[static_cast<int>(range)]));

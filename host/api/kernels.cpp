@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
@@ -37,13 +37,13 @@ std::string wanted_shapes(const std::vector<Dimension*>& axes) {
 
 void agree(Dimension& axis, Index length, const std::string& subject, const std::string& remedy) {
   if (axis.length == 0 && length > axis.most) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("{}, and the limit is {} {}.", subject, axis.most, axis.meaning),
         fmt::format("Give fewer {}.", axis.meaning));
   }
   if (axis.length == 0) axis = {axis.meaning, axis.most, length, subject};
   if (length == axis.length) return;
-  throw engine::InputError(fmt::format("{}, but the number of {} must be {}, since {}.", subject,
+  throw InputError(fmt::format("{}, but the number of {} must be {}, since {}.", subject,
                                        axis.meaning, axis.length, axis.source),
                            remedy);
 }
@@ -79,16 +79,16 @@ class KernelBatch {
                                             shape.size() == 1 ? "," : "");
     const std::string remedy = wanted_shapes(axes);
     if (values.empty()) {
-      throw engine::InputError(shape.empty() ? name + " is empty." : subject + ", and is empty.",
+      throw InputError(shape.empty() ? name + " is empty." : subject + ", and is empty.",
                                remedy);
     }
     if (cells_in(shape) != values.size()) {
-      throw engine::InputError(
+      throw InputError(
           fmt::format("{}, but {}.", subject, host::counted(std::ssize(values), "value")),
           "Give as many values as the product of its lengths.");
     }
     const bool batched = shape.size() == axes.size() + 1;
-    if (!batched && shape.size() != axes.size()) throw engine::InputError(subject + ".", remedy);
+    if (!batched && shape.size() != axes.size()) throw InputError(subject + ".", remedy);
 
     auto length = shape.begin();
     if (batched) {
@@ -265,7 +265,7 @@ kernels::ContrastiveShape read_networks(const ContrastiveInputs& in, Dimension& 
   constexpr Index kMostDepth = 64;
   const Index depth = std::ssize(in.h) - 1;
   if (depth < 1 || depth > kMostDepth) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("h has {}.", host::counted(depth + 1, "layer")),
         fmt::format("Give from 1 to {} hidden layers, and then the output layer.", kMostDepth));
   }
@@ -273,7 +273,7 @@ kernels::ContrastiveShape read_networks(const ContrastiveInputs& in, Dimension& 
   const auto read = [&](const std::string& name, const std::vector<Layer>& layers,
                         std::vector<Layer>& slopes, Dimension& inputs, Dimension& outputs) {
     if (layers.size() != in.h.size()) {
-      throw engine::InputError(fmt::format("{} has {}, but h has {}.", name,
+      throw InputError(fmt::format("{} has {}, but h has {}.", name,
                                            host::counted(std::ssize(layers), "layer"), depth + 1),
                                "Give all the networks the same depth.");
     }
@@ -287,7 +287,7 @@ kernels::ContrastiveShape read_networks(const ContrastiveInputs& in, Dimension& 
   };
   read("h", in.h, out.grad_h, features, latents);
   if (std::ssize(in.phi) != latents.length) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("phi has {}, but h has {}.", host::counted(std::ssize(in.phi), "network"),
                     host::counted(latents.length, "output")),
         "Give one list of layers for each output of h.");

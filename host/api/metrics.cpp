@@ -6,7 +6,7 @@
 
 #include <latentsweep/metrics.hpp>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/numerics/partitions.hpp"
 #include "engine/numerics/recovery.hpp"
 #include "host/api/kernel_call.hpp"
@@ -22,7 +22,7 @@ constexpr Index kMostLabelPairs = 25'000'000;
 
 void check_paired(const char* first, Index first_size, const char* second, Index second_size) {
   if (first_size == second_size && first_size > 0) return;
-  throw engine::InputError(fmt::format("{} has {}, and {} has {}.", first,
+  throw InputError(fmt::format("{} has {}, and {} has {}.", first,
                                        host::counted(first_size, "value"), second, second_size),
                            "Give both a value for each row, and at least one row.");
 }
@@ -67,7 +67,7 @@ double mutual_information(std::span<const double> a, std::span<const double> b, 
     const std::vector<double> first = checked_variable("a", a);
     const std::vector<double> second = checked_variable("b", b);
     if (k < 1 || k > kMostNeighbours || k >= std::ssize(a)) {
-      throw engine::InputError(
+      throw InputError(
           fmt::format("k is {}, and a and b have {}.", k, host::counted(std::ssize(a), "value")),
           fmt::format("Give a k from 1 to {}, and more values than k.", kMostNeighbours));
     }
@@ -84,7 +84,7 @@ double misclustering_rate(std::span<const int> classes, std::span<const int> clu
     const LabelCodes truth = label_codes(classes);
     const LabelCodes found = label_codes(clusters);
     if (truth.count > kMostLabelPairs / found.count) {
-      throw engine::InputError(
+      throw InputError(
           fmt::format("classes has {} and clusters has {}, and the limit is {} of them.",
                       host::counted(truth.count, "distinct label"), found.count,
                       host::counted(kMostLabelPairs, "pair")),

@@ -1,133 +1,90 @@
-#include <latentsweep/model.hpp>
-
-#include <fmt/format.h>
 #include <tbb/task_arena.h>
-
-#include "engine/core/errors.hpp"
-#include "host/api/boundary.hpp"
-#include "host/api/listening.hpp"
-#include "host/input/memory_table.hpp"
-#include "host/options/given.hpp"
-#include "host/sweep/machine.hpp"
-#include "host/sweep/single_fit.hpp"
-#include "host/sweep/stored_model.hpp"
-#include "host/sweep/transform.hpp"
-#include "host/text/files.hpp"
 
 namespace latentsweep {
 namespace {
 
+using namespace host;
+
 void refuse_options_of_sweeps(const Options& given) {
-  for (const host::Option& option : host::sweep_options()) {
-    const std::string& key = option.key;
-    if (!given.contains(key) || key == "seed" || key == "accept" || key == "device" ||
-        key == "threads" || key == "memory") {
-      continue;
-    }
-    throw engine::InputError(
-        fmt::format("{} is for a sweep, and this is a single model.", host::flag_name(key)),
-        "Leave it out, or run a sweep.");
+  const OptionTable allowed = {option_of(&StudySettings::seed), option_of(&ReadSettings::accept), option_of(&RunSettings::device), option_of(&RunSettings::threads), option_of(&RunSettings::memory)};
+  for (const Option& option : sweep_options()) {
+    if (!given.contains(option.key) || find_option(allowed, option.key) != nullptr) continue;
+    throw InputError(flag_name(option.key) + " is for a sweep, and this is a single model.", "Leave it out, or run a sweep.");
   }
 }
 
 // `options` may hold `threads`.
-void run_monitored(const engine::Options& options, const Monitor& monitor,
-                   const std::function<void(const host::SweepListener&)>& work) {
-  api::Listening listening(monitor);
-  const host::SweepListener listener = listening.listener();
-  const bool whole =
-      tbb::task_arena(host::thread_count(host::given<Index>(options, "threads"))).execute([&] {
-        return host::run_until(listener.stop, [&] { work(listener); });
-      });
-  if (listening.error()) std::rethrow_exception(listening.error());
+void run_monitored(const OptionMap& options, const Monitor& monitor, const std::function<void(Listener&)>& work) {
+  Listener listener(monitor);
+  const bool whole = tbb::task_arena(thread_count(options.get(&RunSettings::threads))).execute([&] {
+    return run_until(listener.stop_request(), [&] { work(listener); });
+  });
+  if (listener.error()) std::rethrow_exception(listener.error());
   if (!whole) throw Cancelled();
 }
 
-Table place(const host::FittedModel& model, const Options& given, const Monitor& monitor,
-            const host::NewRowsReader& read) {
-  host::OptionTable table = host::new_rows_options();
-  table.push_back(*host::find_option(host::sweep_options(), "threads"));
-  const engine::Options options = api::checked_options(given, table, "transform");
-  Table placed;
-  run_monitored(options, monitor, [&](const host::SweepListener& listener) {
-    placed = host::table_of(
-        host::transform(model, engine::study_kinds(), options, read, listener.starting));
+Table place_with(const FittedModel& model, const std::string& file, const MemoryTables& tables, const Options& given, const Monitor& monitor) {
+  return guarded([&] {
+    OptionTable table = new_rows_options();
+    table.insert(table.end(), {option_of(&RunSettings::threads), option_of(&TransformSettings::device)});
+    const OptionMap options = checked_options(given, table, "transform");
+    Table placed;
+    run_monitored(options, monitor, [&](Listener& listener) { placed = host::transform(model, file, tables, options, listener); });
+    return placed;
   });
-  return placed;
 }
 
 }  // namespace
 
-struct Model::Contents : host::FittedModel {};
+struct Model::Contents : FittedModel {};
 
 Model::Model(Contents contents)
     : contents_(std::make_shared<const Contents>(std::move(contents))) {}
 
 Model Model::fit(const Study& study, const Monitor& monitor) {
-  return api::guarded([&] {
+  return guarded([&] {
     refuse_options_of_sweeps(study.options);
-    const host::SweepRequest request = api::request_of({&study, 1}, {});
-    host::FittedModel model;
-    try {
-      run_monitored(request.options, monitor, [&](const host::SweepListener& listener) {
-        model = host::fit_model(request, listener);
-      });
-    } catch (const host::FitFailed& failure) {
-      throw Error(failure.what());
-    }
+    const SweepRequest request = request_of({&study, 1}, {});
+    FittedModel model;
+    run_monitored(request.options, monitor, [&](Listener& listener) { model = fit_model(request, listener); });
     return Model(Contents{std::move(model)});
   });
 }
 
 Model Model::from_sweep(const std::filesystem::path& folder, const std::string& trial,
                         const std::string& study, const std::string& sweep) {
-  return api::guarded([&] {
+  return guarded([&] {
     return Model(
-        Contents{host::stored_model({folder, "", study, trial, {}, sweep}, engine::study_kinds())});
+        Contents{stored_model(folder, {trial, study}, sweep)});
   });
 }
 
 Model Model::load(const std::filesystem::path& file) {
-  return api::guarded(
-      [&] { return Model(Contents{host::parse_model(host::read_file(file), file.string())}); });
+  return guarded(
+      [&] { return Model(Contents{parse_model(read_file(file), file.string())}); });
 }
 
 Model Model::from_bytes(std::string_view bytes) {
-  return api::guarded([&] { return Model(Contents{host::parse_model(bytes, "the input")}); });
+  return guarded([&] { return Model(Contents{parse_model(bytes, "the input")}); });
 }
 
 void Model::save(const std::filesystem::path& file) const {
-  api::guarded([&] { host::write_file(std::filesystem::absolute(file), to_bytes()); });
+  guarded([&] { write_file(std::filesystem::absolute(file), to_bytes()); });
 }
 
 std::string Model::to_bytes() const {
-  return api::guarded([&] { return host::model_bytes(*contents_); });
+  return guarded([&] { return model_bytes(*contents_); });
 }
 
 Table Model::transform(const Table& rows, const Options& options, const Monitor& monitor) const {
-  return api::guarded([&] {
-    Table placed =
-        place(*contents_, options, monitor, [&](engine::Options trained, const auto&... rest) {
-          trained.set("transpose", {false});
-          return host::read_new_rows(rows, "<data>", trained, rest...);
-        });
-    if (rows.row_names.size() == placed.rows()) placed.row_names = rows.row_names;
-    return placed;
-  });
+  const std::string source = memory_source(option_of(&ReadSettings::data));
+  Table placed = place_with(*contents_, source, {{source, &rows}}, options, monitor);
+  placed.row_names = rows.row_names.size() == placed.rows() ? rows.row_names : std::vector<std::string>();
+  return placed;
 }
 
-Table Model::transform(const std::filesystem::path& file, const Options& options,
-                       const Monitor& monitor) const {
-  return api::guarded([&] {
-    std::vector<std::string> names;
-    Table placed = place(*contents_, options, monitor, [&](const auto&... as_trained) {
-      host::Input input = host::read_new_rows(file.string(), as_trained...);
-      names = input.all_row_names();
-      return input;
-    });
-    placed.row_names = std::move(names);
-    return placed;
-  });
+Table Model::transform(const std::filesystem::path& file, const Options& options, const Monitor& monitor) const {
+  return place_with(*contents_, file, {}, options, monitor);
 }
 
 std::string Model::kind() const {
@@ -135,22 +92,14 @@ std::string Model::kind() const {
 }
 
 Options Model::options() const {
-  Options options;
-  for (const auto& [key, values] : contents_->recipe.options) {
-    std::vector<Value> items;
-    for (const engine::OptionValue& value : values) {
-      items.push_back(std::visit([](const auto& item) { return Value(item); }, value));
-    }
-    options[key] = items.size() == 1 ? items[0] : Value(items);
-  }
-  return options;
+  return public_options(contents_->recipe.options);
 }
 
 std::vector<std::string> Model::features() const {
-  const host::ColumnLayout& layout = contents_->recipe.layout;
+  const ColumnLayout& layout = contents_->recipe.layout;
   std::vector<std::string> names;
   if (layout.unnamed_columns > 0) return names;
-  for (const host::NamedColumn& column : layout.features) names.push_back(column.name);
+  for (const NamedColumn& column : layout.features) names.push_back(column.name);
   return names;
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/api/boundary.hpp"
 #include "host/cli/help.hpp"
 #include "host/options/spec.hpp"
@@ -14,13 +14,12 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
 
 constexpr const char* kHowToList =
     "Options start with --, and a list has commas and no spaces, as in 4,8,16.";
 
 struct Arguments {
-  engine::Options options;
+  OptionMap options;
   std::vector<std::string> files;
   bool help = false;
 };
@@ -40,7 +39,7 @@ Arguments parse_flags(const std::string& command, const std::vector<std::string>
   std::vector<std::string> flags;
   for (const Option& option : table) {
     flags.push_back(flag_name(option.key));
-    const bool is_switch = option.type == engine::OptionType::flag;
+    const bool is_switch = option.type == OptionType::flag;
     // As from an unset variable in a script; CLI11 would take the next word for the value.
     if (std::count(words.begin(), words.end(), flags.back() + '=') > 0) {
       throw InputError(flags.back() + " needs a value.", see_help);
@@ -59,9 +58,7 @@ Arguments parse_flags(const std::string& command, const std::vector<std::string>
 
   for (const std::string& word : app.remaining()) {
     if (word == "--") continue;
-    const std::string flag = word.substr(0, word.find('='));
-    throw InputError(fmt::format("{} has no option {}.", command, flag),
-                     suggestion(flag, flags, see_help) + hint);
+    throw unknown_flag(word.substr(0, word.find('=')), table, command, hint);
   }
   for (const Option& option : table) {
     const std::string flag = flag_name(option.key);
@@ -73,7 +70,7 @@ Arguments parse_flags(const std::string& command, const std::vector<std::string>
           flag + " is given more than once.",
           option.list ? "Give it once, with commas between the values." : "Give it once.");
     }
-    arguments.options.set(option.key, parse_text(option, texts[0], flag));
+    arguments.options[option.key] = parse_text(option, texts[0], flag);
   }
   return arguments;
 }
@@ -86,7 +83,7 @@ void check_file_count(const std::string& command, const std::vector<std::string>
                    kHowToList);
 }
 
-Command study_command(const engine::StudyKind& kind, Arguments arguments) {
+Command study_command(const StudyKind& kind, Arguments arguments) {
   if (!kind.several_files) check_file_count(kind.name, arguments.files, 1);
   const std::vector<std::string>& files = arguments.files;
   // A list typed with spaces would otherwise pass for more files.
@@ -96,8 +93,8 @@ Command study_command(const engine::StudyKind& kind, Arguments arguments) {
     throw InputError(fmt::format("{} is no file, so it is left over.", in_quotes(files[i])),
                      kHowToList);
   }
-  if (!files.empty()) arguments.options.set("data", {files.begin(), files.end()});
-  SweepRequest request{{}, {{kind, arguments.options}}};
+  arguments.options.set(&ReadSettings::data, files);
+  SweepRequest request{{}, {{&kind, arguments.options}}};
   override_with(request, arguments.options);
   return request;
 }
@@ -111,7 +108,7 @@ StoredSweep folder_given(const std::string& command, const Arguments& arguments)
   return stored_sweep(arguments.files[0], arguments.options);
 }
 
-Command run_command(const std::vector<engine::StudyKind>& kinds, const Arguments& arguments) {
+Command run_command(const Arguments& arguments) {
   check_file_count("run", arguments.files, 1);
   if (arguments.files.empty()) {
     throw InputError("run needs a spec.", "Give one, as in latentsweep run sweep.toml.");
@@ -119,27 +116,28 @@ Command run_command(const std::vector<engine::StudyKind>& kinds, const Arguments
   if (std::error_code error; std::filesystem::is_directory(arguments.files[0], error)) {
     return folder_given("run", arguments);
   }
-  if (arguments.options.has("sweep")) {
+  if (arguments.options.has(&RunSettings::sweep)) {
     throw InputError(
         fmt::format("--sweep applies to a folder, and {} is none.", arguments.files[0]),
         "Give the sweep's folder, or leave the option out.");
   }
-  SweepRequest request = read_spec(arguments.files[0], kinds);
+  SweepRequest request = read_spec(arguments.files[0]);
   override_with(request, arguments.options);
   return request;
 }
 
-Command submit_command(const std::vector<engine::StudyKind>& kinds, const Arguments& arguments,
+Command submit_command(const Arguments& arguments,
                        const std::vector<std::string>& sbatch_words) {
   const char* const example = "Write as in latentsweep submit sweep.toml --shards 4.";
-  const engine::Options& flags = arguments.options;
+  const OptionMap& flags = arguments.options;
   check_file_count("submit", arguments.files, 1);
   if (arguments.files.empty()) throw InputError("submit needs a spec.", example);
-  if (!flags.has("shards")) throw InputError("submit needs --shards.", example);
-  SweepRequest request = read_spec(arguments.files[0], kinds);
-  override_with(request, flags);
-  return SubmitRequest{submit_settings(flags, request.options), api::sweep_of(request),
-                       sbatch_words};
+  if (!flags.has(&SubmitSettings::shards)) throw InputError("submit needs --shards.", example);
+  SweepRequest request = read_spec(arguments.files[0]);
+  // As a flag, --gpus-per-shard overrides the spec.
+if (flags.has(&SubmitSettings::gpus_per_shard)) request.options.set(&RunSettings::device, RunSettings().device);
+override_with(request, flags);
+  return SubmitRequest{flags.as<SubmitSettings>(), request.options, sweep_of(request), sbatch_words};
 }
 
 Command transform_command(const Arguments& arguments) {
@@ -148,36 +146,28 @@ Command transform_command(const Arguments& arguments) {
                                  counted(std::ssize(arguments.files), "path")),
                      "Give both, as in latentsweep transform results new.csv.");
   }
-  const auto given = [&options = arguments.options](const char* key) {
-    return options.has(key) ? options.get<std::string>(key) : "";
-  };
-  return TransformRequest{arguments.files[0], arguments.files[1], given("study"), given("trial"),
+  
+  return TransformRequest{arguments.files[0], arguments.files[1], 
                           arguments.options};
 }
 
-engine::Options with_fallbacks(engine::Options options, const OptionTable& table) {
-  for (const Option& option : table) fall_back(option, options);
-  return options;
-}
 
-Command inspect_command(Arguments arguments, const OptionTable& table) {
+Command inspect_command(Arguments arguments) {
   check_file_count("inspect", arguments.files, 1);
   if (arguments.files.empty()) {
     throw InputError("inspect needs a file.", "Give one, as in latentsweep inspect cells.csv.");
   }
-  arguments.options.set("data", {arguments.files[0]});
-  return InspectRequest{with_fallbacks(arguments.options, table)};
+  arguments.options.set(&ReadSettings::data, arguments.files);
+  return InspectRequest{arguments.options};
 }
 
-Command bench_command(const Arguments& arguments, const OptionTable& table) {
-  if (!arguments.options.is_set("compare")) {
+Command bench_command(const Arguments& arguments) {
+  if (!arguments.options.get(&BenchSettings::compare)) {
     check_file_count("bench", arguments.files, 0);
-    return bench_settings(with_fallbacks(arguments.options, table));
+    return arguments.options.as<BenchSettings>();
   }
-  const bool more_options = std::ranges::any_of(table, [&](const Option& option) {
-    return option.key != "compare" && arguments.options.has(option.key);
-  });
-  if (arguments.files.size() != 2 || more_options) {
+  
+  if (arguments.files.size() != 2 || arguments.options.size() > 1) {
     throw InputError("--compare takes two files that --json wrote, and no other option.",
                      "Give both, as in latentsweep bench --compare before.json after.json.");
   }
@@ -190,8 +180,8 @@ Command completion_command(const Arguments& arguments, const CommandSpec& comman
     throw InputError("completion takes the name of one shell.",
                      fmt::format("Choose from {}.", listed(command.operand.choices)));
   }
-  const engine::OptionValue shell =
-      parse_text(Option{command.operand}, arguments.files[0], command.name)[0];
+  const OptionValue shell =
+      parse_text(command.operand, arguments.files[0], command.name)[0];
   return PrintText{completion_script(std::get<std::string>(shell), commands)};
 }
 
@@ -211,12 +201,11 @@ const CommandSpec& command_called(const std::string& name,
 
 }  // namespace
 
-Command parse_arguments(const std::vector<std::string>& line,
-                        const std::vector<engine::StudyKind>& kinds) {
+Command parse_arguments(const std::vector<std::string>& line) {
   if (line.empty()) throw InputError("no command is given.", "See latentsweep --help.");
   const std::string& name = line[0];
   if (name == "--version") return PrintText{"latentsweep " LATENTSWEEP_VERSION "\n"};
-  const std::vector<CommandSpec> commands = command_specs(kinds);
+  const std::vector<CommandSpec> commands = command_specs();
   if (name == "--help" || name == "-h" || name == "help") {
     const bool of_one = line.size() > 1 && !looks_like_flag(line[1]);
     return PrintText{of_one ? command_help(command_called(line[1], commands))
@@ -231,22 +220,20 @@ Command parse_arguments(const std::vector<std::string>& line,
                                           submits ? " Options for sbatch go after a --." : "");
   if (arguments.help) return PrintText{command_help(command)};
 
-  for (const engine::StudyKind& kind : kinds) {
-    if (name == kind.name) return study_command(kind, arguments);
-  }
+  if (const StudyKind* const kind = find_kind(name)) return study_command(*kind, arguments);
   if (submits) {
-    return submit_command(kinds, arguments, {dashes + (dashes == line.end() ? 0 : 1), line.end()});
+    return submit_command(arguments, {dashes + (dashes == line.end() ? 0 : 1), line.end()});
   }
-  if (name == "run") return run_command(kinds, arguments);
+  if (name == "run") return run_command(arguments);
   if (name == "status")
-    return StatusRequest{folder_given(name, arguments), arguments.options.is_set("json")};
+    return StatusRequest{folder_given(name, arguments)};
   if (name == "report") return ReportRequest{folder_given(name, arguments)};
-  if (name == "inspect") return inspect_command(arguments, table);
+  if (name == "inspect") return inspect_command(arguments);
   if (name == "transform") return transform_command(arguments);
-  if (name == "bench") return bench_command(arguments, table);
+  if (name == "bench") return bench_command(arguments);
   if (name == "completion") return completion_command(arguments, command, commands);
   check_file_count(name, arguments.files, 0);
-  if (name == "selftest") return selftest_settings(with_fallbacks(arguments.options, table));
+  if (name == "selftest") return arguments.options.as<SelftestSettings>();
   return ListDevices{};
 }
 

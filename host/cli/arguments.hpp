@@ -23,11 +23,17 @@ struct ListDevices {};
 
 struct StatusRequest {
   StoredSweep sweep;
-  bool json = false;
+  
 };
 
 struct ReportRequest {
   StoredSweep sweep;
+};
+
+struct TransformRequest {
+  std::string folder;
+  std::string file;
+  OptionMap options;
 };
 
 using Command = std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, StatusRequest,
@@ -35,7 +41,6 @@ using Command = std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, 
                              BenchSettings, BenchComparison, SelftestSettings>;
 
 // `line` follows the program's name. Reads the spec that it names. Throws InputError.
-Command parse_arguments(const std::vector<std::string>& line,
-                        const std::vector<engine::StudyKind>& kinds);
+Command parse_arguments(const std::vector<std::string>& line);
 
 }  // namespace latentsweep::host

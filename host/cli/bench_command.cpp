@@ -9,9 +9,9 @@
 
 #include <latentsweep/sweep.hpp>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
-#include "host/options/given.hpp"
+
 #include "host/report/tables.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
@@ -40,7 +40,7 @@ kernels::GplvmShape parse_shape(const std::string& text, const std::string& plac
       sizes[i] = to_index(fields[i]).value_or(0);
       if (sizes[i] >= 1 && sizes[i] <= kLargest[i]) continue;
     }
-    throw engine::InputError(
+    throw InputError(
         fmt::format("{}: {} is not a shape.", place, in_quotes(text)),
         fmt::format("Write rows x columns x latents x inducing points, as in 437x48x10x50, from "
                     "1x1x1x1 to {}.",
@@ -52,7 +52,7 @@ kernels::GplvmShape parse_shape(const std::string& text, const std::string& plac
 bench::WorkloadSizes workload_sizes(const BenchSettings& settings, bool on_cpu) {
   if (std::ranges::count(settings.kernels, bench::Family::probes) > 0 &&
       std::ranges::count(settings.widths, 1) > 0) {
-    throw engine::InputError("--widths has 1, but the probes invert networks of two dimensions.",
+    throw InputError("--widths has 1, but the probes invert networks of two dimensions.",
                              "Use widths from 2, or leave probes out of --kernels.");
   }
   bench::WorkloadSizes sizes{settings.widths, {}, settings.batch};
@@ -67,7 +67,7 @@ std::shared_ptr<kernels::Backend> open_timed_device(const BenchSettings& setting
   const std::string& device = settings.device;
   const DeviceChoice choice = parse_device(device, "--device");
   if (choice.ordinals.size() > 1) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("--device {} names several cards, but bench times one.", device),
         "Run it once for each card.");
   }
@@ -78,7 +78,7 @@ std::shared_ptr<kernels::Backend> open_timed_device(const BenchSettings& setting
     return open.devices[0];
   }
   if (choice.type == DeviceChoice::Type::cuda) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("--instruction-set is for the CPU, but --device is {}.", device),
         "Leave one of them out.");
   }
@@ -95,7 +95,7 @@ Index timed_trials(std::optional<Index> wanted, const std::string& family,
                                : work.capacity.value_or(device.problems_per_batch);
   const Index trials = wanted.value_or(std::clamp<Index>(most / 2, 1, filling));
   if (trials <= most) return trials;
-  throw engine::InputError(fmt::format("{} {}: the free memory holds {}, not {}.", family,
+  throw InputError(fmt::format("{} {}: the free memory holds {}, not {}.", family,
                                        work.name, counted(most, "trial"), trials),
                            "Lower --trials, or choose a smaller case.");
 }
@@ -139,7 +139,7 @@ struct TimedCases {
 
   explicit TimedCases(const std::string& path) {
     const auto refuse = [&](const std::string& cause) {
-      return engine::InputError(fmt::format("{} is no record of benchmarks: {}.", path, cause),
+      return InputError(fmt::format("{} is no record of benchmarks: {}.", path, cause),
                                 "Give a file that this version's latentsweep bench --json wrote.");
     };
     try {
@@ -166,93 +166,25 @@ struct TimedCases {
 
 }  // namespace
 
-OptionTable bench_options() {
-  using enum engine::OptionType;
-  Option threads = *find_option(sweep_options(), "threads");
-  threads.scope = Scope::study;
-  return {
-      {{.key = "device",
-        .placeholder = "DEVICE",
-        .help = "auto, cpu, cuda for the first card, or one card as in cuda:2",
-        .fallback = "auto"},
-       Scope::study,
-       false,
-       parse_device},
-      threads,
-      {{.key = "kernels",
-        .list = true,
-        .help = "The families to time, with commas between",
-        .fallback = kFamilyNames,
-        .choices = split(kFamilyNames, ',')}},
-      {{.key = "widths",
-        .type = integer,
-        .list = true,
-        .placeholder = "LIST",
-        .help = "Of the networks of step, forward, backward and probes",
-        .fallback = "4,8,16,32,64,128,256,512",
-        .minimum = 1,
-        .maximum = 16384}},
-      {{.key = "batch",
-        .type = integer,
-        .placeholder = "N",
-        .help = "The rows of a step, and the points of a probe",
-        .fallback = "256",
-        .minimum = 1,
-        .maximum = 1e6}},
-      {{.key = "shapes",
-        .list = true,
-        .placeholder = "LIST",
-        .help = "Of the GPLVM and of mixture: rows x columns x latents x inducing points",
-        .fallback = "437x48x2x25,437x48x5x30,437x48x10x50,5000x48x10x64"},
-       Scope::study,
-       false,
-       parse_shape},
-      {{.key = "trials",
-        .type = integer,
-        .placeholder = "N",
-        .help = "Problems at once; by default one a thread on the CPU, and enough to fill a card",
-        .minimum = 1,
-        .maximum = 1e6}},
-      {{.key = "precision",
-        .help = "How far a GPU may round the factors of a step's products",
-        .fallback = name_of(kernels::Precision::fp32),
-        .choices = {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}}},
-      {{.key = "seconds",
-        .type = real,
-        .placeholder = "S",
-        .help = "How long to time each case",
-        .fallback = "0.3",
-        .minimum = 0.001,
-        .maximum = 3600}},
-      {{.key = "instruction_set",
-        .help = "Time the CPU with this one; by default its best",
-        .choices = kernels::cpu_instruction_sets()}},
-      {{.key = "json", .placeholder = "FILE", .help = "Also write the results to this file"}},
-      {{.key = "compare",
-        .type = flag,
-        .help = "Time nothing, and compare two files that --json wrote"}},
-  };
+template <>
+const OptionTable& options_of<BenchSettings>() {
+  using S = BenchSettings;
+  static const OptionTable table = {
+      declare("device", &S::device, "auto, cpu, cuda for the first card, or one card as in cuda:2").shown_as("DEVICE").checked_by(parse_device),
+      declare("threads", &S::threads, option_of(&RunSettings::threads).help).within(1),
+      declare("kernels", &S::kernels, "The families to time, with commas between", split(kFamilyNames, ',')),
+      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes").within(1, 16384),
+      declare("batch", &S::batch, "The rows of a step, and the points of a probe").within(1, 1e6),
+      declare("shapes", &S::shapes, "Of the GPLVM and of mixture: rows x columns x latents x inducing points").checked_by(parse_shape),
+      declare("trials", &S::trials, "Problems at once; by default one a thread on the CPU, and enough to fill a card").within(1, 1e6),
+      declare("precision", &S::precision, "How far a GPU may round the factors of a step's products", {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
+      declare("seconds", &S::seconds, "How long to time each case").shown_as("S").within(0.001, 3600),
+      declare("instruction_set", &S::instruction_set, "Time the CPU with this one; by default its best", kernels::cpu_instruction_sets()),
+      declare("json", &S::json, "Also write the results to this file").shown_as("FILE"),
+      declare("compare", &S::compare, "Time nothing, and compare two files that --json wrote")};
+  return table;
 }
 
-BenchSettings bench_settings(const engine::Options& options) {
-  const std::vector<std::string> names = split(kFamilyNames, ',');
-  std::vector<bench::Family> families;
-  for (const std::string& name : options.list<std::string>("kernels")) {
-    families.push_back(static_cast<bench::Family>(std::ranges::find(names, name) - names.begin()));
-  }
-  return {.device = options.get<std::string>("device"),
-          .threads = given<Index>(options, "threads"),
-          .kernels = families,
-          .widths = options.list<Index>("widths"),
-          .batch = options.get<Index>("batch"),
-          .shapes = options.list<std::string>("shapes"),
-          .trials = given<Index>(options, "trials"),
-          .precision = kernels::precision_named(options.get<std::string>("precision")),
-          .seconds = options.get<double>("seconds"),
-          .instruction_set = given<std::string>(options, "instruction_set"),
-          .json = given<std::string>(options, "json"),
-          .compare = options.is_set("compare")};
-}
 
 void run_bench(const BenchSettings& settings) {
   const std::shared_ptr<kernels::Backend> backend = open_timed_device(settings);
@@ -339,7 +271,7 @@ std::string compare_records(const BenchComparison& files) {
   TimedCases a(files.first);
   TimedCases b(files.second);
   if (a.batch != b.batch) {
-    throw engine::InputError(fmt::format("{} was timed with --batch {}, and {} with --batch {}.",
+    throw InputError(fmt::format("{} was timed with --batch {}, and {} with --batch {}.",
                                          files.first, a.batch, files.second, b.batch),
                              "Time both with the same.");
   }

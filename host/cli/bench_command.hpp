@@ -24,8 +24,8 @@ struct BenchSettings {
   bool compare = false;
 };
 
-OptionTable bench_options();
-BenchSettings bench_settings(const engine::Options& options);
+template <>
+const OptionTable& options_of<BenchSettings>();
 
 // Throws InputError, DeviceError, Mismatch and OutputError.
 void run_bench(const BenchSettings& settings);

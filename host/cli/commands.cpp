@@ -19,12 +19,12 @@ constexpr const char* kReading = "Reading FILE";
 OptionTable in_scope(OptionTable table, Scope scope) {
   std::erase_if(table, [scope](const Option& option) {
     return (option.scope == Scope::shared ? Scope::sweep : option.scope) != scope ||
-           option.key == "data";
+           option.key == option_of(&ReadSettings::data).key;
   });
   return table;
 }
 
-CommandSpec study_spec(const engine::StudyKind& kind) {
+CommandSpec study_spec(const StudyKind& kind) {
   const OptionTable table = study_options(kind);
   return {.name = kind.name,
           .forms = {{kind.several_files ? "[FILE...]" : "[FILE]", kind.description}},
@@ -40,8 +40,8 @@ CommandSpec study_spec(const engine::StudyKind& kind) {
 
 }  // namespace
 
-std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kinds) {
-  const OptionTable inspecting = inspect_options(kinds);
+std::vector<CommandSpec> command_specs() {
+  const OptionTable inspecting = inspect_options();
   std::vector<CommandSpec> commands = {
       {.name = "run",
        .forms = {{"SPEC.toml", "Run the studies of a spec side by side"},
@@ -108,14 +108,14 @@ std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kin
        .description = "Compares every kernel, and a short sweep of each study, on each GPU with "
                       "the CPU, or on the CPU with the reference. It lists all that differ, and "
                       "then ends with status 1.",
-       .groups = {{"Options", selftest_options()}},
+       .groups = {{"Options", options_of<SelftestSettings>()}},
        .examples = {"", "--device cpu --quick"}},
       {.name = "bench",
        .forms = {{"", "Time the kernels on a device"},
                  {"--compare A B", "Compare two files of timings"}},
        .description = "Checks each kernel against the reference, times it, and sets its rate "
                       "against the device's multiply-add peak.",
-       .groups = {{"Options", bench_options()}},
+       .groups = {{"Options", options_of<BenchSettings>()}},
        .examples = {"--kernels step --widths 32,64 --json step.json"},
        .operand = {.placeholder = "FILE"}},
       {.name = "completion",
@@ -126,7 +126,7 @@ std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kin
        .groups = {},
        .examples = {"bash > completion.bash", "fish > latentsweep.fish"},
        .operand = {.choices = {"bash", "zsh", "fish"}}}};
-  std::ranges::transform(kinds, std::inserter(commands, commands.begin()), study_spec);
+  std::ranges::transform(std::inserter(commands, commands.begin()), study_spec);
   return commands;
 }
 

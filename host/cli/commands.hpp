@@ -25,13 +25,13 @@ struct CommandSpec {
   std::vector<OptionGroup> groups;
   std::vector<std::string> examples;  // what follows the command
   // What a shell offers for the operands: the choices, or paths for the placeholders FILE and DIR.
-  engine::OptionSpec operand = {};
+  Option operand = {};
 
   OptionTable options() const;  // of all its groups
 };
 
 // The studies' commands come first, in the order of `kinds`.
-std::vector<CommandSpec> command_specs(const std::vector<engine::StudyKind>& kinds);
+std::vector<CommandSpec> command_specs();
 
 // What follows the flag: "N", "gas|electric", or "gas|electric,..." for a list of choices.
 std::string value_form(const Option& option);

@@ -34,7 +34,7 @@ ShellActions offer_word(const std::string& words) {
           "-f -a " + fish_word(words)};
 }
 
-ShellActions offer_for(const engine::OptionSpec& value) {
+ShellActions offer_for(const Option& value) {
   if (!value.choices.empty()) {
     const std::string words = fmt::format("{}", fmt::join(value.choices, " "));
     if (!value.list) return offer_word(words);
@@ -49,7 +49,7 @@ ShellActions offer_for(const engine::OptionSpec& value) {
 }
 
 bool takes_value(const Option& option) {
-  return option.type != engine::OptionType::flag;
+  return option.type != OptionType::flag;
 }
 
 // The help up to its first aside, which fits a menu's line.

@@ -18,8 +18,8 @@ std::string entry(const std::string& term, const std::string& text) {
 std::string option_entry(const Option& option) {
   std::string text = option.help;
   if (text.ends_with('.')) text.pop_back();
-  if (!option.fallback.empty() && option.type != engine::OptionType::flag) {
-    text += fmt::format(" (default {})", option.fallback);
+  if (!option.fallback.empty()) {
+    text += fmt::format(" (default {})", option.fallback_text());
   }
   const std::string term = flag_name(option.key) + ' ' + value_form(option);
   constexpr std::size_t kLongestTerm = 23;
@@ -43,7 +43,7 @@ std::string program_help(const std::vector<CommandSpec>& commands) {
     for (const CommandForm& form : command.forms) {
       entries += entry(with_words(command.name, form.operands), form.summary);
     }
-    const bool sweeps = find_option(command.options(), "shard") != nullptr;
+    const bool sweeps = find_option(command.options(), option_of(&RunSettings::shard).key) != nullptr;
     if (sweeps && !command.examples.empty()) examples += example_line(command, command.examples[0]);
   }
   return fmt::format(
@@ -67,7 +67,7 @@ std::string command_help(const CommandSpec& command) {
     for (const Option& option : group.options) text += option_entry(option);
   }
   if (std::ranges::any_of(command.options(), [](const Option& option) {
-        return option.list && option.type != engine::OptionType::text;
+        return option.list && option.type != OptionType::text;
       })) {
     text +=
         "\nA LIST is a,b,c. Numbers may be a range with both ends, FIRST:LAST:STEP, as in "

@@ -8,7 +8,7 @@
 #include "engine/noise/preprocessing.hpp"
 #include "host/input/screening/account.hpp"
 #include "host/input/screening/screening.hpp"
-#include "host/options/given.hpp"
+
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -19,38 +19,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-// What a noise study would do next. Without any of these options, the summaries tell as much and no
-// copy of the table is made.
-void preview_preprocessing(Input& input, engine::Options options, Account& account) {
-  const engine::Table& table = input.table;
-  std::vector<FeatureSummary>& features = account.features;
-  std::vector<std::string> remarks;
-  std::vector<std::string> scaling;
-  std::vector<double> variances(table.columns.size());
-  for (const FeatureSummary& feature : features) variances[feature.place] = feature.variance;
-  const bool plain =
-      !options.has("normalize") && !options.has("top_variable") && !options.has("scale");
-  if (!options.has("top_variable"))
-    engine::resolve_scale(variances, table.columns, options, scaling);
-  for (const std::string& remark : scaling) {
-    input.notes.push_back("For noise: " + remark);
-    account.description += ' ' + input.notes.back();
-  }
-  if (plain) {
-    if (scaling.empty())
-      engine::warn_of_dominant_column(variances, table.columns, account.warnings);
-    return;
-  }
-  std::vector<bool> used(table.columns.size());
-  for (const Index place : engine::preprocess(table, options, remarks).places) used[place] = true;
-  std::ranges::copy_if(remarks, std::back_inserter(account.warnings),
-                       [](const std::string& remark) { return remark.starts_with(kWarning); });
-  std::erase_if(features, [&](const FeatureSummary& feature) {
-    const std::string& name = table.columns[feature.place];
-    if (!used[feature.place]) account.left_out.push_back({name, in_quotes(name), "--top-variable"});
-    return !used[feature.place];
-  });
-}
 
 std::vector<Index> class_sizes(const engine::Labels& labels) {
   std::vector<Index> sizes(labels.names.size());
@@ -60,10 +28,10 @@ std::vector<Index> class_sizes(const engine::Labels& labels) {
   return sizes;
 }
 
-using Doubts = std::vector<engine::Doubt>;
+using Doubts = std::vector<Doubt>;
 
 std::string as_json(const Input& input, const Account& account, const Doubts& doubts) {
-  const engine::Table& table = input.table;
+  const Data& table = input.table;
   Json json = {{"rows", table.rows},
                {"columns", Json::array()},
                {"column_means", Json::array()},
@@ -71,7 +39,7 @@ std::string as_json(const Input& input, const Account& account, const Doubts& do
                {"label", input.label.empty() ? Json() : Json(input.label)},
                {"classes", Json::object()},
                {"ignored", Json::object()},
-               {"warnings", Json::array()},
+               {"warnings", account.warnings},
                {"checks", Json::array()},
                {"format", input.form},
                {"assumed", input.notes},
@@ -83,12 +51,10 @@ std::string as_json(const Input& input, const Account& account, const Doubts& do
   const std::vector<Index> sizes = class_sizes(table.labels);
   for (std::size_t i = 0; i < sizes.size(); ++i) json["classes"][table.labels.names[i]] = sizes[i];
   for (const LeftOut& column : account.left_out) json["ignored"][column.name] = column.reason;
-  for (const std::string& warning : account.warnings) {
-    json["warnings"].push_back(warning.substr(kWarning.size()));
-  }
-  for (const engine::Doubt& doubt : doubts) {
+  
+  for (const Doubt& doubt : doubts) {
     json["checks"].push_back(
-        {{"check", doubt.check}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
+        {{"check", name_of(doubt.check)}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
@@ -106,7 +72,7 @@ std::string section(const std::string& heading, const Items& items, Row row) {
 }
 
 std::string as_text(const Input& input, const Account& account) {
-  const engine::Table& table = input.table;
+  const Data& table = input.table;
   const std::vector<Index> sizes = class_sizes(table.labels);
   std::string text = fmt::format("{}\nFormat: {}.\n", account.description, input.form);
   text += section(fmt::format("{:<28} {:>12} {:>12} {:>12} {:>12} {:>8}", "Feature", "mean", "sd",
@@ -127,36 +93,39 @@ std::string as_text(const Input& input, const Account& account) {
                            account.left_out[i].reason);
       });
   if (!account.warnings.empty()) text += '\n';
-  for (const std::string& warning : account.warnings) text += warning + '\n';
+  for (const std::string& warning : account.warnings) text += Remark{warning, Remark::Kind::warning}.sentence() + '\n';
   return text;
 }
 
 }  // namespace
 
 std::string inspect(const InspectRequest& request) {
-  const engine::Options& options = request.options;
-  Input input =
-      read_input(options, {},
-                 {.check_size = reading_check(memory_budget(given<std::string>(options, "memory"))),
-                  .keep_missing = true});
-  Account account = account_of(input, options);
+  const OptionMap& options = request.options;
+  const auto reading = options.as<ReadSettings>();
+  const auto run = options.as<RunSettings>();
+  Input input = read_input(reading, {}, {.check_size = reading_check(memory_budget(run.memory)), .keep_missing = true});
+  Account account = account_of(input, reading);
   // They stay among the features, since a noise study uses them.
-  if (!options.has("columns")) {
-    for (const auto& [name, reason] : clocks_in(input.table)) {
-      account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
-    }
+  if (reading.columns.empty()) {
+    for (const auto& [name, reason] : clocks_in(input.table)) account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
   }
-  preview_preprocessing(input, options, account);
-  const Doubts doubts = doubts_about(input, options, engine::study_kinds());
-  for (const engine::Doubt& doubt : doubts) {
-    account.warnings.push_back(fmt::format("{}the check {} would stop a study: {} {}", kWarning,
-                                           doubt.check, doubt.fault, choices_for(doubt)));
+  StudyNeeds needs;
+  Doubts of_studies;
+  for (const StudyKind& kind : study_kinds()) {
+    if (kind.preview != nullptr) kind.preview(options, input, account);
+    needs.normalizes = needs.normalizes || needs_of(kind, options).normalizes;
+    const auto doubt = kind.doubt != nullptr ? kind.doubt(options, input.table) : std::nullopt;
+    if (doubt && !reading.accepts(doubt->check)) of_studies.push_back(*doubt);
   }
-  if (input.missing_cells > 0 && options.get<std::string>("missing") == "error") {
-    account.warnings.push_back(fmt::format("{}a sweep refuses {} without --missing drop or model.",
-                                           kWarning, counted(input.missing_cells, "missing cell")));
+  Doubts doubts = doubts_about(input, reading, needs);
+  engine::extend(doubts, of_studies);
+  for (const Doubt& doubt : doubts) {
+    account.warnings.push_back(fmt::format("the check {} would stop a study: {} {}", name_of(doubt.check), doubt.fault, choices_for(doubt)));
   }
-  return options.is_set("json") ? as_json(input, account, doubts) : as_text(input, account);
+  if (input.missing_cells > 0 && reading.missing == ReadSettings::Missing::error) {
+    account.warnings.push_back(fmt::format("a sweep refuses {} without --missing drop or model.", counted(input.missing_cells, "missing cell")));
+  }
+  return run.json ? as_json(input, account, doubts) : as_text(input, account);
 }
 
 }  // namespace latentsweep::host

@@ -3,12 +3,12 @@
 
 #include <string>
 
-#include "engine/core/options.hpp"
+
 
 namespace latentsweep::host {
 
 struct InspectRequest {
-  engine::Options options;  // `data`, the input options, and `json`
+  OptionMap options;  // `data`, the input options, and `json`
 };
 
 // The text for standard output. Throws InputError, but not for missing cells.

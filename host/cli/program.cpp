@@ -6,7 +6,7 @@
 
 #include <latentsweep/model.hpp>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"
 #include "host/cli/sweep_commands.hpp"
@@ -18,39 +18,19 @@ namespace latentsweep::host {
 namespace {
 
 int print_latents(const TransformRequest& request) {
-  Options options;
-  for (const Option& option : new_rows_options()) {
-    if (!request.reading.has(option.key)) continue;
-    std::visit([&](const auto& value) { options[option.key] = value; },
-               request.reading.values(option.key)[0]);
-  }
-  Monitor monitor;
-  monitor.starting = [](const std::vector<std::string>& remarks) {
-    for (const std::string& remark : remarks) print(stderr, remark + '\n');
-  };
-  const Table latents = Model::from_sweep(request.folder, request.trial, request.study)
-                            .transform(request.file, options, monitor);
-  engine::CellTable table;
-  table.rows.resize(latents.rows());
-  if (request.reading.is_set("names")) {
-    table.header.emplace_back("name");
-    for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      table.rows[row].emplace_back(latents.row_names[row]);
-    }
-  }
-  for (const Column& column : latents.columns) {
-    table.header.push_back(column.name);
-    for (std::size_t row = 0; row < table.rows.size(); ++row) {
-      const double value = column.numbers[row];
-      table.rows[row].push_back(std::isnan(value) ? engine::Cell() : value);
-    }
-  }
-  const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers,
-                                              [](double value) { return std::isnan(value); });
-  if (dropped > 0) {
+  const auto settings = request.options.as<TransformSettings>();
+  OptionTable passed = new_rows_options();
+  passed.push_back(option_of(&TransformSettings::device));
+  const Monitor monitor{.remark = [](const Remark& remark) { print(stderr, remark.sentence() + '\n'); }};
+  Table latents = Model::from_sweep(request.folder, settings.trial, settings.study)
+                      .transform(request.file, public_options(request.options, &passed), monitor);
+  if (const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers, [](double v) { return std::isnan(v); }); dropped > 0) {
     print(stderr, "Left empty: " + counted(dropped, "row") + " with missing cells (--missing).\n");
   }
-  print_result(table_csv(table));
+  if (settings.names) latents.columns.insert(latents.columns.begin(), {"name", {}, latents.row_names});
+  std::string csv;
+csv_writer([&csv](std::string_view row) { csv += row; })(latents);
+print_result(csv);
   return kDone;
 }
 
@@ -59,7 +39,7 @@ int run_command(const Command& command) {
   if (const auto* request = std::get_if<SweepRequest>(&command)) return sweep_command(*request);
   if (const auto* request = std::get_if<StoredSweep>(&command)) return resume_command(*request);
   if (const auto* request = std::get_if<StatusRequest>(&command))
-    return status_command(request->sweep, request->json);
+    return status_command(request->sweep);
   if (const auto* request = std::get_if<ReportRequest>(&command)) {
     return report_command(request->sweep);
   }
@@ -95,9 +75,8 @@ int fail(const std::string& message, int status) {
 int run_program(const std::vector<std::string>& arguments) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // past `ulimit -f`, the write fails instead
   try {
-    return run_command(parse_arguments(arguments, engine::study_kinds()));
-  } catch (const engine::InputError& error) {
-    return fail(error.what(), kBadInput);
+    return run_command(parse_arguments(arguments));
+  
   } catch (const InputError& error) {
     return fail(error.what(), kBadInput);
   } catch (const std::bad_alloc&) {

@@ -7,7 +7,7 @@
 #include <latentsweep/sweep.hpp>
 
 #include "bench/kernels/comparison.hpp"
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -21,7 +21,7 @@ constexpr const char* kSuiteNames = "networks,gplvm,probes,mixture,sweep";
 
 void refuse_automatic_device(const std::string& text, const std::string& place) {
   if (parse_device(text, place).type != DeviceChoice::Type::automatic) return;
-  throw engine::InputError(place + ": auto could pass without having tested a GPU.",
+  throw InputError(place + ": auto could pass without having tested a GPU.",
                            "Give cuda or cpu.");
 }
 
@@ -83,38 +83,17 @@ bool still_answers(const kernels::Backend& device) {
 
 }  // namespace
 
-OptionTable selftest_options() {
-  return {{{.key = "device",
-            .placeholder = "DEVICE",
-            .help = "cuda for every card, some cards as in cuda:0,2, or cpu",
-            .fallback = "cuda"},
-           Scope::study,
-           false,
-           refuse_automatic_device},
-          {{.key = "quick",
-            .type = engine::OptionType::flag,
-            .help = "Keep to small shapes, as for compute-sanitizer",
-            .fallback = "false"}},
-          {{.key = "large",
-            .type = engine::OptionType::flag,
-            .help = "Give the CPU the shapes that a card gets, which takes minutes",
-            .fallback = "false"}},
-          {{.key = "only",
-            .list = true,
-            .help = "The parts to run, with commas between",
-            .fallback = kSuiteNames,
-            .choices = split(kSuiteNames, ',')}}};
+template <>
+const OptionTable& options_of<SelftestSettings>() {
+  using S = SelftestSettings;
+  static const OptionTable table = {
+      declare("device", &S::device, "cuda for every card, some cards as in cuda:0,2, or cpu").shown_as("DEVICE").checked_by(refuse_automatic_device),
+      declare("quick", &S::quick, "Keep to small shapes, as for compute-sanitizer"),
+      declare("large", &S::large, "Give the CPU the shapes that a card gets, which takes minutes"),
+      declare("only", &S::only, "The parts to run, with commas between", split(kSuiteNames, ','))};
+  return table;
 }
 
-SelftestSettings selftest_settings(const engine::Options& options) {
-  SelftestSettings settings{options.get<std::string>("device"), options.get<bool>("quick"),
-                            options.get<bool>("large")};
-  std::erase_if(settings.only, [&](bench::Suite suite) {
-    const std::string name = split(kSuiteNames, ',')[static_cast<int>(suite)];
-    return std::ranges::count(options.list<std::string>("only"), name) == 0;
-  });
-  return settings;
-}
 
 bool Selftest::test_device(const Device& tested, const Device& trusted, bench::Size largest) {
   const kernels::DeviceInfo device = tested->info();
@@ -170,7 +149,7 @@ void Selftest::test_cards(const std::vector<Device>& cards, const std::vector<De
 void run_selftest(const SelftestSettings& settings) {
   using enum bench::Size;
   if (settings.quick && settings.large) {
-    throw engine::InputError("--quick and --large ask for different shapes.", "Give one of them.");
+    throw InputError("--quick and --large ask for different shapes.", "Give one of them.");
   }
   const OpenDevices open = open_devices(settings.device, kernels::Arithmetic::float64);
   print_result(open.description + '\n');

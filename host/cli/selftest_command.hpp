@@ -15,8 +15,8 @@ struct SelftestSettings {
   std::vector<bench::Suite> only = {networks, gplvm, probes, mixture, sweep};
 };
 
-OptionTable selftest_options();
-SelftestSettings selftest_settings(const engine::Options& options);
+template <>
+const OptionTable& options_of<SelftestSettings>();
 
 struct Selftest {
   using Device = std::shared_ptr<kernels::Backend>;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <csignal>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
 #include "host/cli/slurm/slurm.hpp"
-#include "host/options/given.hpp"
+
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
 
@@ -19,23 +19,23 @@ namespace fs = std::filesystem;
 
 // Settles the device, so that no task holds a GPU that it does not use, or uses one that it does
 // not hold. Returns a sentence that says which it is.
-std::string settle_device(SubmitSettings& settings,
+std::string settle_device(const SubmitSettings& settings, RunSettings& run,
                           const std::vector<slurm::SbatchOption>& options) {
   const auto passed = std::ranges::find(options, slurm::Use::gpus, &slurm::SbatchOption::use);
   if (passed != options.end() && settings.gpus_per_shard) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("--gpus-per-shard and sbatch's --{} both ask for GPUs.", passed->name),
         "Give one of them.");
   }
   const bool gpus = passed != options.end() || settings.gpus_per_shard;
-  if (settings.device == "auto") settings.device = gpus ? "cuda" : "cpu";
-  if (gpus && settings.device == "cpu") {
-    throw engine::InputError("the device is cpu, and the job asks for GPUs.",
+  if (run.device == "auto") run.device = gpus ? "cuda" : "cpu";
+  if (gpus && run.device == "cpu") {
+    throw InputError("the device is cpu, and the job asks for GPUs.",
                              "Give --device cuda, or ask for no GPU.");
   }
-  if (!gpus && settings.device != "cpu") {
-    throw engine::InputError(
-        fmt::format("the device is {}, and the job asks for no GPU.", settings.device),
+  if (!gpus && run.device != "cpu") {
+    throw InputError(
+        fmt::format("the device is {}, and the job asks for no GPU.", run.device),
         "Add --gpus-per-shard 1, or give --device cpu.");
   }
   if (settings.gpus_per_shard) {
@@ -47,14 +47,11 @@ std::string settle_device(SubmitSettings& settings,
 }
 
 // What belongs to a process. The rest is in the recorded plan.
-slurm::Words task_flags(const SubmitSettings& settings) {
-  slurm::Words flags = {"--device", settings.device};
-  const auto add = [&](const char* flag, const auto& value) {
-    if (value) flags.insert(flags.end(), {flag, fmt::format("{}", *value)});
-  };
-  add("--threads", settings.threads);
-  add("--memory", settings.memory);
-  add("--checkpoint-seconds", settings.checkpoint_seconds);
+slurm::Words task_flags(const OptionMap& options, const std::string& device) {
+  slurm::Words flags = {flag_of(&RunSettings::device), device};
+  for (const Option& option : {option_of(&RunSettings::threads), option_of(&RunSettings::memory), option_of(&RunSettings::checkpoint_seconds)}) {
+    if (options.has(option)) flags.insert(flags.end(), {flag_name(option.key), option_text(options.at(option.key)[0])});
+  }
   return flags;
 }
 
@@ -154,76 +151,55 @@ int judge_jobs(const slurm::Jobs& jobs, const slurm::Reply& report) {
 
 }  // namespace
 
-OptionTable submit_options() {
-  OptionTable table = {
-      {{.key = "shards",
-        .type = engine::OptionType::integer,
-        .placeholder = "N",
-        .help = "The tasks of the job array, each with a share of the trials",
-        .minimum = 1}},
-      {{.key = "gpus_per_shard",
-        .type = engine::OptionType::integer,
-        .placeholder = "G",
-        .help = "GPUs for each task, which implies --device cuda; without it the tasks use CPUs",
-        .minimum = 1}},
-      {{.key = "wait",
-        .type = engine::OptionType::flag,
-        .help =
-            "Wait for the report and print its summary; the status is 1 if trials are missing"}},
-  };
-  std::ranges::copy_if(sweep_options(), std::back_inserter(table),
-                       [](const Option& option) { return option.key != "shard"; });
-  std::ranges::find(table, "dry_run", &Option::key)->help =
-      "Write and submit nothing: give the number of trials and the sbatch commands";
-  std::ranges::find(table, "threads", &Option::key)->help =
-      "The most threads for each task; by default one for each CPU that Slurm gives it";
+template <>
+const OptionTable& options_of<SubmitSettings>() {
+  using S = SubmitSettings;
+  static const OptionTable table = {
+      declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials").within(1),
+      declare("gpus_per_shard", &S::gpus_per_shard, "GPUs for each task, which implies --device cuda; without it the tasks use CPUs").shown_as("G").within(1),
+      declare("wait", &S::wait, "Wait for the report and print its summary; the status is 1 if trials are missing")};
   return table;
 }
 
-SubmitSettings submit_settings(const engine::Options& flags, const engine::Options& sweep) {
-  SubmitSettings settings;
-  settings.shards = given<Index>(flags, "shards");
-  settings.gpus_per_shard = given<Index>(flags, "gpus_per_shard");
-  settings.wait = flags.is_set("wait");
-  // As a flag, --gpus-per-shard overrides the spec.
-  settings.device =
-      given<std::string>(settings.gpus_per_shard ? flags : sweep, "device").value_or("auto");
-  settings.threads = given<Index>(sweep, "threads");
-  settings.memory = given<std::string>(sweep, "memory");
-  settings.checkpoint_seconds = given<double>(sweep, "checkpoint_seconds");
-  settings.shard = given<std::string>(sweep, "shard");
-  settings.dry_run = sweep.is_set("dry_run");
-  settings.quiet = sweep.is_set("quiet");
-  return settings;
+OptionTable submit_options() {
+  OptionTable table = options_of<SubmitSettings>();
+  for (Option option : sweep_options()) {
+    if (option.key == option_of(&RunSettings::dry_run).key) option.help = "Write and submit nothing: give the number of trials and the sbatch commands";
+    if (option.key == option_of(&RunSettings::threads).key) option.help = "The most threads for each task; by default one for each CPU that Slurm gives it";
+    if (option.key != option_of(&RunSettings::shard).key) table.push_back(option);
+  }
+  return table;
 }
+
 
 int run_submit(SubmitRequest request) {
   // A closed stream must not come between the array and its report job.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  SubmitSettings& settings = request.settings;
+  const SubmitSettings& settings = request.settings;
+auto run = request.options.as<RunSettings>();
   const std::vector<slurm::SbatchOption> options = slurm::parse_options(request.sbatch_words);
-  const std::string device_remark = settle_device(settings, options);
-  if (settings.shard) {
-    throw engine::InputError("the spec names a shard, and submit runs them all.",
+  const std::string device_remark = settle_device(settings, run, options);
+  if (run.shard) {
+    throw InputError("the spec names a shard, and submit runs them all.",
                              "Remove its key \"shard\".");
   }
-  if (!settings.dry_run && !slurm::has_sbatch()) {
+  if (!run.dry_run && !slurm::has_sbatch()) {
     throw std::runtime_error(
         "sbatch is not on PATH.\n  Submit from a node of a Slurm cluster (try: module load slurm), "
         "or start each share yourself with latentsweep run --shard I/N.");
   }
 
   const auto remark = [&](const std::string& line) {
-    if (!settings.quiet) print(stderr, line + '\n');
+    if (!run.quiet) print(stderr, line + '\n');
   };
-  request.sweep.options["device"] = settings.device;
+  request.sweep.options["device"] = run.device;
   request.sweep.options.emplace("out", "");
   const auto starting = [&](const auto& remarks) { std::ranges::for_each(remarks, remark); };
   const Result plan = plan_sweep(request.sweep, {.starting = starting, .warn = warn_of_submission});
   const Index trials = plan.status.trials;
   const Index left = plan.trials_to_run;
   const slurm::Jobs jobs{.sweep_folder = plan.folder,
-                         .folder = job_folder(plan.folder, !settings.dry_run),
+                         .folder = job_folder(plan.folder, !run.dry_run),
                          .sweep = plan.status.sweep,
                          .shards = std::min(settings.shards.value(), trials),
                          .gpus_per_shard = settings.gpus_per_shard,
@@ -235,7 +211,7 @@ int run_submit(SubmitRequest request) {
   // With no trial left the tables may still be missing, or be another sweep's.
   remark(left > 0 ? device_remark : "No trial is left, so there is only a report job.");
   std::optional<slurm::JobId> array;
-  if (settings.dry_run) {
+  if (run.dry_run) {
     print(stdout, fmt::format("{} of {} left to run. Nothing is submitted.\n", left,
                               counted(trials, "trial")));
     if (left > 0) {
@@ -246,7 +222,7 @@ int run_submit(SubmitRequest request) {
     return kDone;
   }
 
-  write_scripts(jobs, task_flags(settings));
+  write_scripts(jobs, task_flags(request.options, run.device));
   // These would change what is asked for.
   for (const slurm::Use use : {slurm::Use::refused, slurm::Use::gpus}) unset_variables(use);
   if (left > 0) {

@@ -13,7 +13,7 @@
 #include "host/cli/console.hpp"
 #include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
-#include "host/input/screening/account.hpp"
+
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -54,21 +54,19 @@ Ending ending_of(const Runner& run, const Monitor& monitor) {
 }
 
 // With its remarks and progress on standard error.
-Ending run_aloud(const engine::Options& options, const Runner& run) {
+Ending run_aloud(const RunSettings& settings, const Runner& run) {
   using Clock = std::chrono::steady_clock;
-  const bool quiet = options.is_set("quiet");
+  const bool quiet = settings.quiet;
   ProgressDisplay display(::isatty(STDERR_FILENO) != 0);
   Clock::time_point start;
   const auto seconds = [&] { return std::chrono::duration<double>(Clock::now() - start).count(); };
 
   Monitor monitor;
-  monitor.starting = [&](const std::vector<std::string>& remarks) {
-    if (!options.is_set("dry_run")) catch_signals();
-    start = Clock::now();
-    for (const std::string& remark : remarks) {
-      if (!quiet || remark.find(kWarning) != std::string::npos) print(stderr, remark + '\n');
-    }
-  };
+  monitor.remark = [&](const Remark& remark) {
+if (!settings.dry_run) catch_signals();
+start = Clock::now();
+if (!quiet || remark.kind == Remark::Kind::warning) print(stderr, remark.sentence() + '\n');
+};
   monitor.progress = [&](const latentsweep::Progress& now) {
     if (!quiet) print_raw(stderr, display.update(now, seconds()));
   };
@@ -131,24 +129,24 @@ std::string command_for(const char* command, const Result& result) {
                      result.status.sweep);
 }
 
-std::string how_to_resume(const engine::Options& options, const Result& result) {
-  const bool redid = options.is_set("recompute") || options.is_set("retry_failed");
+std::string how_to_resume(const RunSettings& settings, const Result& result) {
+  const bool redid = settings.recompute || settings.retry_failed;
   return fmt::format("The store holds {} of {}. To resume, run {}: {}{}\n",
                      result.status.trials - result.status.left,
                      counted(result.status.trials, "trial"),
                      redid ? "this" : "the same command again, or this", command_for("run", result),
-                     options.has("shard") ? " --shard " + options.get<std::string>("shard") : "");
+                     settings.shard ? " --shard " + *settings.shard : "");
 }
 
-int run_and_print(const engine::Options& options, const Runner& run) {
-  const auto [result, error] = run_aloud(options, run);
+int run_and_print(const OptionMap& options, const Runner& run) {
+  const auto [result, error] = run_aloud(options.as<RunSettings>(), run);
   if (result.estimate) {
     print_estimate(result, *result.estimate);
     return kDone;
   }
   print_results(result);
   if ((error || result.cancelled) && result.status.trials > 0) {
-    print(stderr, how_to_resume(options, result));
+    print(stderr, how_to_resume(options.as<RunSettings>(), result));
   }
   if (error) std::rethrow_exception(error);
   if (result.cancelled) {
@@ -169,7 +167,7 @@ int run_and_print(const engine::Options& options, const Runner& run) {
 }  // namespace
 
 int sweep_command(const SweepRequest& request) {
-  Sweep sweep = api::sweep_of(request);
+  Sweep sweep = sweep_of(request);
   sweep.options.emplace("out", "");
   return run_and_print(request.options, [&](const Monitor& monitor) {
     return latentsweep::run_sweep(sweep, monitor);
@@ -178,14 +176,15 @@ int sweep_command(const SweepRequest& request) {
 
 int resume_command(const StoredSweep& stored) {
   return run_and_print(stored.options, [&](const Monitor& monitor) {
-    return resume(stored.folder, api::public_options(stored.options, run_options()), monitor);
+    return resume(stored.folder, public_options(stored.options), monitor);
   });
 }
 
-int status_command(const StoredSweep& stored, bool json) {
-  const Status now = read_status(stored.folder, api::public_options(stored.options, run_options()));
+int status_command(const StoredSweep& stored) {
+const OptionTable table = run_options();
+const Status now = read_status(stored.folder, public_options(stored.options, &table));
   print_result(
-      !json
+      !stored.options.get(&RunSettings::json)
           ? now.text
           : fmt::format(
                 R"({{"sweep": "{}", "trials": {}, "done": {}, "running": {}, "failed": {}, "left": {}}})"
@@ -195,7 +194,7 @@ int status_command(const StoredSweep& stored, bool json) {
 }
 
 int report_command(const StoredSweep& stored) {
-  const Options options = api::public_options(stored.options, report_options());
+  const Options options = public_options(stored.options);
   Monitor warning;
   warning.warn = [](const std::string& sentence) { print(stderr, "warning: " + sentence + '\n'); };
   const auto [result, error] = ending_of(

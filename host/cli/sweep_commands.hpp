@@ -9,6 +9,6 @@ namespace latentsweep::host {
 int sweep_command(const SweepRequest& request);
 int resume_command(const StoredSweep& stored);
 int report_command(const StoredSweep& stored);
-int status_command(const StoredSweep& stored, bool json);
+int status_command(const StoredSweep& stored);
 
 }  // namespace latentsweep::host

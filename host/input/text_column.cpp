@@ -1,6 +1,4 @@
-#include "host/input/text_column.hpp"
-
-#include "host/input/sample.hpp"
+#include "host/input/scan.hpp"
 #include "host/text/spelling.hpp"
 
 namespace latentsweep::host {
@@ -15,7 +13,7 @@ void TextColumn::add(Index record, const Field& cell) {
   cells_.classes.push_back(entry->second);
 }
 
-engine::SideColumn TextColumn::as_side(std::string name, char mark, Sightings& missing) const {
+SideColumn TextColumn::as_side(std::string name, char mark, Sightings& missing) const {
   std::vector<double> distinct = stored_;
   for (std::size_t i = 0; i < distinct.size(); ++i) {
     const std::string& cell = cells_.names[i];
@@ -24,7 +22,7 @@ engine::SideColumn TextColumn::as_side(std::string name, char mark, Sightings& m
       return {std::move(name), as_labels(missing), {}};
     }
   }
-  engine::SideColumn column{std::move(name), classes(means_missing, missing), {}};
+  SideColumn column{std::move(name), classes(means_missing, missing), {}};
   for (const std::int32_t cell : cells_.classes) column.numbers.push_back(distinct[cell]);
   return column;
 }

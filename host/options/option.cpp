@@ -88,4 +88,16 @@ OptionTable all_in(Scope scope, OptionTable table) {
   return table;
 }
 
+std::vector<std::string> keys_of(const OptionTable& table) {
+  std::vector<std::string> keys;
+  for (const Option& option : table) keys.push_back(option.key);
+  return keys;
+}
+
+UnknownOption unknown_flag(const std::string& flag, const OptionTable& table, const std::string& command, const char* hint) {
+  std::vector<std::string> flags = keys_of(table);
+  std::ranges::transform(flags, flags.begin(), flag_name);
+  return {fmt::format("{} has no option {}.", command, flag), suggestion(flag, flags, fmt::format("See latentsweep {} --help.", command)) + hint};
+}
+
 }  // namespace latentsweep::host

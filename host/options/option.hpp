@@ -77,4 +77,9 @@ OptionTable all_in(Scope scope, OptionTable table);
 // Null where there is none.
 const Option* find_option(const OptionTable& table, const std::string& key);
 
+std::vector<std::string> keys_of(const OptionTable& table);
+
+// For a flag that `command` does not have. `hint` follows the remedy.
+UnknownOption unknown_flag(const std::string& flag, const OptionTable& table, const std::string& command, const char* hint = "");
+
 }  // namespace latentsweep::host

@@ -12,7 +12,7 @@ void check_standard_input_is_read_once(const SweepRequest& request) {
   for (const StudyRequest& study : request.studies) {
     for (const Option& option : study_options(*study.kind)) {
       if (!study.options.has(option)) continue;
-      for (const engine::OptionValue& value : study.options.at(option.key)) {
+      for (const OptionValue& value : study.options.at(option.key)) {
         if (is_standard_input(option, value)) readers.push_back(place_of(study, option));
       }
     }
@@ -55,7 +55,7 @@ void StudyRequest::migrate_from(Index format) {
   }
 }
 
-void override_with(SweepRequest& request, const engine::Options& flags) {
+void override_with(SweepRequest& request, const OptionMap& flags) {
   for (const Option& option : sweep_options()) {
     if (!flags.has(option)) continue;
     share(option, flags, request.options);

@@ -22,7 +22,7 @@ struct SweepRequest {
 };
 
 // Puts the options of `sweep_options()` that `flags` holds above all that the request says.
-void override_with(SweepRequest& request, const engine::Options& flags);
+void override_with(SweepRequest& request, const OptionMap& flags);
 
 // Fills in what was not given: a study's shared options from the sweep's, and the rest from the
 // table. Throws InputError where options do not go together, two studies share a name, or standard

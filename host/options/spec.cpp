@@ -7,8 +7,8 @@
 #include <array>
 #include <map>
 
-#include "engine/core/cells.hpp"
-#include "engine/core/errors.hpp"
+
+#include <latentsweep/errors.hpp>
 #include "engine/core/user_generator.hpp"
 #include "host/options/spec_syntax.hpp"
 #include "host/options/values.hpp"
@@ -19,16 +19,9 @@ namespace latentsweep::host {
 namespace {
 
 namespace fs = std::filesystem;
-using engine::InputError;
-using engine::OptionValue;
 
 
 
-std::vector<std::string> keys_of(const OptionTable& table) {
-  std::vector<std::string> keys;
-  for (const Option& option : table) keys.push_back(option.key);
-  return keys;
-}
 
 
 OptionValue item_of(const toml::node& node, const std::string& place) {
@@ -40,7 +33,7 @@ OptionValue item_of(const toml::node& node, const std::string& place) {
                    "Give a number, a text in quotes, or a list of them.");
 }
 
-std::vector<OptionValue> parse_node(const Option& option, const toml::node& node,
+Values parse_node(const Option& option, const toml::node& node,
                                     const std::string& place) {
   const toml::array* const array = node.as_array();
   if (array == nullptr) return checked_value(option, item_of(node, place), place);
@@ -62,7 +55,7 @@ class SpecReader {
     std::multimap<toml::source_position, StudyRequest> studies;  // in the file's order
     for (const auto& [name, node] : document) {
       const std::string key(name.str());
-      if (const engine::StudyKind* kind = find_kind(key)) {
+      if (const StudyKind* kind = find_kind(key)) {
         for (const toml::table* table : tables_of(node, key)) {
           studies.emplace(table->source().begin, read_study(*kind, *table));
         }
@@ -115,7 +108,7 @@ const std::string start = fmt::format("# The data of {} had checksum ", study.na
     return tables;
   }
 
-  StudyRequest read_study(const engine::StudyKind& kind, const toml::table& table) const {
+  StudyRequest read_study(const StudyKind& kind, const toml::table& table) const {
     const OptionTable options = study_options(kind);
     StudyRequest study{&kind, {}, place(table)};
     for (const auto& [name, node] : table) {
@@ -141,9 +134,9 @@ const std::string start = fmt::format("# The data of {} had checksum ", study.na
     return study;
   }
 
-  void read_option(const Option& option, const toml::node& node, engine::Options& options) const {
+  void read_option(const Option& option, const toml::node& node, OptionMap& options) const {
     const std::string where = place(node, option.key);
-    std::vector<OptionValue> values = parse_node(option, node, where);
+    Values values = parse_node(option, node, where);
     if (option.path) {
       document_.check_backslashes(node, where);
       for (OptionValue& value : values) {
@@ -177,7 +170,7 @@ const std::string start = fmt::format("# The data of {} had checksum ", study.na
     }
     const std::string fault =
         fmt::format("{}: the top of a spec has no key {}.", place(node), in_quotes(key));
-    for (const engine::StudyKind& kind : study_kinds()) {
+    for (const StudyKind& kind : study_kinds()) {
       if (find_option(study_options(kind), key) == nullptr) continue;
       throw InputError(fault, fmt::format("Move it below a line such as [[{}]].", kind.name));
     }
@@ -221,7 +214,7 @@ std::string string_literal(const std::string& text) {
 
 std::string literal(const Option& option, const OptionValue& value) {
   const auto* const text = std::get_if<std::string>(&value);
-  if (text == nullptr) return engine::option_text(value);
+  if (text == nullptr) return option_text(value);
   if (!option.path || *text == memory_source(option) || is_standard_input(option, value)) {
     return string_literal(*text);
   }
@@ -230,7 +223,7 @@ std::string literal(const Option& option, const OptionValue& value) {
   return string_literal(unresolved ? fs::absolute(*text) : canonical);
 }
 
-std::string assignments(const OptionTable& table, const engine::Options& options) {
+std::string assignments(const OptionTable& table, const OptionMap& options) {
   std::string lines;
   for (const Option& option : table) {
     if (!options.contains(option.key)) continue;

@@ -5,15 +5,14 @@
 
 #include <algorithm>
 
-#include "engine/core/errors.hpp"
-#include "host/input/formats/text.hpp"
+#include <latentsweep/errors.hpp>
+#include "host/input/formats/bytes.hpp"
 #include "host/options/values.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
 
 constexpr const char* kUseSlashes =
     R"(Write / between folders, as in "data/new.csv", and give a path on this machine.)";

@@ -34,7 +34,9 @@ struct StudyKind {
   bool models_missing_cells = false;
   // Whether it learns from the order of the rows, which a clock among the features would give away.
   bool learns_from_order = false;
-  // The most memory that `open` takes beside the table, which is null for generated data.
+  // Whether these options make it take the table for counts, among which 0 is no code.
+bool (*takes_counts)(const OptionMap& options) = nullptr;
+// The most memory that `open` takes beside the table, which is null for generated data.
   Index (*opening_bytes)(const OptionMap& options, const Data* data) = nullptr;
   // Gives a single model's defaults, where they are not a sweep's.
   void (*set_single_defaults)(OptionMap& options) = nullptr;

@@ -118,7 +118,7 @@ const OptionTable& options_of<ReadSettings>() {
       declare("header", &S::header, "Whether the table starts with the features' names; by default as its cells show", {"yes", "no"}),
       declare("skip", &S::skip, "Lines to pass over at the top, where titles are not recognised as such").within(0),
       declare("sheet", &S::sheet, "The sheet of a workbook or the array of an .npz: a name, or else a position from 1").shown_as("NAME"),
-      declare("accept", &S::accept, "Checks of the input to go on despite", {"codes", "counts", "order", "labels", "layout", "changed-data"}).in(Scope::shared)});
+      declare("accept", &S::accept, "Checks of the input to go on despite", {kCheckNames.begin(), kCheckNames.end()}).in(Scope::shared)});
   return table;
 }
 

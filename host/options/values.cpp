@@ -8,16 +8,13 @@
 #include <cmath>
 #include <set>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
-using engine::OptionType;
-using engine::OptionValue;
 
 constexpr Index kLongestList = 10'000;
 constexpr double kLargestExactInteger = 0x1p53;
@@ -161,7 +158,7 @@ const std::string item = option_text(given);
 Values checked_items(const Option& option, const Values& items,
                                      const std::string& place) {
   const ValueParser parser(option, place);
-  std::vector<OptionValue> values;
+  Values values;
   std::set<OptionValue> seen;
   for (const OptionValue& item : items) {
 const auto* const text = std::get_if<std::string>(&item);
@@ -207,7 +204,7 @@ void check_commas(const Option& option, const std::string& typed, const std::str
       std::string(kHowToWriteNumbers) + " Space a list's items alike.");
 }
 
-std::vector<OptionValue> parse_text(const Option& option, const std::string& text,
+Values parse_text(const Option& option, const std::string& text,
                                     const std::string& place) {
   check_commas(option, text, place);
   // A single text or a path may hold commas.

@@ -14,7 +14,7 @@ constexpr const char* kHowToWriteNumbers =
     "Write a number with a decimal point and no grouping, as in 0.5 or 10000.";
 
 // Whether the value is the file `-`.
-bool is_standard_input(const Option& option, const engine::OptionValue& value);
+bool is_standard_input(const Option& option, const OptionValue& value);
 
 // Throws InputError where a list of numbers was more likely meant as fewer of them with decimal
 // commas: 0,05 or 0,1, 2,5.

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/figure.hpp"
+#include "host/report/figure.hpp"
 
 namespace latentsweep::host {
 
@@ -17,7 +17,7 @@ class Axis {
 
   // `values` is not empty. The axis is linear after all where one of them is not positive. Its
   // `pixels` decide how many ticks there are.
-  Axis(std::vector<double> values, engine::Scale scale, double pixels);
+  Axis(std::vector<double> values, Scale scale, double pixels);
 
   // From 0 at the axis' start to 1 at its end. What lies beyond is put at the ends.
   double fraction(double value) const;

@@ -99,9 +99,9 @@ void add_references(const Summary& summary, const ReportCurve& curve, const Curv
 
 }  // namespace
 
-engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
+Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
   
-  engine::Figure figure{
+  Figure figure{
       .name = curve.score,
       .title = curve.title,
       .caption = curve.caption,
@@ -120,7 +120,7 @@ engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
   if (lines.size() > kMostLines) {
     figure.caption += fmt::format(" It shows {} of the {} settings.", kMostLines, lines.size());
     const auto recommended = std::ranges::find_if(lines, is_recommended);
-    std::vector<CurveLine> chosen = engine::evenly_chosen(lines, kMostLines);
+    std::vector<CurveLine> chosen = evenly_chosen(lines, kMostLines);
     if (recommended != lines.end() && std::ranges::none_of(chosen, is_recommended))
       chosen.back() = *recommended;
     lines = std::move(chosen);
@@ -130,7 +130,7 @@ engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
   std::size_t most_trials = 0;
   for (CurveLine& line : lines) {
     thinned = thinned || line.points.size() > kMostMarks;
-    line.points = engine::evenly_chosen(line.points, kMostMarks);
+    line.points = evenly_chosen(line.points, kMostMarks);
     marks += line.points.size();
     for (const auto& [x, point] : line.points) {
       most_trials = std::max(most_trials, summary.study().trials[point].size());
@@ -155,7 +155,7 @@ engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
   }
   if (figure.panels.size() == 1) return figure;
   // A vertical guide marks the recommended point, which lies in one panel alone.
-  for (const engine::Guide& guide : figure.guides) {
+  for (const Guide& guide : figure.guides) {
     const std::size_t panel = std::ranges::find_if(lines, is_recommended) - lines.begin();
     if (!guide.vertical || panel == lines.size()) continue;
     std::vector<Series>& all = figure.panels[panel].series;
@@ -163,7 +163,7 @@ engine::Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
     if (mark != all[0].marks.end())
       all.push_back({guide.label, Look::rings, 0, {{mark->x, mark->y}}});
   }
-  std::erase_if(figure.guides, [](const engine::Guide& guide) { return guide.vertical; });
+  std::erase_if(figure.guides, [](const Guide& guide) { return guide.vertical; });
   return figure;
 }
 

@@ -14,10 +14,10 @@ constexpr double kMargin = 8;
 constexpr double kTitleHeight = 26;
 constexpr double kLegendRow = 20;
 
-void add_drawn(const engine::Figure& figure, std::vector<DrawnFigure>& figures) {
+void add_drawn(const Figure& figure, std::vector<DrawnFigure>& figures) {
   DrawnFigure drawn{draw_plots(figure), figure.name, figure.title,
                     std::string(trimmed(figure.caption))};
-  for (const engine::Panel& panel : figure.panels) {
+  for (const Panel& panel : figure.panels) {
     if (!panel.shares.values.empty()) drawn.panels.push_back(draw_shades(figure, panel));
   }
   if (!drawn.panels.empty()) figures.push_back(std::move(drawn));
@@ -55,7 +55,7 @@ DrawnStudy::DrawnStudy(const StudyResults& study) : summary(study) {
     }
   };
   add_curves(true);
-  for (const engine::Figure& figure : findings.figures) add_drawn(figure, figures);
+  for (const Figure& figure : findings.figures) add_drawn(figure, figures);
   add_curves(false);
 }
 

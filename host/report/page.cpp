@@ -106,7 +106,7 @@ std::string folded(std::string_view heading, const std::string& html) {
 
 std::string table(const TextRows& rows) {
   std::string html = "<div class=\"table\"><table>\n";
-  for (const std::vector<std::string>& row : engine::evenly_chosen(rows, kMostRows + 1)) {
+  for (const std::vector<std::string>& row : evenly_chosen(rows, kMostRows + 1)) {
     const char* const tag = html.ends_with("<table>\n") ? "th" : "td";
     html += "<tr>";
     for (const std::string& cell : row) html += element(tag, cell);

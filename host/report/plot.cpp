@@ -12,17 +12,13 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::Figure;
-using engine::Mark;
-using engine::Panel;
-using engine::Series;
 using Look = Series::Look;
 
 constexpr std::size_t kLongestLabel = 34;
 constexpr std::string_view kInk = R"(fill="none" stroke="#222")";
 constexpr std::string_view kRing = R"(fill="none" stroke="#222" stroke-width="1.3")";
 
-std::string guide_paint(const engine::Guide& guide) {
+std::string guide_paint(const Guide& guide) {
   return guide.vertical ? R"(stroke="#000" stroke-opacity="0.09" stroke-width="14")"
                         : R"(stroke="#888" stroke-width="1.6")";
 }
@@ -65,7 +61,7 @@ struct Extent {
 // logarithmic axis. They widen the range only so much, and beyond that lie on the panel's edge.
 Extent extent_of(std::span<const Panel* const> panels, const Figure& figure) {
   constexpr double kWidestRatio = 1000;
-  const bool logarithmic = figure.y_scale == engine::Scale::logarithmic;
+  const bool logarithmic = figure.y_scale == Scale::logarithmic;
   Extent extent;
   std::vector<double> outer;
   for (const Panel* panel : panels) {
@@ -82,7 +78,7 @@ Extent extent_of(std::span<const Panel* const> panels, const Figure& figure) {
       }
     }
   }
-  for (const engine::Guide& guide : figure.guides) {
+  for (const Guide& guide : figure.guides) {
     if (!guide.vertical) extent.y.push_back(guide.value);
   }
   if (logarithmic && std::ranges::min(extent.y) >= 0) {
@@ -183,7 +179,7 @@ class Plot {
       taken = x + half + 3;
     }
     if (figure_.shared_axes) drawing_.path(grid, R"(stroke="#e8e8e8")");
-    for (const engine::Guide& guide : figure_.guides) {
+    for (const Guide& guide : figure_.guides) {
       const double at = guide.vertical ? x_of(guide.value) : y_of(guide.value);
       drawing_.path(guide.vertical ? move('M', at, top_) + move('L', at, bottom_)
                                    : move('M', left_, at) + move('L', right_, at),
@@ -317,7 +313,7 @@ std::vector<LegendEntry> legend_of(const Figure& figure) {
       legend.push_back({sample_of(series), shortened(series.label, kLongestLabel)});
     }
   }
-  for (const engine::Guide& guide : figure.guides) {
+  for (const Guide& guide : figure.guides) {
     Drawing sample{guide.vertical ? 16.0 : 34.0, 16};
     sample.path(guide.vertical ? "M8 0v16" : "M0 8h34", guide_paint(guide));
     legend.push_back({sample, guide.label});

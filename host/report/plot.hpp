@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/figure.hpp"
+#include "host/report/figure.hpp"
 #include "host/report/svg.hpp"
 
 namespace latentsweep::host {
@@ -20,9 +20,9 @@ struct Plots {
 };
 
 // Passes over the panels that have no mark.
-Plots draw_plots(const engine::Figure& figure);
+Plots draw_plots(const Figure& figure);
 
 // Of a panel of shares. Darker is more, and each cell also gives its share in per cent.
-Drawing draw_shades(const engine::Figure& figure, const engine::Panel& panel);
+Drawing draw_shades(const Figure& figure, const Panel& panel);
 
 }  // namespace latentsweep::host

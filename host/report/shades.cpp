@@ -25,7 +25,7 @@ std::string shade(double share) {
 
 }  // namespace
 
-Drawing draw_shades(const engine::Figure& figure, const engine::Panel& panel) {
+Drawing draw_shades(const Figure& figure, const Panel& panel) {
   const auto& [rows, columns, values] = panel.shares;
   const double cell = std::clamp(260.0 / columns.size(), 22.0, 60.0);
   const bool upright =

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "engine/core/figure.hpp"
+#include "host/report/figure.hpp"
 #include "host/text/printable.hpp"
 
 namespace latentsweep::host {
@@ -15,7 +15,7 @@ constexpr std::array kColours = {"#0072B2", "#D55E00", "#009E73", "#CC79A7",
                                  "#E69F00", "#000000", "#56B4E9"};
 constexpr std::array kDashes = {"none", "7 3", "2 3", "9 3 2 3", "13 4", "8 3 1 3 1 3"};
 constexpr Index kMarkerShapes = 6;
-static_assert(2 * kMarkerShapes == engine::kSeriesStyles);
+static_assert(2 * kMarkerShapes == kSeriesStyles);
 
 // The corners of every shape but the circle, for a radius of 1.
 const std::vector<std::array<double, 2>> kMarkerCorners[kMarkerShapes - 1] = {
@@ -64,7 +64,7 @@ std::string Drawing::element(std::string_view description, std::string_view attr
 }
 
 Style::Style(Index index)
-    : colour(index == engine::kSeriesStyles ? "#c4c4c4" : kColours.at(index % kColours.size())),
+    : colour(index == kSeriesStyles ? "#c4c4c4" : kColours.at(index % kColours.size())),
       dashes(kDashes.at(index % kDashes.size())),
       shape(index % kMarkerShapes),
       hollow(index / kMarkerShapes % 2 == 1) {}

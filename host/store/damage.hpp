@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 
 namespace latentsweep::host {
 
@@ -15,10 +15,14 @@ struct Malformed : std::runtime_error {
 };
 
 // `otherwise` completes "Restore it from a copy, or ".
-inline engine::InputError damaged(const std::filesystem::path& path, const std::string& cause,
+inline InputError damaged(const std::filesystem::path& path, const std::string& cause,
                                   const std::string& otherwise) {
   return {"the store is damaged: " + path.string() + ": " + cause + '.',
           "Nothing was changed. Restore it from a copy, or " + otherwise + '.'};
+}
+
+inline InputError damaged_array(const engine::DamagedModel& fault) {
+  return {"The stored model's array " + in_quotes(fault.what()) + " is absent or has the wrong shape.", "Run the sweep again, into a new folder."};
 }
 
 }  // namespace latentsweep::host

@@ -56,7 +56,7 @@ std::vector<double> read_numbers(const fs::path& path, const std::string& expect
 
 }  // namespace
 
-std::string data_hash(const engine::Table& table) {
+std::string data_hash(const Data& table) {
   TableHash hash;
   hash.add(table.columns);
   hash.add(bytes_of(table.values));
@@ -64,7 +64,7 @@ std::string data_hash(const engine::Table& table) {
   hash.add(bytes_of(table.files.classes));
   for (const auto& [key, columns] : table.side) {
     hash.add(fmt::format("{} {}", key, columns.size()));
-    for (const engine::SideColumn& column : columns) {
+    for (const SideColumn& column : columns) {
       hash.add(column.categories);
       hash.add(bytes_of(column.numbers));
     }
@@ -72,14 +72,14 @@ std::string data_hash(const engine::Table& table) {
   return hash.text();
 }
 
-PackedTable::PackedTable(const engine::Table& table) : numbers_(bytes_of(table.values)) {
+PackedTable::PackedTable(const Data& table) : numbers_(bytes_of(table.values)) {
   Json json = {{"source", text_json(table.source)},    {"rows", table.rows},
                {"columns", texts_json(table.columns)}, {"values_checksum", checksum(numbers_)},
                {"labels", labels_json(table.labels)},  {"row_names", texts_json(table.row_names)},
                {"files", labels_json(table.files)},    {"side", Json::object()}};
   for (const auto& [key, columns] : table.side) {
     Json& side = json["side"][key] = Json::array();
-    for (const engine::SideColumn& column : columns) {
+    for (const SideColumn& column : columns) {
       side.push_back({{"name", text_json(column.name)},
                       {"categories", labels_json(column.categories)},
                       {"numbers", column.numbers}});
@@ -111,11 +111,11 @@ void PackedTable::write_unless_in(const fs::path& folder) const {
   write(data_path(folder, name_, ".json"), description_);
 }
 
-engine::Table read_stored_table(const fs::path& folder, const std::string& name) {
+Data read_stored_table(const fs::path& folder, const std::string& name) {
   const fs::path path = data_path(folder, name, ".json");
   return blaming(path, kOtherwise, [&] {
     const Json json = read_sealed(path);
-    engine::Table table{
+    Data table{
         json_text(json.at("source")),
         json.at("rows").get<Index>(),
         json_texts(json.at("columns")),
@@ -124,7 +124,7 @@ engine::Table read_stored_table(const fs::path& folder, const std::string& name)
         json_texts(json.at("row_names")),
         json_labels(json.at("files"))};
     for (const auto& side : json.at("side").items()) {
-      std::vector<engine::SideColumn>& columns = table.side[side.key()];
+      std::vector<SideColumn>& columns = table.side[side.key()];
       for (const Json& column : side.value()) {
         columns.push_back({json_text(column.at("name")), json_labels(column.at("categories")),
                            column.at("numbers").get<std::vector<double>>()});

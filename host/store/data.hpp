@@ -4,16 +4,16 @@
 #include <filesystem>
 #include <string>
 
-#include "engine/core/table.hpp"
+#include "host/input/data.hpp"
 
 namespace latentsweep::host {
 
 // Of all that a trial can depend on. The names of files and rows are not part of it.
-std::string data_hash(const engine::Table& table);
+std::string data_hash(const Data& table);
 
 class PackedTable {
  public:
-  explicit PackedTable(const engine::Table& table);
+  explicit PackedTable(const Data& table);
 
   const std::string& name() const { return name_; }
 
@@ -27,6 +27,6 @@ class PackedTable {
   std::string name_;
 };
 
-engine::Table read_stored_table(const std::filesystem::path& folder, const std::string& name);
+Data read_stored_table(const std::filesystem::path& folder, const std::string& name);
 
 }  // namespace latentsweep::host

@@ -19,7 +19,7 @@ constexpr int kStoreFormat = 1;
 inline void check_format(const Json& json, const std::filesystem::path& path) {
   const auto format = json.at("format").get<Index>();
   if (format <= kStoreFormat) return;
-  throw engine::InputError(fmt::format("{} has format {}, and this program reads up to {}.",
+  throw InputError(fmt::format("{} has format {}, and this program reads up to {}.",
                                        path.string(), format, kStoreFormat),
                            "Nothing was changed. Open it with a newer latentsweep.");
 }

@@ -8,7 +8,6 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
 
 // Rises only when an older program would misread a model. Readers ignore keys that they don't know.
 constexpr Index kModelFormat = 1;

@@ -17,6 +17,14 @@ struct FittedModel {
   engine::Arrays arrays;  // all in memory
 };
 
+// With the trial's arrays read into memory.
+inline FittedModel model_of(Recipe recipe, const engine::Trial& trial) {
+  recipe.options.erase(option_of(&StudySettings::trials).key);
+  FittedModel model{std::move(recipe), trial.device, trial.message, trial.scores, trial.arrays()};
+  for (auto& [name, array] : model.arrays) array = {array.shape, array.read()};
+  return model;
+}
+
 std::string model_bytes(const FittedModel& model);
 
 // `source` is what messages call the bytes. Throws InputError where they are newer or damaged.

@@ -109,7 +109,7 @@ std::vector<std::string> plan_ids(const fs::path& folder) {
 
 Plan read_plan(const fs::path& folder, const std::string& id) {
   if (!has_store(folder)) {
-    throw engine::InputError(fmt::format("{} holds no sweep.", folder.string()),
+    throw InputError(fmt::format("{} holds no sweep.", folder.string()),
                              "Give the folder that a sweep wrote, as named by its --out.");
   }
   const auto read = [](const fs::path& path, const std::string& otherwise) {
@@ -120,7 +120,7 @@ Plan read_plan(const fs::path& folder, const std::string& id) {
                                                         plans_path(folder).string()));
   if (id.empty() || id == latest.id) return latest;
   if (const std::vector<std::string> ids = plan_ids(folder); std::ranges::count(ids, id) == 0) {
-    throw engine::InputError(
+    throw InputError(
         fmt::format("{} holds no sweep {}.", folder.string(), in_quotes(id)),
         fmt::format("Give --sweep one of {}, or leave it out for the latest.", listed(ids)));
   }

@@ -20,19 +20,19 @@ struct PlannedPoint {
 struct PlannedStudy {
   std::string name;
   Recipe recipe;
-  std::vector<Remark> remarks;
-  std::string data;       // the stored table's name; empty for generated data
-  std::string data_hash;  // of its cells, wherever they were read from
-  std::vector<std::string> axis_names;
-  std::vector<PlannedPoint> points;
+  std::vector<Remark> remarks = {};
+  std::string data = {};       // the stored table's name; empty for generated data
+  std::string data_hash = {};  // of its cells, wherever they were read from
+  std::vector<std::string> axis_names = {};
+  std::vector<PlannedPoint> points = {};
   std::uint64_t seed = 0;
   Index trials = 0;  // at each point
 };
 
 struct Plan {
-  std::string id;  // follows from the studies
-  std::vector<PlannedStudy> studies;
-  std::string spec;    // the text of spec.toml
+  std::string id = {};  // follows from the studies
+  std::vector<PlannedStudy> studies = {};
+  std::string spec = {};    // the text of spec.toml
   std::string device;  // as --device
 Index spec_format = 0;
 

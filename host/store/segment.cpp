@@ -164,14 +164,14 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
   }
 }
 
-void SegmentDraft::add(const Origin& origin, const Trial& trial) {
-  const engine::TrialResult& result = trial.result;
+void SegmentDraft::add(const Origin& origin, const engine::Trial& trial) {
+  
   Segment::Layout layout;
-  for (const auto& [name, value] : result.scores) {
+  for (const auto& [name, value] : trial.scores) {
     layout.scores.push_back(name);
     segment_.scores_.push_back(value);
   }
-  for (const auto& [name, array] : result.kept) {
+  for (const auto& [name, array] : trial.kept) {
     layout.arrays.push_back(
         {name, std::holds_alternative<std::vector<double>>(array.values), array.shape});
     const std::string_view bytes =
@@ -182,7 +182,7 @@ void SegmentDraft::add(const Origin& origin, const Trial& trial) {
     arrays_ += bytes;
   }
   segment_.rows_.push_back({trial.id.trial, intern(origin, segment_.origins_),
-                            intern(layout, segment_.layouts_), result.status, result.message,
+                            intern(layout, segment_.layouts_), trial.status, trial.message,
                             trial.seconds});
 }
 

@@ -94,7 +94,7 @@ class Segment {
 
 class SegmentDraft {
  public:
-  void add(const Origin& origin, const Trial& trial);
+  void add(const Origin& origin, const engine::Trial& trial);
 
   bool empty() const { return segment_.rows_.empty(); }
   bool full() const;

@@ -21,7 +21,7 @@ void write_withdrawal(const fs::path& folder, const Withdrawal& withdrawal) {
   write_file(folder / kWithdrawalsFolder / (checksum(text) + ".json"), text);
 }
 
-Trial StoredTrial::load() const {
+engine::Trial StoredTrial::load() const {
   const Origin& origin = segment->origin(*row);
   const engine::TrialId id{origin.seed, row->trial};
   return {id,

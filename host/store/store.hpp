@@ -33,7 +33,7 @@ struct StoredTrial {
   Index oldest_valid_attempt = 0;
 
   bool failed() const { return row->status == engine::TrialStatus::failed; }
-  Trial load() const;  // without its arrays, which `TrialResult::stored` lists
+  engine::Trial load() const;  // without its arrays, which `Trial::stored` lists
 };
 
 class Store {

@@ -7,8 +7,8 @@ namespace latentsweep::host {
 // What it takes to use a study's models again.
 struct Recipe {
   std::string kind;
-  OptionMap options;  // resolved
-  ColumnLayout layout;
+  OptionMap options = {};  // resolved
+  ColumnLayout layout = {};
 };
 
 inline std::string status_name(engine::TrialStatus status) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/core/cells.hpp"
+
 #include "host/options/spec.hpp"
 #include "host/store/plan.hpp"
 #include "host/sweep/folder.hpp"
@@ -11,12 +11,12 @@
 
 namespace latentsweep::host {
 
-Beginnings beginnings_for(const engine::Options& sweep_options) {
+Beginnings beginnings_for(const std::optional<std::string>& out) {
   Beginnings beginnings;
-  for (const std::filesystem::path& folder : folders_with_stores(sweep_options)) {
+  for (const std::filesystem::path& folder : folders_with_stores(out)) {
     for (const std::string& id : plan_ids(folder)) {
       const Plan plan = read_plan(folder, id);
-      if (!has_format_1(plan.spec)) continue;
+      if (plan.spec_format != 1) continue;
       for (const PlannedStudy& study : plan.studies) {
         if (!study.data.empty()) beginnings.data_hashes.insert(study.data_hash);
         for (const PlannedPoint& point : study.points) beginnings.point_keys.insert(point.key);
@@ -28,33 +28,31 @@ Beginnings beginnings_for(const engine::Options& sweep_options) {
 
 std::string checksum_for(const StudyRequest& study, const std::string& data_hash) {
   Checksum reading;
-  for (const Option& option : study_options(study.kind)) {
-    if (option.scope != Scope::input || option.key == "checksum" || !study.options.has(option.key))
+  for (const Option& option : study_options(*study.kind)) {
+    if (option.scope != Scope::input || option.key == option_of(&StudySettings::checksum).key || !study.options.has(option))
       continue;
     reading.add('\n' + option.key);
     if (option.path) continue;  // a file may move
-    for (const engine::OptionValue& value : study.options.values(option.key)) {
-      reading.add(' ' + engine::option_text(value));
+    for (const OptionValue& value : study.options.at(option.key)) {
+      reading.add(' ' + option_text(value));
     }
   }
   return data_hash + '/' + reading.text().substr(0, 8);
 }
 
 std::optional<std::string> format_1_checksum(const StudyRequest& study) {
-  if (!study.options.has("checksum")) return std::nullopt;
-  const auto text = study.options.get<std::string>("checksum");
-  return text.find('/') == std::string::npos ? std::optional(text) : std::nullopt;
+  const auto text = study.options.get(&StudySettings::checksum);
+return text && text->find('/') == std::string::npos ? text : std::nullopt;
 }
 
-std::optional<engine::Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
+std::optional<Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
                                             const std::string& data_hash) {
-  if (!study.options.has("checksum")) return std::nullopt;
-  const auto recorded = study.options.get<std::string>("checksum");
+  const std::string recorded = study.options.get(&StudySettings::checksum).value_or(data_hash);
   const std::string earlier = recorded.substr(0, recorded.find('/'));
   if (earlier == data_hash) return std::nullopt;
   if (!format_1_checksum(study) && recorded != checksum_for(study, earlier)) return std::nullopt;
-  return engine::Doubt{
-      "changed-data",
+  return Doubt{
+      Check::changed_data,
       fmt::format("the data in {} has changed since the spec was written{}: its checksum was {}, "
                   "and is {}.",
                   source, format_1_checksum(study) ? ", or is read more rightly than then" : "",

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "engine/core/doubt.hpp"
+
 #include "host/options/request.hpp"
 
 namespace latentsweep::host {
@@ -17,13 +17,13 @@ struct Beginnings {
   std::set<std::string> point_keys;
 };
 
-Beginnings beginnings_for(const engine::Options& sweep_options);
+Beginnings beginnings_for(const std::optional<std::string>& out);
 
 // The option `checksum` is the data's hash, and from format 2 on a checksum of the options that
 // read it: a spec whose reading was edited expects another table.
 std::string checksum_for(const StudyRequest& study, const std::string& data_hash);
 std::optional<std::string> format_1_checksum(const StudyRequest& study);
-std::optional<engine::Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
+std::optional<Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
                                             const std::string& data_hash);
 
 }  // namespace latentsweep::host

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <set>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/text/files.hpp"
 
 namespace latentsweep::host {
@@ -57,25 +57,25 @@ bool shares_a_point(const fs::path& folder, const Plan& plan) {
 }  // namespace
 
 // The listing comes before the look for a store, since another shard may be filling the folder.
-fs::path choose_folder(const engine::Options& options, const Plan& plan) {
-  if (!options.has("out")) {
+fs::path choose_folder(const std::optional<std::string>& out, const Plan& plan) {
+  if (!out) {
     for (int number = 1;; ++number) {
       fs::path folder = numbered_folder(number);
       if (is_open_to(folder, plan) || shares_a_point(folder, plan)) return folder;
     }
   }
-  fs::path folder = options.get<std::string>("out");
+  fs::path folder = *out;
   if (is_free(folder) || has_store(folder)) return folder;
-  throw engine::InputError(fmt::format("{} {}.", folder.string(),
+  throw InputError(fmt::format("{} {}.", folder.string(),
                                        fs::is_directory(folder) ? "holds files that no sweep wrote"
                                                                 : "is a file, not a folder"),
                            "Nothing was changed. Give --out a new or empty folder.");
 }
 
-std::vector<fs::path> folders_with_stores(const engine::Options& options) {
+std::vector<fs::path> folders_with_stores(const std::optional<std::string>& out) {
   std::vector<fs::path> folders;
-  if (options.has("out")) folders.emplace_back(options.get<std::string>("out"));
-  for (int number = 1; !options.has("out") && !is_free(numbered_folder(number)); ++number) {
+  if (out) folders.emplace_back(*out);
+  for (int number = 1; !out && !is_free(numbered_folder(number)); ++number) {
     folders.push_back(numbered_folder(number));
   }
   std::erase_if(folders, [](const fs::path& folder) { return !has_store(folder); });
@@ -94,17 +94,17 @@ fs::path claim_folder(fs::path folder, const Plan& plan) {
 void check_inputs_stay(const SweepRequest& request, const Outputs& outputs) {
   std::vector<fs::path> replaced;
   for (const StudyRequest& study : request.studies) {
-    std::ranges::move(outputs.files_of(study.options.get<std::string>("name")),
+    std::ranges::move(outputs.files_of(study.name()),
                       std::back_inserter(replaced));
   }
   for (const StudyRequest& study : request.studies) {
-    for (const Option& option : study_options(study.kind)) {
-      if (!option.path || !study.options.has(option.key)) continue;
-      for (const std::string& input : study.options.list<std::string>(option.key)) {
+    for (const Option& option : study_options(*study.kind)) {
+      if (!option.path || !study.options.has(option)) continue;
+      for (const std::string& input : option_texts(study.options.at(option.key))) {
         for (const fs::path& file : replaced) {
           std::error_code absent;
           if (!fs::equivalent(input == "-" ? "/dev/stdin" : input, file, absent)) continue;
-          throw engine::InputError(
+          throw InputError(
               fmt::format("{} is an input of this sweep, whose results would replace it.",
                           file.string()),
               "Nothing was changed. Give another --out or --name, or read a copy of the file.");
@@ -122,7 +122,7 @@ void check_users_files_stay(const Plan& plan, const Outputs& outputs) {
   }
 }
 
-engine::InputError in_the_way(const fs::path& file) {
+InputError in_the_way(const fs::path& file) {
   return {fmt::format("{} is not as a sweep wrote it, and the results would replace it.",
                       file.string()),
           "It was left as it is. Move or rename it, and run the command again."};

@@ -1,17 +1,6 @@
-#include "host/sweep/limits.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "engine/core/errors.hpp"
-#include "host/input/table_reader.hpp"
-#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
-
-using engine::InputError;
 
 // Estimates are no finer than this, and the program itself takes about as much.
 constexpr double kNegligibleBytes = 16 << 20;
@@ -19,6 +8,7 @@ constexpr double kNegligibleBytes = 16 << 20;
 // What a table takes for each of these, beside its numbers.
 constexpr double kRowBytes = 64;
 constexpr double kColumnBytes = 200;
+constexpr Index kPointBytes = 4096;  // mostly in the plan
 
 void check_memory(const std::string& task, double bytes, Index memory, const char* remedy) {
   if (bytes <= std::max<double>(memory, kNegligibleBytes)) return;
@@ -28,19 +18,20 @@ void check_memory(const std::string& task, double bytes, Index memory, const cha
       fmt::format("Raise --memory if the machine has more, or {}.", remedy));
 }
 
-Index creation_bytes(const StudyRequest& study, const engine::Table* data) {
-  return study.kind.creation_bytes ? study.kind.creation_bytes(study.options, data) : 0;
+Index opening_bytes(const StudyRequest& study, const Data* data) {
+  const StudyKind& kind = *study.kind;
+  return kPointBytes * Grid(kind.options, study.options).size() + (kind.opening_bytes != nullptr ? kind.opening_bytes(study.options, data) : 0);
 }
 
 // `qualifier` goes before the number of rows.
-void check_study_of(const StudyRequest& study, const engine::Table& data, const char* qualifier,
+void check_study_of(const StudyRequest& study, const Data& data, const char* qualifier,
                     Index memory) {
   const Index columns = std::ssize(data.columns);
   const double table_bytes = 8.0 * data.rows * columns + kRowBytes * data.rows;
   check_memory(
-      fmt::format("{}: a study of {} {} and {} of {}", study.options.get<std::string>("name"),
+      fmt::format("{}: a study of {} {} and {} of {}", study.name(),
                   qualifier, counted(data.rows, "row"), counted(columns, "column"), data.source),
-      table_bytes + creation_bytes(study, &data), memory,
+      table_bytes + opening_bytes(study, &data), memory,
       "give fewer rows or columns, or ask for a smaller model or grid");
 }
 
@@ -57,17 +48,14 @@ SizeCheck reading_check(Index memory) {
 
 // Reading a large file is slow, so a study that cannot fit is refused as soon as that shows.
 SizeCheck reading_check(const StudyRequest& study, Index memory) {
-  return [&study, memory](const std::string& source, Index rows, Index columns) {
+  opening_bytes(study, nullptr);  // which checks the grid
+const bool drops = study.options.get(&ReadSettings::missing) == ReadSettings::Missing::drop;
+return [&study, memory, drops](const std::string& source, Index rows, Index columns) {
     reading_check(memory)(source, rows, columns);
-    if (study.options.get<std::string>("missing") == "drop") return;  // any number may go
-    const engine::Table shape{source, rows, std::vector<std::string>(columns), {}, {}};
+    if (drops) return;  // any number may go
+    const Data shape{source, rows, std::vector<std::string>(columns), {}, {}};
     check_study_of(study, shape, "at least", memory);
   };
-}
-
-void check_before_reading(const StudyRequest& study) {
-  const engine::Table none;
-  if (study.options.has("data")) creation_bytes(study, &none);  // which checks the grid
 }
 
 Index result_bytes(const std::vector<Job>& jobs) {
@@ -75,20 +63,27 @@ Index result_bytes(const std::vector<Job>& jobs) {
   constexpr Index kScoreBytes = 70;
   Index bytes = 0;
   for (const Job& job : jobs) {
-    bytes += job.trials * std::ssize(job.study->grid()) *
+    bytes += job.trials * job.grid.size() *
              (kTrialBytes + kScoreBytes * std::ssize(job.study->score_names()));
   }
   return bytes;
 }
 
 void check_results_fit(const std::vector<Job>& jobs, Index memory) {
+  Index trials = 0;
+  for (const Job& job : jobs) {
+    trials += job.grid.size() * job.trials;
+    if (trials <= kMostTrials) continue;
+    throw InputError(fmt::format("{}: {} at {} take the sweep past its limit of {}.", job.name, counted(job.trials, "trial"), counted(job.grid.size(), "grid point"), counted(kMostTrials, "trial")),
+        "Lower --trials, or split the grid between sweeps.");
+  }
   check_memory("Summarising so many trials", result_bytes(jobs), memory, "lower --trials");
 }
 
-void check_before_creating(const StudyRequest& study, const engine::Table* data, Index memory) {
-  const auto name = study.options.get<std::string>("name");
+void check_before_opening(const StudyRequest& study, const Data* data, Index memory) {
+  
   if (data == nullptr) {
-    check_memory(fmt::format("{}: the study", name), creation_bytes(study, nullptr), memory,
+    check_memory(fmt::format("{}: the study", study.name()), opening_bytes(study, nullptr), memory,
                  "ask for fewer --samples, a smaller model or a smaller grid");
     return;
   }

@@ -33,7 +33,8 @@ Outputs::Outputs(fs::path folder, const std::string& spec)
     earlier_.insert(checksum(read_plan(folder_, id).spec));
   for (const WrittenStudy& study : read_written_studies(folder_)) {
     for (const fs::path& file : files_of(study.name)) {
-      if (is_file(file) && unproven_.insert(file).second) earlier_.insert(checksum_of(file));
+      if (file.filename() == kAnswerFile) continue;  // which 0.1.0 never wrote
+if (is_file(file) && unproven_.insert(file).second) earlier_.insert(checksum_of(file));
     }
   }
 }
@@ -76,7 +77,7 @@ void Outputs::record_earlier() {
 
 std::vector<fs::path> Outputs::files_of(const std::string& study) const {
   std::vector<fs::path> files{folder_ / "report.html", folder_ / study / "trials.csv",
-                              folder_ / study / "summary.csv"};
+                              folder_ / study / "summary.csv", folder_ / study / kAnswerFile};
   for (const WrittenStudy& written : read_written_studies(folder_)) {
     if (written.name != study) continue;
     for (const std::string& table : written.tables)

@@ -1,123 +1,96 @@
-#include "host/sweep/prepare.hpp"
-#include "host/options/given.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-
-#include "engine/core/cells.hpp"
-#include "engine/core/errors.hpp"
-#include "engine/core/user_generator.hpp"
-#include "host/input/screening/account.hpp"
-#include "host/input/screening/screening.hpp"
-#include "host/options/spec.hpp"
-#include "host/options/values.hpp"
-#include "host/store/data.hpp"
-#include "host/sweep/beginnings.hpp"
-#include "host/sweep/limits.hpp"
-#include "host/sweep/machine.hpp"
-#include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
-using namespace std::string_literals;
-using engine::InputError;
-
-std::string values_text(const std::vector<engine::OptionValue>& values) {
+std::string values_text(const Values& values) {
   std::string text;
-  for (const engine::OptionValue& value : values) {
-    const std::string item = engine::option_text(value);
-    text += fmt::format(" {}:{}", item.size(), item);
-  }
+  for (const std::string& item : option_texts(values)) text += fmt::format(" {}:{}", item.size(), item);
   return text;
 }
 
-// Part of the stored format: if this text changes, old sweeps no longer resume. So an option that a
-// later release adds must stay out of it while it has its default. Options that name columns or
-// files act only through the data.
-std::string point_key(const engine::StudyKind& kind, const PlannedStudy& study,
-                      const engine::Options& settings) {
-  std::map<std::string, std::string> sorted;
-  for (const engine::OptionSpec& option : kind.options) {
-    if (option.summary_only || option.role != engine::OptionRole::value) continue;
-    if (settings.has(option.key)) sorted[option.key] = values_text(settings.values(option.key));
-  }
+// Part of the stored format: if this text changes, old sweeps no longer resume. Options that name
+// columns or files act only through the data.
+std::string point_key(const StudyKind& kind, const PlannedStudy& study, OptionMap settings) {
+  std::erase_if(settings, [&](const auto& entry) {
+    const auto is_earlier = [&](const Migration& one) {
+      return one.added && one.key == entry.first && entry.second == Values{one.earlier};
+    };
+    const Option* const option = find_option(kind.options, entry.first);
+    if (option == nullptr) return entry.first != option_of(&StudySettings::generator).key;
+    return option->summary_only || option->scope == Scope::input || std::ranges::any_of(kind.migrations, is_earlier);
+  });
   std::string text = fmt::format("{} {} {}", kind.name, study.data_hash, study.seed);
-  for (const auto& [key, values] : sorted) text += fmt::format("\n{}{}", key, values);
+  for (const auto& [key, values] : settings) text += fmt::format("\n{}{}", key, values_text(values));
   return checksum(text);
 }
 
 // Two requests are the same sweep where they would write the same tables.
-std::string plan_id(const Plan& plan, const std::vector<StudyRequest>& requests) {
+std::string plan_id(const Plan& plan) {
   Checksum sum;
-  for (std::size_t i = 0; i < plan.studies.size(); ++i) {
-    const PlannedStudy& study = plan.studies[i];
+  for (const PlannedStudy& study : plan.studies) {
     sum.add(fmt::format("\n{} {} {}", study.name, study.data, study.trials));
     for (const PlannedPoint& point : study.points) sum.add(point.key);
-    for (const engine::OptionSpec& option : requests[i].kind.options) {
-      if (!option.summary_only || !requests[i].options.has(option.key)) continue;
-      sum.add(option.key + values_text(requests[i].options.values(option.key)));
+    for (const Option& option : kind_of(study.recipe).options) {
+      if (!option.summary_only || !study.recipe.options.has(option)) continue;
+      sum.add(option.key + values_text(study.recipe.options.at(option.key)));
     }
   }
   return sum.text().substr(0, 12);
 }
 
+OpenStudy open_study(const StudyKind& kind, StudyDraft& draft) {
+  if (draft.options.has(&StudySettings::generator) && draft.generator == nullptr) {
+    throw InputError("This sweep drew its data from a generator, which a folder cannot hold.",
+                     "Call resume or report with that generator, from Python or C++. status, transform and load need none.");
+  }
+  OpenStudy opened = kind.open(draft);
+  if (draft.generator == nullptr || draft.options.has(&StudySettings::generator)) return opened;
+  throw InputError(fmt::format("a {} study takes no generator.", kind.name), "Give it a table.");
+}
+
+void add_job(PreparedSweep& sweep, const PlannedStudy& planned, OpenStudy opened) {
+  sweep.jobs.push_back({planned.name, opened.study, opened.grid, planned.seed, planned.trials, kind_of(planned.recipe).explain});
+  sweep.studies.push_back(std::move(opened));
+}
+
 struct PreparedStudy {
-  StudyRequest request;  // with the defaults that the study worked out
   PlannedStudy planned;
-  std::shared_ptr<const engine::Study> study = {};
+  OpenStudy opened = {};
   std::optional<PackedTable> table = {};
   bool of_format_1 = false;
 };
 
-PreparedStudy plan_study(const StudyRequest& given, std::optional<Input> input, Index memory) {
-  PreparedStudy prepared{given, {}};
-  StudyRequest& request = prepared.request;
-  engine::Options& options = request.options;
+PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input, Index memory, bool single) {
+  const auto common = request.options.as<StudySettings>();
+  auto reading = request.options.as<ReadSettings>();
+  PreparedStudy prepared{{.name = common.name, .recipe = {request.kind->name}, .seed = static_cast<std::uint64_t>(common.seed), .trials = common.trials}};
   PlannedStudy& planned = prepared.planned;
-  planned.name = options.get<std::string>("name");
-  planned.seed = static_cast<std::uint64_t>(options.get<Index>("seed"));
-  planned.trials = options.get<Index>("trials");
+  StudyDraft draft{request.options, {}, request.generator, single};
 
-  std::optional<engine::Table> table;
+  check_before_opening(request, input ? &input->table : nullptr, memory);
   if (input) {
-    const Account account = account_of(*input, options);
-    planned.remarks = account.warnings;
-    planned.remarks.insert(planned.remarks.begin(), account.description);
-    table = std::move(input->table);
+    const Account account = account_of(*input, reading);
+    draft.note(account.description);
+    for (const std::string& warning : account.warnings) draft.warn(warning);
+    const Data& table = draft.data.emplace(std::move(input->table));
     planned.recipe.layout = std::move(input->layout);
-  }
-  check_before_creating(request, table ? &*table : nullptr, memory);
-  if (table) {
-    planned.data_hash = data_hash(*table);
-    if (const auto doubt = doubt_checksum(request, table->source, planned.data_hash))
-      stop_at({*doubt}, options);
-    planned.data = prepared.table.emplace(*table).name();
+    planned.data_hash = data_hash(table);
+    if (const auto doubt = doubt_checksum(request, table.source, planned.data_hash)) stop_at({*doubt}, reading);
+    planned.data = prepared.table.emplace(table).name();
   }
   // The data is accepted as it is now, and not as it may become.
-  options.erase("checksum");
-  if (engine::accepts(options, "changed-data")) {
-    std::vector<engine::OptionValue> others = options.values("accept");
-    std::erase(others, engine::OptionValue("changed-data"s));
-    others.empty() ? options.erase("accept") : options.set("accept", others);
-  }
+  draft.options.set(&StudySettings::checksum, std::optional<std::string>());
+  std::erase(reading.accept, Check::changed_data);
+  draft.options.set(&ReadSettings::accept, reading.accept);
 
-  const auto& study = prepared.study = request.kind.create(options, std::move(table));
-  const engine::Options& resolved = study->resolved_options();
-  for (const engine::OptionSpec& option : request.kind.options) {
-    if (resolved.has(option.key)) options.set(option.key, resolved.values(option.key));
+  const OpenStudy& opened = prepared.opened = open_study(*request.kind, draft);
+  for (const Option& option : recorded_options(*request.kind)) {
+    if (draft.options.has(option)) planned.recipe.options[option.key] = draft.options.at(option.key);
   }
-  planned.recipe.kind = request.kind.name;
-  for (const Option& option : study_options(request.kind)) {
-    if (options.has(option.key)) planned.recipe.options[option.key] = options.values(option.key);
-  }
-  for (const std::string& remark : study->remarks()) planned.remarks.push_back(remark);
-  planned.axis_names = study->axis_names();
-  for (const engine::GridPoint& point : study->grid()) {
-    const engine::Options& settings = study->settings(std::ssize(planned.points));
-    planned.points.push_back({point.axes, point_key(request.kind, planned, settings), point.cost});
+  planned.remarks = std::move(draft.remarks);
+  planned.axis_names = opened.grid.names();
+  for (Index point = 0; point < opened.grid.size(); ++point) {
+    planned.points.push_back({opened.grid.values(point), point_key(*request.kind, planned, opened.grid.options(point)), opened.study->cost(point)});
   }
   return prepared;
 }
@@ -128,153 +101,120 @@ std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& in
   const std::optional<std::string> recorded = format_1_checksum(request);
   const std::set<std::string> hashes = recorded ? std::set{*recorded} : beginnings.data_hashes;
   if (hashes.empty() || !hashes.contains(data_hash(input.table))) return std::nullopt;
-  give_format_1_defaults(request);
-  PreparedStudy prepared = plan_study(request, input, memory);
+  request.migrate_from(1);
+  PreparedStudy prepared = plan_study(request, input, memory, false);
   const auto was_begun = [&](const PlannedPoint& point) {
     return beginnings.point_keys.contains(point.key);
   };
   if (!recorded && std::ranges::none_of(prepared.planned.points, was_begun)) return std::nullopt;
   prepared.of_format_1 = true;
-  prepared.planned.remarks.emplace_back(
-      "This study began in format 1, and keeps the columns and defaults of that time, without "
-      "today's checks. For today's, give its command a new --out.");
+  prepared.planned.remarks.push_back({"This study began in format 1, and keeps the columns and defaults of that time, without today's checks. For today's, give its command a new --out."});
   return prepared;
 }
 
-PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings,
-                            Index memory) {
-  const engine::Options& options = request.options;
-  check_before_reading(request);
-  if (!options.has("data")) return plan_study(request, std::nullopt, memory);
-  const bool may_repeat = format_1_checksum(request) || !beginnings.data_hashes.empty();
-  Input input = read_input(options, request.kind,
+PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings, Index memory, bool single) {
+  const auto reading = request.options.as<ReadSettings>();
+  if (reading.data.empty()) return plan_study(request, std::nullopt, memory, single);
+  const StudyKind& kind = *request.kind;
+  const StudyNeeds needs = needs_of(kind, request.options);
+  Input input = read_input(reading, needs,
                            {.tables = request.tables,
                             .check_size = reading_check(request, memory),
-                            .spares = may_repeat});
+                            .spares = format_1_checksum(request) || !beginnings.data_hashes.empty()});
   if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
-  screen(input, options, request.kind);
-  stop_at(doubts_about(input, options, {request.kind}), options);
-  return plan_study(request, std::move(input), memory);
-}
-
-bool has_generator(const engine::StudyKind& kind) {
-  return std::ranges::count(kind.options, engine::kGeneratorKey, &engine::OptionSpec::key) > 0;
-}
-
-void check_generator_is_used(const std::filesystem::path& folder, const Plan& plan,
-                             const std::vector<engine::StudyKind>& kinds) {
-  const auto draws = [&](const PlannedStudy& study) {
-    return has_generator(kind_of(study, kinds));
-  };
-  if (std::ranges::none_of(kinds, has_generator) || std::ranges::any_of(plan.studies, draws))
-    return;
-  throw InputError(
-      fmt::format("{}: a generator was given, but this sweep had none.", folder.string()),
-      "Leave it out, or run a new sweep with it.");
-}
-
-// Says which of a spec's studies is at fault.
-InputError in_place(const InputError& error, const StudyRequest& request) {
-  const std::string message = error.what();
-  const std::size_t fault_end = message.find("\n  ");
-  return {fmt::format("{}, study \"{}\": {}", request.place,
-                      request.options.get<std::string>("name"), message.substr(0, fault_end)),
-          message.substr(fault_end + 3)};
+  screen(input, reading, needs);
+  stop_at(doubts_about(input, reading, needs), reading);
+  if (const auto doubt = kind.doubt != nullptr ? kind.doubt(request.options, input.table) : std::nullopt) stop_at({*doubt}, reading);
+  return plan_study(request, std::move(input), memory, single);
 }
 
 }  // namespace
 
-PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings) {
-  PreparedSweep sweep;
+PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings, bool single) {
+  const auto run = request.options.as<RunSettings>();
+  PreparedSweep sweep{{.device = run.device, .spec_format = kSpecFormat}};
   Plan& plan = sweep.plan;
-  plan.device = request.options.get<std::string>("device");
-  std::string heading = fmt::format(
-      "# Written by latentsweep {}. To repeat the sweep: latentsweep run spec.toml --out DIR\n",
-      LATENTSWEEP_VERSION);
-  std::vector<StudyRequest> studies;
-  Index format = kSpecFormat;
+  std::string heading = fmt::format("# Written by latentsweep {}. To repeat the sweep: latentsweep run spec.toml --out DIR\n", LATENTSWEEP_VERSION);
+  std::vector<StudyRequest> resolved;
   for (const StudyRequest& study : request.studies) {
     try {
-      PreparedStudy prepared = prepare_study(
-          study, beginnings, memory_budget(given<std::string>(request.options, "memory")));
+      PreparedStudy prepared = prepare_study(study, beginnings, memory_budget(run.memory), single);
       const PlannedStudy& planned = plan.studies.emplace_back(std::move(prepared.planned));
-      sweep.jobs.push_back({planned.name, prepared.study, planned.seed, planned.trials});
-      sweep.descriptions.push_back(study.kind.description);
-      StudyRequest& resolved = studies.emplace_back(std::move(prepared.request));
-      if (prepared.of_format_1) format = 1;
-      if (!study.tables.empty()) {
-        heading += fmt::format("# The data of {} came from memory, so only the store has it.\n",
-                               planned.name);
-      }
+      add_job(sweep, planned, std::move(prepared.opened));
+      StudyRequest& again = resolved.emplace_back(StudyRequest{study.kind, planned.recipe.options});
+      if (prepared.of_format_1) plan.spec_format = 1;
+      if (!study.tables.empty()) heading += fmt::format("# The data of {} came from memory, so only the store has it.\n", planned.name);
       if (!prepared.table) continue;
       sweep.tables.push_back(std::move(*prepared.table));
-      resolved.options.set(
-          "checksum",
-          {prepared.of_format_1 ? planned.data_hash : checksum_for(resolved, planned.data_hash)});
+      again.options.set(&StudySettings::checksum, prepared.of_format_1 ? planned.data_hash : checksum_for(again, planned.data_hash));
     } catch (const InputError& error) {
       if (study.place.empty()) throw;
-      throw in_place(error, study);
+      throw InputError(fmt::format("{}, study \"{}\": {}", study.place, study.name(), error.fault()), error.remedy());
     }
   }
-  check_trial_count(sweep.jobs);
-  check_results_fit(sweep.jobs, memory_budget(given<std::string>(request.options, "memory")));
-  sweep.spec_for = [heading, studies, format](const std::string& device) {
-    SweepRequest recorded{{}, studies};
-    recorded.options.set("device", {device});
+  check_results_fit(sweep.jobs, memory_budget(run.memory));
+  sweep.spec_for = [heading, resolved, format = plan.spec_format](const std::string& device) {
+    SweepRequest recorded{{}, resolved};
+    recorded.options.set(&RunSettings::device, device);
     return heading + spec_text(recorded, format);
   };
   plan.spec = sweep.spec_for(plan.device);
-  plan.id = plan_id(plan, studies);
+  plan.id = plan_id(plan);
   return sweep;
 }
 
-PreparedSweep prepare(const std::filesystem::path& folder, Plan plan,
-                      const std::vector<engine::StudyKind>& kinds, Index memory) {
-  check_generator_is_used(folder, plan, kinds);
-  PreparedSweep sweep{std::move(plan), {}, {}, {}};
+PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator, Index memory) {
+  const auto draws = [](const PlannedStudy& study) { return study.recipe.options.has(&StudySettings::generator); };
+  if (generator != nullptr && std::ranges::none_of(plan.studies, draws)) {
+    throw InputError(fmt::format("{}: a generator was given, but this sweep had none.", folder.string()), "Leave it out, or run a new sweep with it.");
+  }
+  PreparedSweep sweep{std::move(plan)};
   for (const PlannedStudy& planned : sweep.plan.studies) {
-    const engine::StudyKind& kind = kind_of(planned, kinds);
-    const StudyRequest request{kind, stored_options(planned.recipe, kind)};
-    std::optional<engine::Table> table;
-    if (!planned.data.empty()) table = read_stored_table(folder, planned.data);
-    check_before_creating(request, table ? &*table : nullptr, memory);
-    const std::shared_ptr<const engine::Study> study =
-        kind.create(request.options, std::move(table));
-    if (!std::ranges::equal(study->grid(), planned.points, {}, &engine::GridPoint::axes,
-                            &PlannedPoint::axes)) {
-      throw InputError(fmt::format("{}: this program makes another grid of study {} than the one "
-                                   "that was stored.",
-                                   folder.string(), in_quotes(planned.name)),
-                       "Open it with the latentsweep that wrote it, or a newer one.");
-    }
-    sweep.jobs.push_back({planned.name, study, planned.seed, planned.trials});
-    sweep.descriptions.push_back(kind.description);
+    const StudyKind& kind = kind_of(planned.recipe);
+    StudyDraft draft{stored_options(planned.recipe), {}, draws(planned) ? generator : nullptr};
+    if (!planned.data.empty()) draft.data = read_stored_table(folder, planned.data);
+    check_before_opening({&kind, draft.options}, draft.data ? &*draft.data : nullptr, memory);
+    add_job(sweep, planned, open_study(kind, draft));
+    const Grid& grid = sweep.jobs.back().grid;
+    const auto axes_of = [&](Index point) { return grid.values(point); };
+    if (std::ranges::equal(engine::counting(grid.size()), planned.points, {}, axes_of, &PlannedPoint::axes)) continue;
+    throw InputError(fmt::format("{}: this program makes another grid of study {} than the one that was stored.", folder.string(), in_quotes(planned.name)),
+                     "Open it with the latentsweep that wrote it, or a newer one.");
   }
   return sweep;
 }
 
-const engine::StudyKind& kind_of(const PlannedStudy& study,
-                                 const std::vector<engine::StudyKind>& kinds) {
-  const bool drawn = study.recipe.options.contains(engine::kGeneratorKey);
-  const engine::StudyKind* found = nullptr;
-  for (const engine::StudyKind& kind : kinds) {
-    if (kind.name != study.recipe.kind) continue;
-    if (found == nullptr || has_generator(kind) == drawn) found = &kind;
-  }
-  if (found != nullptr) return *found;
-  throw InputError(fmt::format("study {} is of the unknown kind {}.", in_quotes(study.name),
-                               in_quotes(study.recipe.kind)),
-                   "Open it with a newer latentsweep.");
+const StudyKind& kind_of(const Recipe& recipe) {
+  if (const StudyKind* const kind = find_kind(recipe.kind)) return *kind;
+  throw InputError(fmt::format("the stored study is of the unknown kind {}.", in_quotes(recipe.kind)), "Open it with a newer latentsweep.");
 }
 
-engine::Options stored_options(const Recipe& recipe, const engine::StudyKind& kind) {
-  engine::Options options;
-  for (const engine::OptionSpec& option : kind.options) {
-    if (option.fallback.empty()) continue;
-    options.set(option.key, parse_text({option}, option.fallback, option.key));
+OptionMap stored_options(const Recipe& recipe) {
+  const StudyKind& kind = kind_of(recipe);
+  OptionMap options = recipe.options;
+  for (const Migration& migration : kind.migrations) options.emplace(migration.key, Values{migration.earlier});
+  for (const Option& option : kind.options) {
+    options.fall_back(option);
+    if (!options.has(option) || option.choices.empty()) continue;
+    checked_items(option, options.at(option.key), "the stored " + flag_name(option.key));  // a later release may have more
   }
-  for (const auto& [key, values] : recipe.options) options.set(key, values);
   return options;
+}
+
+StudyNeeds needs_of(const StudyKind& kind, const OptionMap& options) {
+  StudyNeeds needs{.learns_from_order = kind.learns_from_order,
+                   .models_missing_cells = kind.models_missing_cells,
+                   .normalizes = kind.takes_counts != nullptr && kind.takes_counts(options)};
+  for (const Option& option : kind.options) {
+    if (option.scope != Scope::input || !options.has(option)) continue;
+    const std::vector<std::string> texts = option_texts(options.at(option.key));
+    if (option.path) {
+      needs.second_files[option.key] = texts.at(0);
+    } else {
+      needs.side_columns[option.key] = texts;
+    }
+  }
+  return needs;
 }
 
 }  // namespace latentsweep::host

@@ -17,7 +17,7 @@ Recorder::Recorder(std::filesystem::path folder, const Plan& plan, Provenance pr
   ticker_ = start_ticker([this] { tick(); });
 }
 
-void Recorder::add(std::size_t study, Index point, const Trial& trial) {
+void Recorder::add(std::size_t study, Index point, const engine::Trial& trial) {
   const PlannedStudy& planned = plan_.studies[study];
   std::unique_lock lock(mutex_);
   draft_.add({planned.points[point].key, planned.data_hash, planned.seed, trial.device}, trial);

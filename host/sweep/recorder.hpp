@@ -20,7 +20,7 @@ class Recorder {
   Recorder(std::filesystem::path folder, const Plan& plan, Provenance provenance, Store& store,
            Checkpoints& checkpoints, double seconds);
 
-  void add(std::size_t study, Index point, const Trial& trial);
+  void add(std::size_t study, Index point, const engine::Trial& trial);
   void set_running(Index trials) { running_ = trials; }
 
   bool failed() const { return failed_; }

@@ -11,7 +11,7 @@
 #include <numeric>
 #include <utility>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/core/grid.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
@@ -173,7 +173,7 @@ class Scheduler::Run {
     const std::unique_ptr<engine::Snapshots> snapshots =
         hooks_.snapshots ? hooks_.snapshots(point.job, point.point, ids, device.info.name)
                          : nullptr;
-    std::vector<engine::TrialResult> results;
+    std::vector<engine::Trial> results;
     try {
       results = job.study->run(point.point, ids, *device.backend, advance, snapshots.get());
     } catch (const kernels::SnapshotMismatch&) {  // as after a rebuild of the CUDA plug-in alone
@@ -181,10 +181,12 @@ class Scheduler::Run {
     }
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (Index i = 0; i < batch.count; ++i) {
-      results.at(i).id = ids[i];
-      hooks_.finished(
-          point.job, point.point,
-          {ids[i], std::move(results[i]), device.info.name, time.count() / batch.count});
+      engine::Trial& trial = results.at(i);
+trial.id = ids[i];
+trial.device = device.info.name;
+trial.seconds = time.count() / batch.count;
+job.put_in_words(trial);
+hooks_.finished(point.job, point.point, std::move(trial));
       const std::lock_guard lock(mutex_);
       ++outcome_.progress.finished_trials;
     }
@@ -212,7 +214,7 @@ Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_b
       host_bytes_(host_bytes),
       threads_(tbb::this_task_arena::max_concurrency()) {
   for (const Work& item : work) {
-    points_.push_back({item, jobs_[item.job].study->grid()[item.point].cost});
+    points_.push_back({item, jobs_[item.job].study->cost(item.point)});
     trials_ += std::ssize(item.trials);
     cost_ += points_.back().cost * std::ssize(item.trials);
   }
@@ -255,19 +257,6 @@ engine::Footprint Scheduler::peak() const {
           std::min(first.bytes, largest(&engine::Footprint::device_bytes, first.slots))};
 }
 
-void check_trial_count(const std::vector<Job>& jobs) {
-  Index trials = 0;
-  for (const Job& job : jobs) {
-    const Index points = std::ssize(job.study->grid());
-    trials += points * std::min(job.trials, engine::kMostTrials + 1);
-    if (trials <= engine::kMostTrials) continue;
-    throw engine::InputError(
-        fmt::format("{}: {} at {} take the sweep past its limit of {}.", job.name,
-                    counted(job.trials, "trial"), counted(points, "grid point"),
-                    counted(engine::kMostTrials, "trial")),
-        "Lower --trials, or split the grid between sweeps.");
-  }
-}
 
 bool Scheduler::takes(const Device& device, std::size_t job) const {
   const Devices& allowed = jobs_[job].devices;
@@ -304,20 +293,20 @@ Scheduler::Fit Scheduler::fit(const Point& point, const Device& device) const {
 
 void Scheduler::refuse(const Point& point) const {
   const Job& job = jobs_[point.job];
-  std::vector<std::string> axes = job.study->axis_names();
+  std::vector<std::string> axes = job.grid.names();
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    axes[i] += ' ' + engine::cell_text(job.study->grid()[point.point].axes[i]);
+    axes[i] += ' ' + option_text(job.grid.values(point.point)[i]);
   }
   const std::string subject = fmt::format("{}: a trial at {} needs", job.name, listed(axes));
   std::size_t first = 0;
   while (!takes(devices_[first], point.job)) ++first;
   const engine::Footprint& trial = point.fits[first].trial;
   if (trial.host_bytes > host_bytes_) {
-    throw engine::InputError(fmt::format("{} {} of memory, and the budget is {}.", subject,
+    throw InputError(fmt::format("{} {} of memory, and the budget is {}.", subject,
                                          size_text(trial.host_bytes), size_text(host_bytes_)),
                              "Raise --memory, or ask for a smaller model or less data.");
   }
-  throw engine::InputError(
+  throw InputError(
       fmt::format("{} {} on {}, which has room for {}.", subject, size_text(trial.device_bytes),
                   devices_[first].info.name, size_text(devices_[first].bytes)),
       "Use --device cpu, or ask for a smaller model or less data.");

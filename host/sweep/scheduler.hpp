@@ -19,13 +19,20 @@ using Devices = std::vector<std::shared_ptr<kernels::Backend>>;
 struct Job {
   std::string name;
   std::shared_ptr<const engine::Study> study;
-  std::uint64_t seed = 0;
+Grid grid;
+std::uint64_t seed = 0;
   Index trials = 0;      // at each grid point
+  std::string (*explain)(const std::any& fault) = nullptr;
   Devices devices = {};  // those of the scheduler's that may run it; empty for all
+
+  // Moves its faults to its message.
+  void put_in_words(engine::Trial& trial) const {
+    for (const std::any& fault : std::exchange(trial.faults, {})) {
+      trial.message += (trial.message.empty() ? "" : " ") + explain(fault);
+    }
+  }
 };
 
-// Throws InputError past the limit on a sweep's trials.
-void check_trial_count(const std::vector<Job>& jobs);
 
 // Trials of one grid point that may share a batch.
 struct Work {
@@ -34,10 +41,7 @@ struct Work {
   std::vector<Index> trials;
 };
 
-struct Progress {
-  double done = 0;  // of the estimated work, from 0 to 1
-  Index finished_trials = 0;
-  Index trials = 0;
+struct Progress : latentsweep::Progress {
   Index running_trials = 0;
 };
 
@@ -61,7 +65,7 @@ class Scheduler {
 
   // Both are called from any thread.
   struct Hooks {
-    std::function<void(std::size_t job, Index point, Trial trial)> finished;
+    std::function<void(std::size_t job, Index point, engine::Trial trial)> finished;
     std::function<std::unique_ptr<engine::Snapshots>(std::size_t job, Index point,
                                                      std::span<const engine::TrialId> batch,
                                                      const std::string& device)>
@@ -110,14 +114,10 @@ class Scheduler {
   double cost_ = 0;  // of them all
 };
 
-// What a sweep would cost, for --dry-run.
-struct SweepEstimate {
-  engine::Footprint memory;       // at its peak; `device_bytes` on each card
-  std::optional<double> seconds;  // absent where the probe got nowhere
-};
 
-// Starts each study's work as the sweep would, and stops it after a moment. Throws as `Scheduler`.
-SweepEstimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Work>& work,
+
+// For --dry-run. Starts each study's work as the sweep would, and stops it after a moment. Throws as `Scheduler`.
+Estimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Work>& work,
                              const Devices& devices, Index memory, const StopRequest& stop);
 
 }  // namespace latentsweep::host

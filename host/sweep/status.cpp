@@ -1,13 +1,3 @@
-#include "host/sweep/status.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <set>
-
-#include "host/sweep/shares.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -30,10 +20,24 @@ std::string unfinished_shards(const Plan& plan, const Store& store, Index shards
   return fmt::format(", from shard{} {}", names.size() > 1 ? "s" : "", listed(names, 40));
 }
 
+// `failures` are "ID: why", for the first few.
+std::string status_text(const Status& status, const std::vector<Pulse>& pulses, const std::vector<std::string>& failures) {
+  std::string text = fmt::format("Sweep {}, of {}: {} done, {} running, {} failed, {} left.\n", status.sweep, counted(status.trials, "trial"), status.done, status.running, status.failed, status.left);
+  for (const Pulse& pulse : pulses) {
+    text += fmt::format("Process {} on {} is running {}.\n", pulse.process, pulse.host, pulse.shards > 1 ? fmt::format("shard {}/{}", pulse.shard, pulse.shards) : "it");
+  }
+  if (pulses.empty() && !status.missing.empty()) text += status.missing + '\n';
+  if (status.failed > 0) text += "Failed trials, which --retry-failed runs again:\n";
+  for (const std::string& failure : failures) text += "  " + failure + '\n';
+  if (const Index more = status.failed - std::ssize(failures); more > 0) text += fmt::format("  and {} more\n", more);
+  return text;
+}
+
 }  // namespace
 
-SweepStatus status_of(const Plan& plan, const Store& store) {
-  SweepStatus status{plan.id, plan.trials()};
+Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>& pulses) {
+Status status{plan.id, plan.trials()};
+std::vector<std::string> failures;
   std::vector<std::string> missing;
   Index shards = 1;
   for (const PlannedStudy& study : plan.studies) {
@@ -48,57 +52,34 @@ SweepStatus status_of(const Plan& plan, const Store& store) {
         const Provenance& maker = stored->segment->provenance();
         if (maker.sweep == plan.id) shards = std::max(shards, maker.shards);
         ++(stored->failed() ? status.failed : status.done);
-        if (stored->failed() && status.failures.size() < kMostFailures) {
-          status.failures.push_back(trial_id(study, point, trial) + ": " + stored->row->message);
+        if (stored->failed() && failures.size() < kMostFailures) {
+          failures.push_back(trial_id(study, point, trial) + ": " + stored->row->message);
         }
       }
     }
   }
-  if (status.left == 0) return status;
-  const Index unnamed = status.left - std::ssize(missing);
+  if (const Index unnamed = status.left - std::ssize(missing); status.left > 0) {
   status.missing =
       fmt::format("{} of {} {} missing{}: {}{}.", status.left, counted(status.trials, "trial"),
                   status.left == 1 ? "is" : "are", unfinished_shards(plan, store, shards),
                   listed(missing), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
-  return status;
+}
+// Two processes may run the same trials, and a pulse may be a second old.
+for (const Pulse& pulse : pulses) status.running = std::min(status.running + pulse.trials, status.left);
+status.left -= status.running;
+status.text = status_text(status, pulses, failures);
+return status;
 }
 
-SweepStatus sweep_status(const std::filesystem::path& folder, const std::string& id) {
+Status sweep_status(const std::filesystem::path& folder, const std::string& id) {
   const Plan plan = read_plan(folder, id);
-  SweepStatus status = status_of(plan, Store(folder, Segment::Check::index));
-  for (const Pulse& pulse : living_pulses(folder)) {
-    if (pulse.sweep != plan.id) continue;
-    status.processes.push_back(pulse);
-    status.running += pulse.trials;
-  }
-  // Two processes may run the same trials, and a pulse may be a second old.
-  status.running = std::min(status.running, status.left);
-  status.left -= status.running;
-  status.other_sweeps = plan_ids(folder);
-  std::erase(status.other_sweeps, plan.id);
+  std::vector<Pulse> pulses = living_pulses(folder);
+  std::erase_if(pulses, [&](const Pulse& pulse) { return pulse.sweep != plan.id; });
+  Status status = status_of(plan, Store(folder, Segment::Check::index), pulses);
+  std::vector<std::string> others = plan_ids(folder);
+  std::erase(others, plan.id);
+  if (!others.empty()) status.text += fmt::format("Other sweeps in the folder, for --sweep: {}.\n", listed(others, others.size()));
   return status;
-}
-
-std::string status_text(const SweepStatus& status) {
-  std::string text = fmt::format("Sweep {}, of {}: {} done, {} running, {} failed, {} left.\n",
-                                 status.sweep, counted(status.trials, "trial"), status.done,
-                                 status.running, status.failed, status.left);
-  for (const Pulse& pulse : status.processes) {
-    text += fmt::format(
-        "Process {} on {} is running {}.\n", pulse.process, pulse.host,
-        pulse.shards > 1 ? fmt::format("shard {}/{}", pulse.shard, pulse.shards) : "it");
-  }
-  if (status.processes.empty() && !status.missing.empty()) text += status.missing + '\n';
-  if (status.failed > 0) text += "Failed trials, which --retry-failed runs again:\n";
-  for (const std::string& failure : status.failures) text += "  " + failure + '\n';
-  if (const Index more = status.failed - std::ssize(status.failures); more > 0) {
-    text += fmt::format("  and {} more\n", more);
-  }
-  if (!status.other_sweeps.empty()) {
-    text += fmt::format("Other sweeps in the folder, for --sweep: {}.\n",
-                        listed(status.other_sweeps, status.other_sweeps.size()));
-  }
-  return text;
 }
 
 }  // namespace latentsweep::host

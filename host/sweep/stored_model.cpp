@@ -1,10 +1,10 @@
-#include "host/sweep/stored_model.hpp"
+#include "host/sweep/models.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/store/store.hpp"
 #include "host/store/written_studies.hpp"
 #include "host/sweep/prepare.hpp"
@@ -13,7 +13,6 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::InputError;
 
 struct StoredStudy : PlannedStudy {
   std::string recommended;
@@ -21,7 +20,7 @@ struct StoredStudy : PlannedStudy {
 
 using Studies = std::vector<const StoredStudy*>;
 
-struct Fit {
+struct StoredFit {
   const StoredStudy* study = nullptr;
   Index point = 0;
   const StoredTrial* trial = nullptr;
@@ -51,40 +50,33 @@ std::vector<std::string> names_of(const Studies& studies) {
   return names;
 }
 
-Studies studies_meant(const std::vector<StoredStudy>& all, const TransformRequest& request) {
+Studies studies_meant(const std::vector<StoredStudy>& all, const std::string& name, const std::filesystem::path& folder) {
   Studies studies;
   for (const StoredStudy& study : all) {
-    if (study.name == request.study) return {&study};
+    if (study.name == name) return {&study};
     studies.push_back(&study);
   }
-  if (request.study.empty()) return studies;
+  if (name.empty()) return studies;
   const std::vector<std::string> names = names_of(studies);
   throw InputError(
-      fmt::format("{} has no study {}.", request.folder.string(), in_quotes(request.study)),
-      suggestion(request.study, names, fmt::format("Its studies are {}.", listed(names))));
+      fmt::format("{} has no study {}.", folder.string(), in_quotes(name)),
+      suggestion(name, names, fmt::format("Its studies are {}.", listed(names))));
 }
 
-void check_can_transform(const StoredStudy& study, const engine::StudyKind& kind) {
-  if (kind.transform) return;
-  throw InputError(fmt::format("study {} cannot place new rows: a {} study keeps no model for it.",
-                               in_quotes(study.name), kind.name),
-                   "Give the folder, or the --study, of another kind of study.");
-}
 
 // The only one, or else the only one that recommends a fit.
-const StoredStudy& only_study(const Studies& studies, const TransformRequest& request) {
+const StoredStudy& only_study(const Studies& studies, const std::filesystem::path& folder) {
   if (studies.size() == 1) return *studies[0];
   Studies recommending = studies;
   std::erase_if(recommending, [](const StoredStudy* study) { return study->recommended.empty(); });
   if (recommending.size() == 1) return *recommending[0];
-  throw InputError(fmt::format("{} holds several studies: {}.", request.folder.string(),
+  throw InputError(fmt::format("{} holds several studies: {}.", folder.string(),
                                listed(names_of(studies))),
                    "Choose one with --study, or a fit with --trial.");
 }
 
-Fit find_fit(const Studies& studies, const Store& store, const std::string& id,
-             const TransformRequest& request) {
-  std::vector<Fit> fits;
+StoredFit find_fit(const Studies& studies, const Store& store, const std::string& id, const std::filesystem::path& folder) {
+  std::vector<StoredFit> fits;
   std::vector<std::string> examples;
   for (const StoredStudy* study : studies) {
     for (Index point = 0; point < std::ssize(study->points); ++point) {
@@ -102,49 +94,22 @@ Fit find_fit(const Studies& studies, const Store& store, const std::string& id,
     throw InputError(fmt::format("several studies have a trial {}.", in_quotes(id)),
                      "Choose one with --study.");
   }
-  throw InputError(fmt::format("{} has no trial {} in {}.", request.folder.string(), in_quotes(id),
+  throw InputError(fmt::format("{} has no trial {} in {}.", folder.string(), in_quotes(id),
                                listed(names_of(studies))),
                    fmt::format("Give --trial an id from trials.csv: {}.", listed(examples, 3)));
 }
 
-struct SameValue {
-  template <class T>
-  bool operator()(const T& a, const T& b) const {
-    return a == b;
-  }
-  template <class T, class Other>
-  bool operator()(const T& /*a*/, const Other& /*b*/) const {
-    return false;
-  }
-};
 
 }  // namespace
 
-Recipe recipe_at(const PlannedStudy& study, const engine::StudyKind& kind, Index point) {
-  Recipe recipe = study.recipe;
-  recipe.options.erase("trials");
-  for (std::size_t axis = 0; axis < study.axis_names.size(); ++axis) {
-    const auto declared =
-        std::ranges::find(kind.options, study.axis_names[axis], &engine::OptionSpec::column_name);
-    if (declared == kind.options.end()) continue;
-    const auto option = recipe.options.find(declared->key);
-    if (option == recipe.options.end()) continue;
-    std::erase_if(option->second, [&](const engine::OptionValue& value) {
-      return !std::visit(SameValue(), value, study.points.at(point).axes.at(axis));
-    });
-  }
-  return recipe;
-}
 
-FittedModel stored_model(const TransformRequest& request,
-                         const std::vector<engine::StudyKind>& kinds) {
-  const std::vector<StoredStudy> stored = studies_in(request.folder, request.sweep);
-  const Store store(request.folder, Segment::Check::index);
-  Studies studies = studies_meant(stored, request);
-  std::string id = request.trial;
+FittedModel stored_model(const std::filesystem::path& folder, const TransformSettings& choice, const std::string& sweep) {
+  const std::vector<StoredStudy> stored = studies_in(folder, sweep);
+  const Store store(folder, Segment::Check::index);
+  Studies studies = studies_meant(stored, choice.study, folder);
+  std::string id = choice.trial;
   if (id.empty()) {
-    const StoredStudy& study = only_study(studies, request);
-    check_can_transform(study, kind_of(study, kinds));
+    const StoredStudy& study = only_study(studies, folder);
     if (study.recommended.empty()) {
       throw InputError(fmt::format("study {} recommends no fit.", in_quotes(study.name)),
                        "Give --trial an id from its trials.csv, which latentsweep report writes.");
@@ -152,20 +117,21 @@ FittedModel stored_model(const TransformRequest& request,
     id = study.recommended;
     studies = {&study};
   }
-  const Fit fit = find_fit(studies, store, id, request);
-  const engine::StudyKind& kind = kind_of(*fit.study, kinds);
-  check_can_transform(*fit.study, kind);
+  const StoredFit fit = find_fit(studies, store, id, folder);
   fit.trial->segment->check_every_byte();
-  const Trial loaded = fit.trial->load();
-  const engine::TrialResult& trial = loaded.result;
-  if (trial.status == engine::TrialStatus::failed) {
+  const engine::Trial trial = fit.trial->load();
+  if (trial.failed()) {
     throw InputError(fmt::format("trial {} failed, so it has no model: {}", id, trial.message),
                      "Give --trial another, or leave it out for the recommended fit.");
   }
-  FittedModel model{recipe_at(*fit.study, kind, fit.point), loaded.device, trial.message,
-                    trial.scores, trial.arrays()};
-  for (auto& [name, array] : model.arrays) array = {array.shape, array.read()};
-  return model;
+  Recipe recipe = fit.study->recipe;
+  const std::vector<std::string>& columns = fit.study->axis_names;
+  for (const Option& option : kind_of(recipe).options) {
+    const auto axis = std::ranges::find(columns, option.column);
+    if (axis == columns.end() || !recipe.options.has(option)) continue;
+    recipe.options[option.key] = {fit.study->points.at(fit.point).axes.at(axis - columns.begin())};
+  }
+  return model_of(std::move(recipe), trial);
 }
 
 }  // namespace latentsweep::host

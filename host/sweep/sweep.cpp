@@ -1,5 +1,5 @@
 #include "host/sweep/sweep.hpp"
-#include "host/options/given.hpp"
+
 
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
@@ -9,7 +9,7 @@
 #include <chrono>
 #include <set>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/options/spec.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
@@ -39,8 +39,8 @@ constexpr Index kMostTrialsToCompare = 20'000;
 std::string devices_of(const SweepResults& results) {
   std::set<std::string> names;
   for (const StudyResults& study : results.studies) {
-    for (const PointResults& point : study.points) {
-      for (const Trial& trial : point.trials) names.insert(trial.device);
+    for (const std::vector<engine::Trial>& trials : study.trials) {
+      for (const engine::Trial& trial : trials) names.insert(trial.device);
     }
   }
   return fmt::format("Device: {}.", listed({names.begin(), names.end()}));
@@ -51,34 +51,33 @@ std::string devices_of(const SweepResults& results) {
 class FolderSweep {
  public:
   // `is_new` where the sweep comes from a request, and not from the folder.
-  FolderSweep(fs::path folder, PreparedSweep sweep, const engine::Options& options, bool is_new)
+  FolderSweep(fs::path folder, PreparedSweep sweep, RunSettings settings, bool is_new)
       : folder_(std::move(folder)),
         sweep_(std::move(sweep)),
-        options_(options),
-        shard_(parse_shard(options.has("shard") ? options.get<std::string>("shard") : "0/1", "")),
+        settings_(std::move(settings)),
+        shard_(parse_shard(settings_.shard.value_or("0/1"), "")),
         share_(share_of(sweep_.plan, shard_)),
         earlier_(is_new && has_store(folder_) ? std::optional(read_plan(folder_)) : std::nullopt),
         // A shard need not read all that the others wrote.
         store_(folder_, shard_.count > 1 ? Segment::Check::index : Segment::Check::every_byte),
-        checkpoints_(std::make_unique<Checkpoints>(folder_, this_build(), checkpoint_seconds())),
+        checkpoints_(std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds)),
         is_new_(is_new),
         outputs_(folder_, sweep_.plan.spec) {
     read_written_studies(folder_);
     // A shard is refused nothing: its trials are worth having, whatever becomes of the tables.
     if (shard_.count == 1) check_users_files_stay(sweep_.plan, outputs_);
     for (const PackedTable& table : sweep_.tables) table.check_copy_in(folder_);
-    if (!options_.is_set("recompute") && !options_.is_set("retry_failed")) return;
-    withdrawal_ = withdrawal_of(sweep_.plan, share_, store_, !options_.is_set("recompute"));
+    if (!settings_.recompute && !settings_.retry_failed) return;
+    withdrawal_ = withdrawal_of(sweep_.plan, share_, store_, !settings_.recompute);
     if (!withdrawal_.trials.empty()) store_.add(withdrawal_);
   }
 
   const Outputs& outputs() const { return outputs_; }
 
-  SweepOutcome plan(const SweepListener& listener) {
+  SweepOutcome plan(Listener& listener) {
     const Remainder left = remainder({});
-    if (!options_.is_set("dry_run")) record();
-    listener.starting(remarks(left));
-    for (const std::string& warning : warnings(left)) listener.warn(warning);
+    if (!settings_.dry_run) record();
+    announce(left, {}, listener);
     SweepOutcome outcome;
     outcome.folder = fs::weakly_canonical(fs::absolute(folder_));
     outcome.status = status_of(sweep_.plan, store_);
@@ -86,58 +85,56 @@ class FolderSweep {
     return outcome;
   }
 
-  SweepOutcome run(const SweepListener& listener) {
-    const OpenDevices devices = assign_devices(options_.get<std::string>("device"), sweep_.jobs);
+  SweepOutcome run(Listener& listener) {
+    const OpenDevices devices = assign_devices(settings_.device, sweep_.jobs);
     if (sweep_.spec_for) sweep_.plan.spec = sweep_.spec_for(devices.option);
     std::vector<std::string> names;
     for (const auto& device : devices.devices) names.push_back(device->info().name);
     const Remainder left = remainder(names);
-    const Index memory = memory_budget(given<std::string>(options_, "memory"));
+    const Index memory = memory_budget(settings_.memory);
     const Scheduler scheduler(sweep_.jobs, devices.devices, memory, left.work);
 
     std::optional<Recorder> recorder;
-    if (!options_.is_set("dry_run")) {
+    if (!settings_.dry_run) {
       record();
       recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_,
-                       std::min(kCommitSeconds, checkpoint_seconds()));
+                       std::min(kCommitSeconds, settings_.checkpoint_seconds));
     }
     std::string hardware =
         fmt::format("{} The host uses {}.", devices.description,
-                    counted(thread_count(given<Index>(options_, "threads")), "thread"));
-    std::vector<std::string> sentences = remarks(left);
-    sentences.push_back(hardware);
-    listener.starting(sentences);
-    for (const std::string& warning : warnings(left)) listener.warn(warning);
+                    counted(thread_count(settings_.threads), "thread"));
+    announce(left, {{hardware}}, listener);
 
     SweepOutcome outcome;
     outcome.trials_to_run = left.trials;
     if (!recorder) {
       outcome.status = status_of(sweep_.plan, store_);
       outcome.estimate =
-          estimate_sweep(sweep_.jobs, left.work, devices.devices, memory, listener.stop);
-      outcome.stopped = listener.stop();
+          estimate_sweep(sweep_.jobs, left.work, devices.devices, memory, listener.stop_request());
+      outcome.cancelled = listener.stop();
       return outcome;
     }
-    train(scheduler, *recorder, listener, outcome);
+    const std::vector<std::string> mishaps = train(scheduler, *recorder, listener, outcome);
     recorder.reset();
-    for (const std::string& mishap : outcome.mishaps) hardware += ' ' + mishap;
+    for (const std::string& mishap : mishaps) hardware += ' ' + mishap;
     try {
-      finish(*devices.for_float64, hardware, listener.stop, outcome);
+      finish(*devices.for_float64, hardware, listener.stop_request(), outcome);
     } catch (...) {
       if (!outcome.error) outcome.error = std::current_exception();
-    }
-    return outcome;
+}
+listener.warn(mishaps);
+return outcome;
   }
 
-  SweepOutcome report(const StopRequest& stop) {
+  SweepOutcome report(Listener& listener) {
     SweepOutcome outcome;
-    finish(*kernels::open_cpu(), "", stop, outcome);
-    if (const std::string edit = edited_spec(); !edit.empty()) outcome.mishaps.push_back(edit);
+    finish(*kernels::open_cpu(), "", listener.stop_request(), outcome);
+listener.warn({edited_spec()});
     return outcome;
   }
 
  private:
-  double checkpoint_seconds() const { return options_.get<double>("checkpoint_seconds"); }
+  
 
   const std::string& key_of(std::size_t study, Index point) const {
     return sweep_.plan.studies[study].points[point].key;
@@ -150,26 +147,20 @@ class FolderSweep {
 
   Remainder remainder(const std::vector<std::string>& devices) const {
     return remainder_of(sweep_.plan, shard_, share_, store_,
-                        options_.is_set("recompute") ? nullptr : checkpoints_.get(), devices);
+                        settings_.recompute ? nullptr : checkpoints_.get(), devices);
   }
 
-  std::vector<std::string> remarks(const Remainder& left) const {
-    std::vector<std::string> sentences;
-    for (const PlannedStudy& study : sweep_.plan.studies) {
-      const std::string prefix = sweep_.jobs.size() > 1 ? study.name + ": " : "";
-      for (const std::string& remark : study.remarks) sentences.push_back(prefix + remark);
-    }
-    sentences.insert(sentences.end(), left.remarks.begin(), left.remarks.end());
-    return sentences;
-  }
-
-  std::vector<std::string> warnings(const Remainder& left) const {
-    std::vector<std::string> sentences = left.warnings;
-    if (earlier_) sentences.push_back(left_behind(*earlier_, sweep_.plan, store_, folder_));
-    sentences.push_back(edited_spec());
-    std::erase(sentences, "");
-    return sentences;
-  }
+  void announce(const Remainder& left, const std::vector<Remark>& last, Listener& listener) const {
+std::vector<Remark> remarks;
+for (const PlannedStudy& study : sweep_.plan.studies) {
+for (const Remark& remark : study.remarks) remarks.emplace_back(remark).study = sweep_.jobs.size() > 1 ? study.name : "";
+}
+for (const std::string& text : left.remarks) remarks.push_back({text});
+engine::extend(remarks, last);
+listener.starting(remarks);
+listener.warn(left.warnings);
+listener.warn({earlier_ ? left_behind(*earlier_, sweep_.plan, store_, folder_) : "", edited_spec()});
+}
 
   std::string edited_spec() const {
     const fs::path spec = folder_ / "spec.toml";
@@ -183,12 +174,12 @@ class FolderSweep {
   }
 
   void claim() {
-    if (!is_new_ || earlier_ || options_.has("out")) return;
+    if (!is_new_ || earlier_ || settings_.out) return;
     const fs::path claimed = claim_folder(folder_, sweep_.plan);
     if (claimed == folder_) return;
     folder_ = claimed;
     store_ = Store(folder_, Segment::Check::index);
-    checkpoints_ = std::make_unique<Checkpoints>(folder_, this_build(), checkpoint_seconds());
+    checkpoints_ = std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds);
     outputs_ = Outputs(folder_, sweep_.plan.spec);
   }
 
@@ -207,7 +198,7 @@ class FolderSweep {
     }
     remove_old_drafts(folder_, sweep_.plan);
     std::set<std::pair<std::string, Index>> afresh;
-    for (const Work& item : options_.is_set("recompute") ? std::span(share_) : std::span<Work>()) {
+    for (const Work& item : settings_.recompute ? std::span(share_) : std::span<Work>()) {
       for (const Index trial : item.trials) afresh.emplace(key_of(item.job, item.point), trial);
     }
     checkpoints_->remove_if([&](const std::string& key, Index trial) {
@@ -215,12 +206,13 @@ class FolderSweep {
     });
   }
 
-  void train(const Scheduler& scheduler, Recorder& recorder, const SweepListener& listener,
+  // Returns the mishaps.
+std::vector<std::string> train(const Scheduler& scheduler, Recorder& recorder, Listener& listener,
              SweepOutcome& outcome) {
     const auto stop = [&] { return listener.stop() || recorder.failed(); };
     const Scheduler::Hooks hooks{
         // After a stop, a batch may have been cut short.
-        [&](std::size_t job, Index point, const Trial& trial) {
+        [&](std::size_t job, Index point, const engine::Trial& trial) {
           if (!stop()) recorder.add(job, point, trial);
         },
         [&](std::size_t job, Index point, std::span<const engine::TrialId> trials,
@@ -236,7 +228,7 @@ class FolderSweep {
     outcome.error = recorder.finish();
     if (!outcome.error && whole) outcome.error = run.error;
     outcome.trials_run = recorder.committed();
-    outcome.mishaps = std::move(run.mishaps);
+    return run.mishaps;
   }
 
   void finish(const kernels::Backend& backend, const std::string& hardware, const StopRequest& stop,
@@ -244,7 +236,7 @@ class FolderSweep {
     const Plan& plan = sweep_.plan;
     outcome.folder = fs::canonical(folder_);
     outcome.status.sweep = plan.id;
-    outcome.stopped = stop();
+    outcome.cancelled = stop();
     store_.refresh();
     outcome.status = status_of(plan, store_);
     for (const Work& item : share_) {
@@ -256,40 +248,40 @@ class FolderSweep {
     }
     if (shard_.count > 1) {
       // The last shard to finish writes the tables, and no other: theirs would race with it.
-      if (outcome.status.left > 0 || outcome.stopped) return;
+      if (outcome.status.left > 0 || outcome.cancelled) return;
       store_ = Store(folder_, Segment::Check::every_byte);
     }
 
     const bool few = outcome.status.done <= kMostTrialsToCompare;
     std::atomic<Clock::time_point> last_calm = Clock::now();
-    outcome.results = summarise(sweep_, store_, backend, [&] {
+    SweepResults results = summarise(sweep_, store_, backend, [&] {
       if (stop()) return !few || Clock::now() - last_calm.load() > kTimeToCompare;
       last_calm = Clock::now();
       return false;
     });
-    outcome.results.devices = hardware.empty() ? devices_of(outcome.results) : hardware;
-    outcome.results.missing = outcome.status.missing;
-    outcome.stopped = stop();
-    for (const StudyResults& study : outcome.results.studies) {
-      if (outcome.error || outcome.stopped || study.failure.empty()) continue;
+    results.devices = hardware.empty() ? devices_of(results) : hardware;
+    results.missing = outcome.status.missing;
+    outcome.cancelled = stop();
+    for (const StudyResults& study : results.studies) {
+      if (outcome.error || outcome.cancelled || study.failure.empty()) continue;
       outcome.error = std::make_exception_ptr(std::runtime_error(study.failure));
     }
-    if (outcome.status.left > 0 && !outcome.stopped && !outcome.error) {
+    if (outcome.status.left > 0 && !outcome.cancelled && !outcome.error) {
       // Others may have finished the sweep meanwhile, and their tables must not give way to these.
       store_.refresh();
       if (status_of(plan, store_).left == 0) {
-        outcome.results = {};
+        results = {};
         outcome.failed_in_share = 0;
         return finish(backend, hardware, stop, outcome);
       }
     }
-    outcome.written =
-        publish(outcome.folder, plan, store_.newest_attempt(), outcome.results, outputs_);
+    outcome.studies =
+        publish(outcome.folder, plan, store_.newest_attempt(), results, outputs_);
   }
 
   fs::path folder_;
   PreparedSweep sweep_;
-  const engine::Options& options_;
+  RunSettings settings_;
   Shard shard_;
   std::vector<Work> share_;
   std::optional<Plan> earlier_;  // the folder's latest
@@ -300,91 +292,84 @@ class FolderSweep {
   Withdrawal withdrawal_;
 };
 
-using Use = std::function<SweepOutcome(FolderSweep&)>;
+using Use = SweepOutcome (FolderSweep::*)(Listener&);
 
 // Reading the data and checking the store may take long too, so a stop ends them.
-SweepOutcome open_and_use(const engine::Options& options, const StopRequest& stop,
-                          const std::function<FolderSweep()>& open, const Use& use) {
-  return tbb::task_arena(thread_count(given<Index>(options, "threads"))).execute([&] {
+SweepOutcome open_and_use(const RunSettings& settings, Listener& listener,
+                          const std::function<FolderSweep()>& open, Use use) {
+return tbb::task_arena(thread_count(settings.threads)).execute([&] {
     std::optional<FolderSweep> sweep;
-    if (run_until(stop, [&] { sweep.emplace(open()); }) && sweep) return use(*sweep);
+    if (run_until(listener.stop_request(), [&] { sweep.emplace(open()); }) && sweep) return (*sweep.*use)(listener);
     SweepOutcome outcome;
-    outcome.stopped = true;
+    outcome.cancelled = true;
     return outcome;
   });
 }
 
-SweepOutcome use_request(SweepRequest& request, const StopRequest& stop, const Use& use) {
+SweepOutcome use_request(SweepRequest& request, Listener& listener, Use use) {
   complete(request);
+  const auto settings = request.options.as<RunSettings>();
   const auto open = [&] {
-    PreparedSweep sweep = prepare(request, beginnings_for(request.options));
-    const fs::path folder = choose_folder(request.options, sweep.plan);
-    FolderSweep opened(folder, std::move(sweep), request.options, true);
+    PreparedSweep sweep = prepare(request, beginnings_for(settings.out));
+    const fs::path folder = choose_folder(settings.out, sweep.plan);
+    FolderSweep opened(folder, std::move(sweep), settings, true);
     check_inputs_stay(request, opened.outputs());
     return opened;
   };
-  return open_and_use(request.options, stop, open, use);
+  return open_and_use(settings, listener, open, use);
 }
 
-SweepOutcome use_stored(const StoredSweep& stored, const std::vector<engine::StudyKind>& kinds,
-                        const StopRequest& stop, const Use& use) {
-  Plan plan = read_plan(stored.folder, stored.id);
-  SweepRequest request{stored.options, {}};
-  if (!request.options.has("device")) request.options.set("device", {plan.device});
-  complete(request);
+SweepOutcome use_stored(const StoredSweep& stored, Listener& listener, Use use) {
+  auto settings = stored.options.as<RunSettings>();
+  Plan plan = read_plan(stored.folder, settings.sweep);
+  if (!stored.options.has(&RunSettings::device)) settings.device = plan.device;
   const auto open = [&] {
-    return FolderSweep(stored.folder,
-                       prepare(stored.folder, std::move(plan), kinds,
-                               memory_budget(given<std::string>(request.options, "memory"))),
-                       request.options, false);
+    return FolderSweep(stored.folder, prepare(stored.folder, std::move(plan), stored.generator, memory_budget(settings.memory)), settings, false);
   };
-  return open_and_use(request.options, stop, open, use);
+  return open_and_use(settings, listener, open, use);
 }
 
-std::string how_to_change(const fs::path& folder, const std::string& sweep, std::string_view key) {
-  const DataOrigin origin = data_origin(read_plan(folder, sweep).spec);
-  if (origin == DataOrigin::caller) {
-    return "Its data came from Python or C++, so change it there, in the call that started it.";
+std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_folder) {
+  bool piped = false;
+  for (const PlannedStudy& study : plan.studies) {
+    const OptionMap& options = study.recipe.options;
+    for (const Option& option : study_options(kind_of(study.recipe))) {
+      for (const OptionValue& value : options.has(option) ? options.at(option.key) : Values()) {
+        piped = piped || is_standard_input(option, value);
+        if (value != OptionValue(memory_source(option)) && !options.has(&StudySettings::generator)) continue;
+        return "Its data came from Python or C++, so change it there, in the call that started it.";
+      }
+    }
   }
-  return fmt::format("To change it, {}give the option to latentsweep run {}{}",
-                     origin == DataOrigin::standard_input ? "pipe its data in again, and " : "",
-                     shell_word((folder / "spec.toml").string()),
-                     key == "out" ? "" : " --out " + shell_word(folder.string()));
+  return fmt::format("To change it, {}give the option to latentsweep run {}{}", piped ? "pipe its data in again, and " : "",
+                     shell_word((folder / "spec.toml").string()), same_folder ? " --out " + shell_word(folder.string()) : "");
 }
 
 }  // namespace
 
-StoredSweep stored_sweep(const fs::path& folder, const engine::Options& options) {
-  const std::string sweep = options.has("sweep") ? options.get<std::string>("sweep") : "";
-  for (const char* key : {"out", "trials", "seed"}) {
-    if (!options.has(key)) continue;
-    throw engine::InputError(
-        fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.",
-                    flag_name(key), folder.string()),
-        how_to_change(folder, sweep, key));
+StoredSweep stored_sweep(const fs::path& folder, const OptionMap& options, const Generator* generator) {
+  for (const Option& option : {option_of(&RunSettings::out), option_of(&StudySettings::trials), option_of(&StudySettings::seed)}) {
+    if (!options.has(option)) continue;
+    throw InputError(fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.", flag_name(option.key), folder.string()),
+        how_to_change(folder, read_plan(folder, options.get(&RunSettings::sweep)), !option.path));
   }
-  return {folder, sweep, options};
+  return {folder, options, generator};
 }
 
-SweepOutcome run_sweep(SweepRequest request, const SweepListener& listener) {
-  return use_request(request, listener.stop,
-                     [&](FolderSweep& sweep) { return sweep.run(listener); });
+SweepOutcome run_sweep(SweepRequest request, Listener& listener) {
+  return use_request(request, listener, &FolderSweep::run);
 }
 
-SweepOutcome record_sweep(SweepRequest request, const SweepListener& listener) {
-  return use_request(request, listener.stop,
-                     [&](FolderSweep& sweep) { return sweep.plan(listener); });
+SweepOutcome record_sweep(SweepRequest request, Listener& listener) {
+  return use_request(request, listener, &FolderSweep::plan);
 }
 
-SweepOutcome resume_sweep(const StoredSweep& stored, const std::vector<engine::StudyKind>& kinds,
-                          const SweepListener& listener) {
-  return use_stored(stored, kinds, listener.stop,
-                    [&](FolderSweep& sweep) { return sweep.run(listener); });
+SweepOutcome resume_sweep(const StoredSweep& stored, Listener& listener) {
+  return use_stored(stored, listener, &FolderSweep::run);
 }
 
-SweepOutcome report_sweep(const StoredSweep& stored, const std::vector<engine::StudyKind>& kinds,
-                          const StopRequest& stop) {
-  return use_stored(stored, kinds, stop, [&](FolderSweep& sweep) { return sweep.report(stop); });
+SweepOutcome report_sweep(const StoredSweep& stored, Listener& listener) {
+  return use_stored(stored, listener, &FolderSweep::report);
 }
 
 }  // namespace latentsweep::host

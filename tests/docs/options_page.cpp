@@ -32,7 +32,7 @@ std::string cell(const std::string& text) {
 std::string row(const Option& option) {
   // Its choices are those of the processor at hand.
   const std::string value = option.key == "instruction_set" ? "NAME" : value_form(option);
-  const bool has_default = !option.fallback.empty() && option.type != engine::OptionType::flag;
+  const bool has_default = !option.fallback.empty() && option.type != OptionType::flag;
   return fmt::format("| `{}{}{}` | {} | {}{} |\n", flag_name(option.key), value.empty() ? "" : " ",
                      cell(value), has_default ? '`' + option.fallback + '`' : "", cell(option.help),
                      option.help.ends_with('.') ? "" : ".");
@@ -79,11 +79,11 @@ class Sections {
 };
 
 // Those that every study has, in the same words.
-OptionTable reading_options(const std::vector<engine::StudyKind>& kinds) {
+OptionTable reading_options(const std::vector<StudyKind>& kinds) {
   OptionTable common = study_options(kinds.at(0));
   std::erase_if(common, [&](const Option& option) {
     return option.scope != Scope::input || option.key == "data" ||
-           std::ranges::any_of(kinds, [&](const engine::StudyKind& kind) {
+           std::ranges::any_of(kinds, [&](const StudyKind& kind) {
              return std::ranges::count(study_options(kind), row(option), row) == 0;
            });
   });
@@ -91,7 +91,7 @@ OptionTable reading_options(const std::vector<engine::StudyKind>& kinds) {
 }
 
 std::string options_page() {
-  const std::vector<engine::StudyKind> kinds = engine::study_kinds();
+  const std::vector<StudyKind> kinds = study_kinds();
   const std::vector<CommandSpec> commands = command_specs(kinds);
   std::string page = kIntroduction;
   for (const CommandSpec& command : commands) {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/noise/budget.hpp"
 #include "engine/noise/noise_kind.hpp"
 #include "tests/support/checks.hpp"
@@ -19,7 +19,7 @@ double gaussian_divergence(double sigma, double inherent = 0) {
   return noise_divergence("gaussian", sigma, inherent, 1).value();
 }
 
-Options options_with(const std::map<std::string, std::vector<OptionValue>>& values) {
+Options options_with(const std::map<std::string, Values>& values) {
   Options options;
   options.set("inherent_noise", {0.0});
   options.set("noise", {std::string("gaussian")});
@@ -174,7 +174,7 @@ TEST(NoiseBound, AnInvalidCalibrationGivesNoCurveAndTheReason) {
 }
 
 TEST(NoiseBound, CalibrationLevelsJoinTheGridOrAreRefused) {
-  const auto joined = [](std::vector<OptionValue> levels) {
+  const auto joined = [](Values levels) {
     Options options = options_with({{"sigmas", {0.0, 0.3, 0.6}}, {"calibrate", std::move(levels)}});
     add_calibration_levels(options, 1);
     return options.list<double>("sigmas");

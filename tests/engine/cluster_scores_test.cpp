@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/numerics/kept_arrays.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
@@ -37,7 +37,7 @@ Matrix latent_means() {
   return means;
 }
 
-Options asking(std::vector<OptionValue> clustering, Index clusters) {
+Options asking(Values clustering, Index clusters) {
   Options options;
   options.set("clustering", std::move(clustering));
   if (clusters > 0) options.set("clusters", {clusters});

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <numbers>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/noise/counts.hpp"
 #include "engine/noise/fit.hpp"
 #include "engine/noise/missing_cells.hpp"
@@ -21,11 +21,10 @@
 namespace latentsweep::testing {
 namespace {
 
-using engine::Cell;
 using engine::CellTable;
 using engine::Matrix;
-using engine::Table;
-using engine::TrialResult;
+using Data;
+using engine::Trial;
 using engine::TrialStatus;
 using ::testing::AllOf;
 using ::testing::Contains;
@@ -250,22 +249,22 @@ TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
   const Sweep sweep("sigmas=0,40 latents=2", as_table(separated(45, 5), 3), 1);
   const auto panels = [&](const char* name) {
     const auto& figures = sweep.findings.figures;
-    return figures.at(std::ranges::find(figures, name, &engine::Figure::name) - figures.begin())
+    return figures.at(std::ranges::find(figures, name, &Figure::name) - figures.begin())
         .panels;
   };
-  const engine::Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
+  const Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
   EXPECT_EQ(Cell(second.x), sweep.embedding().rows[1][1]);
   EXPECT_EQ(Cell(second.y), sweep.embedding().rows[1][2]);
   for (const Index level : {0, 1}) {
-    const engine::Panel classes = panels("latent_by_class").at(level);
-    const engine::Panel clusters = panels("latent_by_cluster").at(level);
-    const engine::Shares shares = panels("confusion").at(level).shares;
+    const Panel classes = panels("latent_by_class").at(level);
+    const Panel clusters = panels("latent_by_cluster").at(level);
+    const Shares shares = panels("confusion").at(level).shares;
     double drawn_alike = 0;
     double diagonal = 0;
     for (Index k = 0; k < 3; ++k) {
-      for (const engine::Mark& mark : classes.series.at(k + 1).marks) {
+      for (const Mark& mark : classes.series.at(k + 1).marks) {
         drawn_alike +=
-            std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &engine::Mark::x);
+            std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &Mark::x);
       }
       diagonal += shares.values.at(k * (shares.columns.size() + 1));
     }
@@ -301,7 +300,7 @@ TEST(Counts, AreNormalisedBeforeTheMostVariableAreChosen) {
 
 TEST(Counts, AreDoubtedOrRefusedWithThePlace) {
   const auto is_doubted = [](const char* normalize, const Matrix& x) {
-    engine::Options options;
+    OptionMap options;
     if (normalize != nullptr) options.set("normalize", {std::string(normalize)});
     return engine::doubt_counts(options, as_table(x)).has_value();
   };
@@ -330,7 +329,7 @@ TEST(NewRows, GoThroughTheTrainingRowsSteps) {
   Matrix deeper = select_rows(x, std::vector<Index>{7});
   for (double& value : deeper.values) value *= 4;
   EXPECT_EQ(sweep.place(as_table(deeper)).rows.at(0), placed.rows[7]);
-  EXPECT_THROW(sweep.place(as_table(counts(3, 9))), engine::InputError);
+  EXPECT_THROW(sweep.place(as_table(counts(3, 9))), InputError);
 }
 
 TEST(MissingCells, StatisticsAndPatternsFollowTheObservedCells) {

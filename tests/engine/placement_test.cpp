@@ -8,7 +8,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/noise/clusters.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/noise/subset_divergence.hpp"
@@ -43,7 +43,7 @@ std::vector<Index> range(Index first, Index count) {
 
 template <class Call>
 void expect_refusal(Call call, const std::string& pattern) {
-  EXPECT_THAT(call, ThrowsMessage<engine::InputError>(ContainsRegex(pattern)));
+  EXPECT_THAT(call, ThrowsMessage<InputError>(ContainsRegex(pattern)));
 }
 
 // 120 generated rows fitted to convergence, and 120 more that the fit has not seen.

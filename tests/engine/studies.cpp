@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "kernels/devices.hpp"
 #include "tests/support/checks.hpp"
 
@@ -30,8 +30,8 @@ StudyKind find_kind(const std::string& name) {
   throw std::invalid_argument(name);
 }
 
-std::vector<OptionValue> parse_values(OptionType type, const std::string& text) {
-  std::vector<OptionValue> values;
+Values parse_values(OptionType type, const std::string& text) {
+  Values values;
   for (const std::string& part : fields(text, ',')) {
     if (type == OptionType::integer) values.emplace_back(std::int64_t{std::stoll(part)});
     if (type == OptionType::real) values.emplace_back(std::stod(part));

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/recovery.hpp"
 #include "engine/width/kept_model.hpp"
@@ -16,9 +16,8 @@
 namespace latentsweep::testing {
 namespace {
 
-using engine::Cell;
 using engine::Matrix;
-using engine::Table;
+using Data;
 using engine::TrialStatus;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
@@ -47,7 +46,7 @@ struct Sweep {
     findings = study->summarise(results, *kernels::open_cpu());
   }
 
-  const engine::TrialResult& fit() const {
+  const engine::Trial& fit() const {
     const engine::TrialPlace place = findings.recommended.value_or(engine::TrialPlace{-1, -1});
     return results.at(place.point).at(place.trial);
   }
@@ -65,7 +64,7 @@ struct Sweep {
 
 // Adds a side column of numbers, which are also its categories.
 Table with(Table table, const std::string& key, const std::function<double(Index row)>& value) {
-  engine::SideColumn& column = table.side[key].emplace_back();
+  SideColumn& column = table.side[key].emplace_back();
   column.name = key;
   std::map<double, std::int32_t> classes;
   for (Index row = 0; row < table.rows; ++row) {
@@ -126,7 +125,7 @@ TEST(WidthStudy, ListsBecomeAxes) {
 }
 
 TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
-  const engine::Table table = as_table(gaussian(100, 3), 2);
+  const Data table = as_table(gaussian(100, 3), 2);
   const auto generated = [](const char* options) { return refusal("width", options); };
   const auto recorded = [&](const char* options) { return refusal("width", options, table); };
   EXPECT_THAT(generated(""), HasSubstr("--generate tcl"));
@@ -147,7 +146,7 @@ TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
 }
 
 TEST(WidthStudy, SaysWhatItAssumesAndWhatToBewareOf) {
-  const engine::Table table = as_table(gaussian(200, 3), 3);
+  const Data table = as_table(gaussian(200, 3), 3);
   const auto blocked = create_study("width", "", table);
   EXPECT_THAT(blocked->remarks(), Contains(HasSubstr("cut into 5 frames")));
   EXPECT_THAT(blocked->remarks(), Contains(HasSubstr("5 frames cannot identify 3 components")));
@@ -161,7 +160,7 @@ TEST(WidthStudy, SaysWhatItAssumesAndWhatToBewareOf) {
   EXPECT_THAT(conclusion("ordered"), Contains(HasSubstr("--split blocked")));
 
   const Sweep ordered("split=ordered widths=3 steps=5 batch=999", table);
-  const engine::TrialResult& result = ordered.results[0][0];
+  const engine::Trial& result = ordered.results[0][0];
   EXPECT_FALSE(result.scores.contains("test_loss"));
   EXPECT_EQ(result.status, TrialStatus::ok);
   EXPECT_THAT(result.message, HasSubstr("Nothing was learnt"));
@@ -370,10 +369,10 @@ TEST(WidthStudy, FillsEveryColumnAndKeepsACurve) {
   EXPECT_THAT(filled, IsSupersetOf({"gamma", "leakage", "log_bound", "r_error", "fastica_mi"}));
   EXPECT_EQ(sweep.fit().message, "");
   EXPECT_FALSE(sweep.findings.curves[0].references.empty());
-  const engine::Figure& learning = sweep.findings.figures.at(0);
+  const Figure& learning = sweep.findings.figures.at(0);
   EXPECT_EQ(learning.panels.at(1).series.at(0).marks.back().y, scores.at("test_loss"));
   double drawn_mcc = 0;
-  for (const engine::Panel& panel : sweep.findings.figures.at(1).panels) {
+  for (const Panel& panel : sweep.findings.figures.at(1).panels) {
     std::vector<engine::Matrix> pair(2, engine::Matrix(800, 1));
     for (Index i = 0; i < 800; ++i) {
       pair[0](i, 0) = panel.series.at(0).marks.at(i).x;
@@ -420,7 +419,7 @@ TEST(KeptModel, TransformRepeatsTheEmbedding) {
     const Sweep sweep("widths=12 steps=20 split=random scale=" + scale, as_table(x));
     EXPECT_EQ(sweep.transformed(as_table(x)), sweep.embedded());
     expect_same_latents(sweep.transformed(as_table(select_rows(x, {{9}})))[0], sweep.embedded()[9]);
-    EXPECT_THROW(sweep.transformed(as_table(gaussian(5, 3))), engine::InputError);
+    EXPECT_THROW(sweep.transformed(as_table(gaussian(5, 3))), InputError);
     EXPECT_TRUE(sweep.fit().scores.contains("between_probe_converged"));
     // Two trials make one pair, and so one value without an interval.
     EXPECT_GT(sweep.results[0][0].scores.at("agreement"), 0);
@@ -437,7 +436,7 @@ TEST(KeptModel, NewRowsTakeTheirRecordingsScaling) {
   const Table one_row = as_table(select_rows(x, {{5}}));
   expect_same_latents(sweep.transformed(with(one_row, "group", [](Index) { return 2; }))[0],
                       sweep.embedded()[5]);
-  EXPECT_THROW(sweep.transformed(one_row), engine::InputError);
+  EXPECT_THROW(sweep.transformed(one_row), InputError);
 
   // A whole recording is known by its numbers, and an unknown one's units do not matter.
   std::vector<Index> rows;
@@ -457,9 +456,9 @@ TEST(KeptModel, RefusesArraysThatAreNoModel) {
     engine::Arrays kept = sweep.fit().kept;
     const auto transform = [&] { transform_rows(sweep.study->resolved_options(), kept, table); };
     kept[name] = {{3}, std::vector<double>(3, 1)};
-    EXPECT_THROW(transform(), engine::InputError) << name;
+    EXPECT_THROW(transform(), InputError) << name;
     kept.erase(name);
-    EXPECT_THROW(transform(), engine::InputError) << name;
+    EXPECT_THROW(transform(), InputError) << name;
   }
 }
 
@@ -478,7 +477,7 @@ TEST(WidthStudy, MarksDivergedTrialsAsFailed) {
   const auto study = create_study(
       "width", "generate=tcl widths=16 samples=200 steps=3 learning_rate=1e30,3,0.001");
   for (const Index point : {0, 1}) {
-    const engine::TrialResult result = run_trials(*study, point, 1)[0];
+    const engine::Trial result = run_trials(*study, point, 1)[0];
     EXPECT_EQ(result.status, TrialStatus::failed);
     EXPECT_THAT(result.message, HasSubstr(point == 0 ? "not finite" : "guessing gives 0.693"));
     EXPECT_THAT(result.message, HasSubstr("--learning-rate"));
@@ -531,7 +530,7 @@ class Eeg : public ::testing::Test {
   }
 
  private:
-  std::optional<engine::Table> table_;
+  std::optional<Data> table_;
 };
 
 // Always guessing the larger class is wrong for 45% of the rows.

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/input/formats/npy_header.hpp"
 #include "tests/fuzz/harness.hpp"
 
@@ -34,7 +34,7 @@ double promised_bytes(std::string_view start) {
     double size = header.item_bytes;
     for (const Index length : header.shape) size *= length;
     return size;
-  } catch (const engine::InputError&) {
+  } catch (const InputError&) {
     return INFINITY;
   }
 }

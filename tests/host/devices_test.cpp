@@ -48,7 +48,7 @@ clusters = 2
 SweepOutcome sweep(const std::string& device) {
   const testing::TemporaryFolder root;
   write_file(root / "spec.toml", "out = 'out'\ndevice = '" + device + "'" + kStudies);
-  return run_sweep(read_spec(root / "spec.toml", engine::study_kinds()),
+  return run_sweep(read_spec(root / "spec.toml", study_kinds()),
                    {[](const std::vector<std::string>&) {}, [](const Progress&) {}});
 }
 
@@ -231,7 +231,7 @@ TEST(Batches, AreWholeWavesOfTheFusedKernel) {
 
   const testing::TemporaryFolder root;
   write_file(root / "spec.toml", "[[width]]\ngenerate = 'tcl'\nwidths = 32\nrestarts = 3");
-  SweepRequest request = read_spec(root / "spec.toml", engine::study_kinds());
+  SweepRequest request = read_spec(root / "spec.toml", study_kinds());
   complete(request);
   const StudyRequest& study = request.studies[0];
   EXPECT_EQ(study.kind.create(study.options, std::nullopt)->trials_per_batch(0, *card), 220);

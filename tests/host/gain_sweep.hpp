@@ -25,7 +25,7 @@ struct Script {
 
 inline engine::OptionSpec gains_option() {
   return {.key = "gains",
-          .type = engine::OptionType::integer,
+          .type = OptionType::integer,
           .list = true,
           .fallback = "10,20",
           .column = "gain"};
@@ -34,13 +34,13 @@ inline engine::OptionSpec gains_option() {
 // Trial k at gain g keeps the model g + k.
 class GainStudy : public engine::GriddedStudy {
  public:
-  using TrialResult = engine::TrialResult;
+  using TrialResult = engine::Trial;
 
-  GainStudy(const engine::Options& options, engine::Table data, Script& script)
+  GainStudy(const OptionMap& options, Data data, Script& script)
       : GriddedStudy(options, {},
                      engine::expand_grid(options, std::array{gains_option()},
                                          std::array{engine::Axis{"gains", true}},
-                                         [](const engine::Options&) { return 1; })),
+                                         [](const OptionMap&) { return 1; })),
         data_(std::move(data)),
         script_(script) {}
 
@@ -82,12 +82,12 @@ class GainStudy : public engine::GriddedStudy {
   }
 
  private:
-  engine::Table data_;
+  Data data_;
   Script& script_;
 };
 
-inline engine::CellTable amplify(const engine::Options& options, const engine::Arrays& kept,
-                                 const engine::Table& data, const kernels::Backend&) {
+inline engine::CellTable amplify(const OptionMap& options, const engine::Arrays& kept,
+                                 const Data& data, const kernels::Backend&) {
   const double gain = std::get<std::vector<double>>(kept.at("gain").values).at(0);
   engine::CellTable table{{"first", "tagged"}, {}};
   for (Index row = 0; row < data.rows; ++row) {
@@ -104,12 +104,12 @@ class Sweep : public ::testing::Test {
     kind_.name = "gain";
     kind_.options = {{.key = "tags", .list = true, .role = engine::OptionRole::columns},
                      {.key = "truth", .role = engine::OptionRole::file},
-                     {.key = "offset", .type = engine::OptionType::real, .fallback = "0"},
+                     {.key = "offset", .type = OptionType::real, .fallback = "0"},
                      gains_option(),
                      {.key = "caption", .summary_only = true}};
-    kind_.create = [this](const engine::Options& options,
-                          const std::optional<engine::Table>& data) {
-      seen_ = data.value_or(engine::Table());
+    kind_.create = [this](const OptionMap& options,
+                          const std::optional<Data>& data) {
+      seen_ = data.value_or(Data());
       return std::make_unique<GainStudy>(options, seen_, script_);
     };
     kind_.several_files = true;
@@ -141,20 +141,20 @@ class Sweep : public ::testing::Test {
                     const std::string& study = "", const std::string& missing = "") {
     try {
       const FittedModel model = stored_model({root_ / "out", "", study, trial}, {kind_});
-      engine::Options reading;
+      OptionMap reading;
       if (!missing.empty()) reading.set("missing", {missing});
       write("new.csv", text);
       return table_csv(transform(model, {kind_}, reading, [&](const auto&... as_trained) {
         return read_new_rows(root_ / "new.csv", as_trained...);
       }));
-    } catch (const engine::InputError& error) {
+    } catch (const InputError& error) {
       return error.what();
     }
   }
 
   testing::TemporaryFolder root_;
-  engine::StudyKind kind_;
-  engine::Table seen_;
+  StudyKind kind_;
+  Data seen_;
   Script script_;
   std::vector<std::string> said_;  // remarks and warnings
   std::atomic<bool> stop_ = false;

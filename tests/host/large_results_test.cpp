@@ -51,7 +51,7 @@ TEST(LargeResults, ManyStudiesWithWideGridsStayUnderFiveMegabytes) {
   for (Index i = 0; i < Index{8} * 70; ++i) study.points.push_back({{1 + i / 8, i % 8}, trials});
   study.findings.conclusion.assign(1000, "A sentence.");
   results.studies.assign(6, study);
-  const engine::Series cloud{"", engine::Series::Look::points, 1, {2000, {1, 1}}};
+  const Series cloud{"", Series::Look::points, 1, {2000, {1, 1}}};
   for (std::size_t i = 0; i < results.studies.size(); ++i) {
     results.studies[i].name += std::to_string(i);
     for (const char* name : {"near", "far"}) {

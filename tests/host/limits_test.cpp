@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "host/input/dataset.hpp"
+#include "host/options/reading.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
@@ -30,7 +30,7 @@ class Limits : public ::testing::Test {
  protected:
   StudyRequest study(const std::string& spec) const {
     write_file(folder_ / "spec.toml", spec);
-    SweepRequest request = read_spec(folder_ / "spec.toml", engine::study_kinds());
+    SweepRequest request = read_spec(folder_ / "spec.toml", study_kinds());
     complete(request);
     return request.studies.at(0);
   }
@@ -39,7 +39,8 @@ class Limits : public ::testing::Test {
     return refusal([&] {
       const StudyRequest request = study(spec);
       check_before_reading(request);
-      read_input(request.options, request.kind, {.check_size = reading_check(request, memory)});
+      read_input(read_settings(request.options), study_needs(request.options, request.kind),
+                 {.check_size = reading_check(request, memory)});
     });
   }
 
@@ -49,7 +50,7 @@ class Limits : public ::testing::Test {
 
   // The table has no values, as the check must go by its shape.
   std::string creating(const std::string& spec, Index rows, Index columns, Index memory) const {
-    const engine::Table table{"x.csv", rows, std::vector<std::string>(columns), {}, {}};
+    const Data table{"x.csv", rows, std::vector<std::string>(columns), {}, {}};
     return refusal([&] { check_before_creating(study(spec + "\ndata='x.csv'"), &table, memory); });
   }
 

@@ -15,13 +15,12 @@
 namespace latentsweep::host {
 namespace {
 
-using engine::OptionType;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::refusal;
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
-std::vector<engine::StudyKind> kinds() {
+std::vector<StudyKind> kinds() {
   const std::vector<engine::OptionSpec> options = {
       {.key = "sizes", .type = OptionType::integer, .list = true, .minimum = 1, .maximum = 1e6},
       {.key = "heat_levels", .type = OptionType::real, .list = true, .fallback = "0.5,1"},
@@ -39,7 +38,7 @@ SweepRequest request(const std::string& line) {
   return parsed;
 }
 
-engine::Options study(const std::string& line) {
+OptionMap study(const std::string& line) {
   return request(line).studies.at(0).options;
 }
 
@@ -54,7 +53,7 @@ class Spec : public ::testing::Test {
 };
 
 TEST(Flags, FillInDefaults) {
-  const engine::Options options = study("bake --sizes 3,1e3");
+  const OptionMap options = study("bake --sizes 3,1e3");
   EXPECT_THAT(options.list<Index>("sizes"), ElementsAre(3, 1000));
   EXPECT_THAT(options.list<double>("heat_levels"), ElementsAre(0.5, 1));
   EXPECT_EQ(options.get<Index>("trials"), 5);
@@ -66,7 +65,7 @@ TEST(Flags, FillInDefaults) {
 TEST(Flags, TakeAFileAnywhereAndNegativeValues) {
   const SweepRequest parsed =
       request("bake --quiet a,b.csv --heat-levels -1,2 --seed=9223372036854775807");
-  const engine::Options& options = parsed.studies[0].options;
+  const OptionMap& options = parsed.studies[0].options;
   EXPECT_TRUE(parsed.options.get<bool>("quiet"));
   EXPECT_EQ(options.get<std::string>("data"), "a,b.csv");
   EXPECT_THAT(options.list<double>("heat_levels"), ElementsAre(-1, 2));
@@ -302,7 +301,7 @@ TEST_F(Spec, WhatIsWrittenReadsBackExactly) {
     SweepRequest written = request("bake x.csv --sizes 7");
     written.studies[0].options.set("drop", {column});
     written.studies[0].options.set("heat_levels", {heat});
-    const engine::Options options = read(spec_text(written)).studies.at(0).options;
+    const OptionMap options = read(spec_text(written)).studies.at(0).options;
     RC_ASSERT(options.list<std::string>("drop") == std::vector{column});
     RC_ASSERT(options.get<double>("heat_levels") == heat);
     RC_ASSERT(options.get<std::string>("data") == std::filesystem::absolute("x.csv").string());

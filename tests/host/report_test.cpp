@@ -146,10 +146,10 @@ TEST(Chart, ShadesABandAndLeavesGapsAtEmptyCells) {
   }
   engine::Curve curve = results.findings.curves[0];
   curve.references = {{"limit", "The limit"}, {"limit_low", "Edge"}, {"limit_high", "Edge"}};
-  const engine::Figure figure = curve_figure(results, curve);
+  const Figure figure = curve_figure(results, curve);
   ASSERT_EQ(figure.panels.size(), 2);
   EXPECT_EQ(figure.panels[1].title, "rate 0.2");
-  const engine::Series& limit = figure.panels[1].series.at(1);
+  const Series& limit = figure.panels[1].series.at(1);
   EXPECT_THAT((std::array{limit.marks.at(1).y, limit.marks[1].low, limit.marks[1].high}),
               ElementsAre(1.8, 1, 2));
   const Plots plots = draw_plots(figure);
@@ -165,8 +165,8 @@ TEST(Chart, ShadesABandAndLeavesGapsAtEmptyCells) {
 
 TEST(Chart, HasALineForEachOtherSettingAndADotForEachTrial) {
   const StudyResults results = study();
-  const engine::Figure figure = curve_figure(results, results.findings.curves[0]);
-  const engine::Mark& mark = figure.panels.at(0).series.at(0).marks.at(0);
+  const Figure figure = curve_figure(results, results.findings.curves[0]);
+  const Mark& mark = figure.panels.at(0).series.at(0).marks.at(0);
   EXPECT_THAT(mark.trials, ElementsAre(1, 2, 6));
   EXPECT_EQ(mark.y, 3);
   const std::string svg = figure_file(DrawnStudy(results).figures.at(0));
@@ -185,7 +185,7 @@ TEST(Chart, RingsWhatIsFlaggedAndTakesMediansOfHeavyTails) {
   curve.references = {{"absent", ""}};
   curve.flag = {"odd", "Odd"};
   curve.heavy_tailed = true;
-  const std::vector<engine::Series> series = curve_figure(results, curve).panels.at(0).series;
+  const std::vector<Series> series = curve_figure(results, curve).panels.at(0).series;
   EXPECT_EQ(series.front().marks.at(0).y, 2);
   ASSERT_EQ(series.back().marks.size(), 1);
   EXPECT_EQ(series.back().marks[0].x, 8);
@@ -199,9 +199,9 @@ TEST(Chart, TheRecommendedSettingIsAlwaysDrawnAndRinged) {
   results.findings.recommended = {1, 0};
   engine::Curve curve = results.findings.curves[0];
   curve.guides = {{"Best", 4, true}};
-  const engine::Figure figure = curve_figure(results, curve);
+  const Figure figure = curve_figure(results, curve);
   EXPECT_TRUE(figure.guides.empty());
-  for (const engine::Panel& panel : figure.panels) {
+  for (const Panel& panel : figure.panels) {
     EXPECT_EQ(panel.series.back().label == "Best", panel.title == "rate 1");
   }
   EXPECT_EQ(figure.panels.back().title, "rate 1");
@@ -210,10 +210,10 @@ TEST(Chart, TheRecommendedSettingIsAlwaysDrawnAndRinged) {
 
 TEST(Chart, NoTwoStylesNeedColourToDiffer) {
   std::set<std::pair<std::string, bool>> markers;
-  for (Index i = 0; i < engine::kSeriesStyles; ++i) {
+  for (Index i = 0; i < kSeriesStyles; ++i) {
     markers.emplace(Style(i).marker(0, 0, 4), Style(i).hollow);
   }
-  EXPECT_EQ(markers.size(), engine::kSeriesStyles);
+  EXPECT_EQ(markers.size(), kSeriesStyles);
 }
 
 std::string page(const SweepResults& results, const char* spec) {

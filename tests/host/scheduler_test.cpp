@@ -78,24 +78,24 @@ class FakeStudy : public engine::Study {
     for (const double cost : costs) grid_.push_back({{cost}, cost});
   }
 
-  const engine::Options& resolved_options() const override { return options_; }
+  const OptionMap& resolved_options() const override { return options_; }
   std::vector<std::string> remarks() const override { return {}; }
   std::vector<std::string> axis_names() const override { return {"cost"}; }
   std::vector<std::string> score_names() const override { return {"score"}; }
   const std::vector<engine::GridPoint>& grid() const override { return grid_; }
-  const engine::Options& settings(Index) const override { return options_; }
+  const OptionMap& settings(Index) const override { return options_; }
   engine::Footprint footprint(Index, const kernels::Backend&) const override { return footprint_; }
-  engine::Findings summarise(std::span<std::vector<engine::TrialResult>>,
+  engine::Findings summarise(std::span<std::vector<engine::Trial>>,
                              const kernels::Backend&) const override {
     return {};
   }
 
-  std::vector<engine::TrialResult> run(Index point, std::span<const engine::TrialId> trials,
+  std::vector<engine::Trial> run(Index point, std::span<const engine::TrialId> trials,
                                        const kernels::Backend& backend,
                                        const engine::ProgressCallback& progress,
                                        engine::Snapshots* /*snapshots*/) const override {
     work_({grid_[point].cost, std::ssize(trials), backend.info().name, progress});
-    std::vector<engine::TrialResult> results(trials.size());
+    std::vector<engine::Trial> results(trials.size());
     for (std::size_t i = 0; i < trials.size(); ++i) {
       results[i].scores["score"] = 1e4 * grid_[point].cost + 1e2 * trials[i].seed + trials[i].trial;
     }
@@ -103,7 +103,7 @@ class FakeStudy : public engine::Study {
   }
 
  private:
-  engine::Options options_;
+  OptionMap options_;
   std::vector<engine::GridPoint> grid_;
   engine::Footprint footprint_;
   std::function<void(const Batch&)> work_;

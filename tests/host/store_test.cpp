@@ -321,13 +321,13 @@ TEST(Segment, TrialsComeBackExactly) {
 TEST(StoredTable, ComesBackExactly) {
   const testing::TemporaryFolder root;
   const engine::Labels two = {{"a", "\xB5"}, {1, 0}};
-  const engine::Table given{"in.csv", 2,
+  const Data given{"in.csv", 2,
                             {"x"},    {NAN, 0.1 + 0.2},
                             two,      {"r1", "r2"},
                             two,      {{"aux", {{"u", two, {-0.0, 1e-310}}}}}};
   const PackedTable packed(given);
   packed.write_unless_in(root / "");
-  const engine::Table found = read_stored_table(root / "", packed.name());
+  const Data found = read_stored_table(root / "", packed.name());
   EXPECT_EQ(data_hash(found), data_hash(given));
   EXPECT_EQ(found.row_names, given.row_names);
   EXPECT_EQ(found.files.names, given.files.names);

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/report/csv_reader.hpp"
 
 namespace latentsweep::testing {
@@ -40,7 +40,7 @@ template <class Action>
 std::string refusal(Action action) {
   try {
     action();
-  } catch (const engine::InputError& error) {
+  } catch (const InputError& error) {
     return error.what();
   }
   return "(it was accepted)";

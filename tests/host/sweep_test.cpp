@@ -27,7 +27,7 @@ TEST_F(Sweep, JoinsFilesAndKeepsSideColumnsAligned) {
   EXPECT_THAT(seen_.labels.classes, ElementsAre(0, 1, 2, 0));
   EXPECT_THAT(seen_.side.at("tags").at(0).numbers, ElementsAre(7, 8, 7, 8));
   EXPECT_THAT(seen_.side.at("tags").at(0).categories.classes, ElementsAre(0, 1, 0, 1));
-  const std::vector<engine::SideColumn>& truth = seen_.side.at("truth");
+  const std::vector<SideColumn>& truth = seen_.side.at("truth");
   ASSERT_EQ(truth.size(), 2);
   EXPECT_THAT(truth[0].numbers, ElementsAre(0.1, 0.2, 0.5, 0.6));
   EXPECT_THAT(truth[1].categories.names, ElementsAre("u", "v", "null"));
@@ -170,7 +170,7 @@ TEST(Examples, EverySpecParses) {
   for (const auto& entry : fs::directory_iterator(LATENTSWEEP_SOURCE_DIR "/examples")) {
     const fs::path& path = entry.path();
     if (path.extension() != ".toml") continue;
-    SweepRequest request = read_spec(path, engine::study_kinds());
+    SweepRequest request = read_spec(path, study_kinds());
     complete(request);
     ++specs;
   }

@@ -6,14 +6,13 @@
 #include <cstring>
 #include <span>
 
-#include "engine/core/errors.hpp"
+#include <latentsweep/errors.hpp>
 #include "host/cli/slurm/slurm.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host::slurm {
 namespace {
 
-using engine::InputError;
 
 enum class Takes { value, nothing, attached_value };  // the last is optional, as in --nice=5
 

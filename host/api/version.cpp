@@ -1,9 +1,0 @@
-#include <latentsweep/sweep.hpp>
-
-namespace latentsweep {
-
-std::string version() {
-  return LATENTSWEEP_VERSION;
-}
-
-}  // namespace latentsweep

@@ -5,27 +5,28 @@ set_target_properties(latentsweep_cancellation PROPERTIES CXX_VISIBILITY_PRESET 
 
 add_subdirectory(cuda)
 
-add_library(latentsweep_reference STATIC
-  shared/corner_runs.cpp
-  shared/problem_batches.cpp
-  reference/backend.cpp
-  reference/contrastive.cpp
-  reference/gplvm.cpp
-  reference/mixture.cpp
-  reference/mlp.cpp
-  reference/probes.cpp)
+add_library(latentsweep_reference STATIC)
+latentsweep_add_folders(latentsweep_reference drivers reference)
 target_link_libraries(latentsweep_reference PUBLIC latentsweep_cancellation)
 
-add_library(latentsweep_kernels STATIC
-  cpu/backend.cpp
-  cpu/contrastive.cpp
-  cpu/corners.cpp
-  cpu/gplvm.cpp
-  cpu/mixture.cpp
-  cpu/probes.cpp
-  cpu/threads.cpp
-  cpu/timer.cpp
-  shared/float32_card.cpp)
+add_library(latentsweep_kernels STATIC)
+latentsweep_add_folders(latentsweep_kernels cpu)
+# Highway has each of these include itself again for every instruction set.
+set_source_files_properties(cpu/contrastive.cpp cpu/gplvm.cpp cpu/mixture.cpp cpu/probes.cpp
+  cpu/timer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(latentsweep_kernels
   PUBLIC latentsweep_reference
   PRIVATE latentsweep_cuda_loader hwy::hwy TBB::tbb)
+
+# AVX-512 is compiled either way, since a cluster's nodes are often newer than the one that builds.
+set(LATENTSWEEP_INSTRUCTION_SETS "auto" CACHE STRING
+    "For the CPU kernels: all, or auto, which leaves SSE4 out where this processor has AVX2")
+if(NOT LATENTSWEEP_INSTRUCTION_SETS MATCHES "^(auto|all)$")
+  message(FATAL_ERROR
+    "LATENTSWEEP_INSTRUCTION_SETS is \"${LATENTSWEEP_INSTRUCTION_SETS}\". Use auto or all.")
+elseif(LATENTSWEEP_INSTRUCTION_SETS STREQUAL "auto" AND EXISTS /proc/cpuinfo)
+  file(STRINGS /proc/cpuinfo avx2 REGEX "^flags.* avx2" LIMIT_COUNT 1)
+  if(avx2)
+    target_compile_definitions(latentsweep_kernels PRIVATE LATENTSWEEP_WITHOUT_SSE4)
+  endif()
+endif()

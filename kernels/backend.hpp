@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "kernels/contrastive.hpp"
+#include "kernels/forward.hpp"
 #include "kernels/gplvm.hpp"
+#include "kernels/placement.hpp"
 #include "kernels/probes.hpp"
 
 namespace latentsweep::kernels {
@@ -29,7 +31,7 @@ class Timer;
 struct MixtureProblem;
 struct MixtureResult;
 
-// Networks train in float32. The GPLVM, the probes and the mixtures are float64.
+// Networks train in float32. The other kernels are float64.
 enum class Arithmetic { float32, float64 };
 
 struct DeviceInfo {
@@ -66,6 +68,11 @@ class Backend {
 
   // See mixture.hpp. A device takes the starts in groups, so its memory does not limit the batch.
   virtual std::vector<MixtureResult> mixtures(std::span<const MixtureProblem> problems) const = 0;
+
+  // In these two a row's result depends on no other row, and scratch memory does not grow with the
+  // number of rows. `y` is rows × outputs.
+  virtual void forward(const ForwardProblem& problem, std::span<double> y) const = 0;
+  virtual void place(const PlacementProblem& problem, const PlacedRows& placed) const = 0;
 
   // The most that a batch allocates on the device for each problem. `rows` counts the training rows
   // and the largest set evaluated.

@@ -54,10 +54,6 @@ struct ContrastiveProblem {
   PhiloxKey sampling_key;
 };
 
-// How far a back end may round the factors of its matrix products, to reach tensor cores. Sums,
-// weights and Adam's state stay in float32, as does everything on a device without such cores.
-enum class Precision { fp32, tf32, bf16 };
-
 struct TrainingPlan {
   Index batch = 0;  // rows a step
   double learning_rate = 0;

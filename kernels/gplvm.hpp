@@ -44,6 +44,19 @@ struct GplvmShape {
   }
 };
 
+inline std::vector<double> gplvm_parameters(std::span<const double> means,
+                                            std::span<const double> inducing,
+                                            std::span<const double> variances,
+                                            std::span<const double> lengthscales,
+                                            double kernel_variance, double noise_variance) {
+  std::vector<double> parameters;
+  for (const std::span<const double> part : {means, inducing, variances, lengthscales}) {
+    parameters.insert(parameters.end(), part.begin(), part.end());
+  }
+  parameters.insert(parameters.end(), {kernel_variance, noise_variance});
+  return parameters;
+}
+
 // The mask of missing cells, which all problems of a batch share. Neighbouring columns with the
 // same rows observed form a pattern, and share ψ0, Ψ2 and the M×M algebra.
 struct ObservedCells {

@@ -1,4 +1,7 @@
-"""Checks that includes point one way. The argument is the root of the sources."""
+"""Checks that includes point one way, and that the engine holds no wording.
+
+The argument is the root of the sources.
+"""
 
 import re
 import sys
@@ -12,14 +15,23 @@ from pathlib import Path
 LAYERS = ("kernels", "engine", "host")  # from the bottom
 BACK_ENDS = ("kernels/cpu/", "kernels/cuda/", "kernels/reference/")
 PUBLIC = "host/include/"
-# It names every study, and each of those includes the folder that it lies in.
-REGISTRY = "engine/studies.cpp"
+# A registry names every study, and each of those includes the folder that it lies in.
+REGISTRIES = ("engine/studies.cpp", "host/report/studies.cpp")
+# Eigen can be cancelled only as this header sets it up.
+EIGEN_USER = "engine/numerics/eigen.hpp"
 SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 CUDA_CONDITIONAL = re.compile(r"\s*#\s*(el)?if.*(CUDA|NVCC|EMULATED)", re.IGNORECASE)
 CUDA_HEADER = re.compile(r"(cuda|cublas|cusolver|cooperative_groups|(thrust|cub)/)")
 STANDARD_HEADER = re.compile(r"[a-z_]+")
+FLAG = re.compile(r"--[A-Za-z]")
+# Comments, numbers and characters are matched too, so that a quote in one starts no string.
+TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|\b\d[\w']*|'(?:\\.|[^'\\])+'"""
+    r"""|(?P<string>R"(?P<fence>\w*)\(.*?\)(?P=fence)"|"(?:\\.|[^"\\])*")""",
+    re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -33,16 +45,30 @@ class Include:
         return f"{self.source}:{self.line}: {self.spelt}"
 
 
-def directives(root: Path) -> Iterator[tuple[str, int, str]]:
-    """The file, line and text of each preprocessor directive, with its continuations."""
+def sources(root: Path) -> Iterator[tuple[str, str]]:
+    """The name and text of each."""
     for layer in LAYERS:
         for path in sorted((root / layer).rglob("*")):
-            if path.suffix not in SUFFIXES:
-                continue
-            text = path.read_text(encoding="utf-8")
-            for found in re.finditer(r"^[ \t]*#(?:.*\\\n)*.*", text, re.MULTILINE):
-                line = text.count("\n", 0, found.start()) + 1
-                yield path.relative_to(root).as_posix(), line, found[0].replace("\\\n", "")
+            if path.suffix in SUFFIXES:
+                yield path.relative_to(root).as_posix(), path.read_text(encoding="utf-8")
+
+
+def line_of(found: re.Match[str]) -> int:
+    return found.string.count("\n", 0, found.start()) + 1
+
+
+def directives(root: Path) -> Iterator[tuple[str, int, str]]:
+    """The file, line and text of each preprocessor directive, with its continuations."""
+    for source, text in sources(root):
+        for found in re.finditer(r"^[ \t]*#(?:.*\\\n)*.*", text, re.MULTILINE):
+            yield source, line_of(found), found[0].replace("\\\n", "")
+
+
+def flag_names(root: Path) -> Iterator[str]:
+    for source, text in sources(root):
+        for token in TOKEN.finditer(text) if source.startswith("engine/") else ():
+            if FLAG.search(token["string"] or ""):
+                yield f"{source}:{line_of(token)}: the engine names no flag; the host words it"
 
 
 def resolve(root: Path, source: str, spelt: str) -> str | None:
@@ -61,6 +87,10 @@ def broken_rule(include: Include) -> str | None:
     if target is None:
         if CUDA_HEADER.match(include.spelt) and not source.startswith("kernels/cuda/"):
             return "only kernels/cuda includes CUDA's headers"
+        if include.spelt.startswith("fmt/") and not source.startswith("host/"):
+            return "only the host includes fmt, since only it makes sentences"
+        if include.spelt.startswith("Eigen/") and source != EIGEN_USER:
+            return f"Eigen is included through {EIGEN_USER}"
         return None
     if target.split("/")[0] not in LAYERS[: LAYERS.index(source.split("/")[0]) + 1]:
         return "includes point from host to engine to kernels, and nowhere else"
@@ -73,7 +103,7 @@ def find_cycle(includes: list[Include]) -> list[Include]:
     """One include for each step of a cycle between folders, if there is any."""
     uses: dict[Path, dict[Path, Include]] = defaultdict(dict)
     for include in includes:
-        if include.target and include.source != REGISTRY:
+        if include.target and include.source not in REGISTRIES:
             user, used = Path(include.source).parent, Path(include.target).parent
             if user != used:
                 uses[user].setdefault(used, include)
@@ -85,7 +115,7 @@ def find_cycle(includes: list[Include]) -> list[Include]:
 
 
 def faults(root: Path) -> list[str]:
-    found, sound = [], []
+    found, sound = list(flag_names(root)), []
     for source, line, text in directives(root):
         if CUDA_CONDITIONAL.match(text) and not source.startswith("kernels/cuda/"):
             found.append(f"{source}:{line}: only kernels/cuda has conditional code for CUDA")

@@ -13,9 +13,8 @@
 #include "engine/noise/start.hpp"
 #include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/neighbours.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
-#include "engine/numerics/partitions.hpp"
 #include "engine/numerics/statistics.hpp"
 
 namespace latentsweep::engine {

@@ -1,14 +1,11 @@
 #include "engine/noise/frozen_model.hpp"
 
-#include <Eigen/Cholesky>
-
 #include <algorithm>
 #include <cmath>
 #include <string>
 #include <utility>
 
-#include "engine/noise/array_view.hpp"
-#include "engine/numerics/cancellable.hpp"
+#include "engine/numerics/eigen.hpp"
 #include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/parallel.hpp"
@@ -19,6 +16,10 @@ namespace {
 
 using Eigen::MatrixXd;
 using kernels::triangle;
+
+Eigen::Map<const Eigen::ArrayXd> view(std::span<const double> values) {
+  return {values.data(), std::ssize(values)};
+}
 
 // Fills in q(U), unless a Cholesky factorisation fails. `projected` is YᵀΨ1.
 bool infer_inducing_values(FrozenGplvm& model, std::span<const double> psi2,
@@ -73,18 +74,15 @@ FrozenGplvm frozen_model(kernels::PsiStatistics psi, const kernels::GplvmShape& 
       cells.first_column,
       Matrix(shape.columns, shape.inducing),
       Matrix(cells.patterns(), triangle(shape.inducing))};
-  Matrix projected = transposed_product({shape.rows, shape.columns, {fit.y.begin(), fit.y.end()}},
-                                        {shape.rows, shape.inducing, std::move(psi.psi1)});
-  const double operations =
-      (8.0 * psi.psi2.size() + 2.0 * projected.values.size()) * shape.inducing;
-  return abandonable(operations, [model = std::move(model), psi2 = std::move(psi.psi2),
-                                  projected = std::move(projected), jitter = fit.jitter]() mutable {
-    // A fit can end where its own factorisation only just succeeds, and this one rounds otherwise.
-    while (!infer_inducing_values(model, psi2, projected, jitter) && std::isfinite(jitter)) {
-      jitter = std::max(2 * jitter, 1e-12);
-    }
-    return std::move(model);
-  });
+  const Matrix projected =
+      transposed_product({shape.rows, shape.columns, {fit.y.begin(), fit.y.end()}},
+                         {shape.rows, shape.inducing, std::move(psi.psi1)});
+  // A fit can end where its own factorisation only just succeeds, and this one rounds otherwise.
+  double jitter = fit.jitter;
+  while (!infer_inducing_values(model, psi.psi2, projected, jitter) && std::isfinite(jitter)) {
+    jitter = std::max(2 * jitter, 1e-12);
+  }
+  return model;
 }
 
 constexpr Index kAny = 0;

@@ -10,7 +10,7 @@
 #include "engine/core/trial_sample.hpp"
 #include "engine/noise/cluster_scores.hpp"
 #include "engine/noise/noise_trial.hpp"
-#include "engine/numerics/assignment.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/statistics.hpp"
 
 namespace latentsweep::engine {

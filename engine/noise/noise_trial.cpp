@@ -16,6 +16,7 @@
 #include "engine/noise/start.hpp"
 #include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/parallel.hpp"
+#include "kernels/devices.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -221,7 +222,15 @@ CellTable place_table(const Options& options, const Arrays& kept, Table table) {
   require_kept(scale.size() == 1 && scale[0] > 0, "fit_scale");
   Matrix rows = replay_preprocessing(std::move(table), options, kept);
   divide(rows, scale[0]);
-  const Latents placed = place_rows(model, rows);
+  require_kept(rows.columns == model.weights.rows, "gplvm_weights");
+  const auto huge = std::ranges::find_if(
+      rows.values, [](double cell) { return std::abs(cell) > kLargestPlacedCell; });
+  if (huge != rows.values.end()) {
+    throw InputError(fmt::format("New row {} has a cell of {:.3g} times the training data's scale.",
+                                 (huge - rows.values.begin()) / rows.columns + 1, *huge),
+                     "Give the new rows in the units of the training data.");
+  }
+  const Latents placed = place_rows(model, rows, *kernels::open_cpu());
   CellTable result;
   append_columns(result, "latent", placed.means, model.lengthscales);
   append_columns(result, "variance", placed.variances, model.lengthscales);

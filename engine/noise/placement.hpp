@@ -1,19 +1,18 @@
 // Places new rows in a fitted GPLVM; docs/noise-placement.md has the derivation.
 #pragma once
 
-#include <span>
-
 #include "engine/noise/frozen_model.hpp"
 
 namespace latentsweep::engine {
 
-// `rows` has the units and the column order of the fit's y, with NaN in missing cells. A row's
-// result depends on no other row, and one with no cell gets the prior. Throws InputError.
-Latents place_rows(const FrozenGplvm& model, const Matrix& rows);
+// Beyond this many times the training data's scale, the squares of a row's gradient overflow.
+inline constexpr double kLargestPlacedCell = 1e100;
 
-// What placing a row maximises. `latent` holds Q means and then Q variances, as does `gradient`,
-// which is overwritten.
-double row_bound(const FrozenGplvm& model, std::span<const double> row,
-                 std::span<const double> latent, std::span<double> gradient);
+// `rows` has the units and the columns of the fit's y, with NaN in missing cells and none beyond
+// that limit. A row's result depends on no other row, and one with no cell gets the prior.
+Latents place_rows(const FrozenGplvm& model, const Matrix& rows, const kernels::Backend& backend);
+
+// The same rows and model, as the kernels take them.
+kernels::PlacementProblem placement_problem(const FrozenGplvm& model, const Matrix& rows);
 
 }  // namespace latentsweep::engine

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/numerics/kmeans.hpp"
+#include "engine/numerics/clustering.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
-constexpr double kLatentVariance = 0.1;
-constexpr double kNoiseVariance = 0.1;
+constexpr double kStartingVariance = 0.1;
+constexpr double kStartingNoise = 0.1;
 constexpr double kLeastSeparation = 1e-3;
 
 // Distinct rows can share their leading scores, and so can their centres. Each nudge is larger than
@@ -45,16 +45,9 @@ std::vector<double> starting_parameters(const Matrix& y, const kernels::GplvmSha
   for (Index n = 0; n < shape.rows; ++n) std::ranges::copy(scores.row(n), means.row(n).begin());
   Matrix inducing = kmeans(means, shape.inducing, random).centres;
   separate(inducing, random);
-
-  std::vector<double> parameters(shape.parameter_count());
-  const auto at = [&](Index offset) { return parameters.begin() + offset; };
-  std::ranges::copy(means.values, at(kernels::GplvmShape::mu_offset()));
-  std::ranges::copy(inducing.values, at(shape.z_offset()));
-  std::fill_n(at(shape.s_offset()), shape.rows * shape.latents, kLatentVariance);
-  std::fill_n(at(shape.lengthscale_offset()), shape.latents, std::sqrt(shape.latents));
-  parameters[shape.kernel_variance_offset()] = 1;
-  parameters[shape.noise_variance_offset()] = kNoiseVariance;
-  return parameters;
+  return kernels::gplvm_parameters(
+      means.values, inducing.values, std::vector(means.values.size(), kStartingVariance),
+      std::vector(shape.latents, std::sqrt(shape.latents)), 1, kStartingNoise);
 }
 
 }  // namespace latentsweep::engine

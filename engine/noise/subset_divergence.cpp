@@ -11,7 +11,7 @@
 #include "engine/noise/missing_cells.hpp"
 #include "engine/noise/placement.hpp"
 #include "engine/noise/start.hpp"
-#include "engine/numerics/assignment.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "kernels/shared/cancellation.hpp"
 
@@ -64,7 +64,8 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
       if (fits[other].status == TrialStatus::failed) return {};
       Matrix rows = select_rows(y, subset_rows(plan, y.rows, kFits * first + own));
       subtract_from_rows(rows, subsets[other].centre);
-      return matched_divergence(fitted, place_rows(frozen[other], rows)) * y.rows / shape.rows;
+      return matched_divergence(fitted, place_rows(frozen[other], rows, backend)) * y.rows /
+             shape.rows;
     };
     simulations[own / kFits] = {divergence(own + 1), divergence(own + 2)};
   }

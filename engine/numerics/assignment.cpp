@@ -1,8 +1,6 @@
-#include "engine/numerics/assignment.hpp"
+#include "engine/numerics/metrics.hpp"
 
 #include <limits>
-
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,14 +1,11 @@
-#include "engine/numerics/classifiers.hpp"
+#include "engine/numerics/metrics.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "engine/numerics/minimise.hpp"
-#include "engine/numerics/neighbours.hpp"
-#include "engine/numerics/random.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/minimise.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -29,7 +26,7 @@ template <class Loss>
 Matrix fit_linear(const Matrix& x, Index count, bool penalise_intercept, Loss loss) {
   const Index width = x.columns + 1;
   std::vector<double> scores(count);
-  const Objective objective = [&](std::span<const double> weights, std::span<double> gradient) {
+  const auto objective = [&](std::span<const double> weights, std::span<double> gradient) {
     std::ranges::copy(weights, gradient.begin());
     for (Index k = 0; k < count && !penalise_intercept; ++k) gradient[k * width + x.columns] = 0;
     double value = dot(gradient, gradient) / 2;
@@ -50,7 +47,8 @@ Matrix fit_linear(const Matrix& x, Index count, bool penalise_intercept, Loss lo
     for (double& entry : gradient) entry /= x.rows;
     return value / x.rows;
   };
-  return {count, width, minimise(objective, count * width, kGradientTolerance, kIterationLimit)};
+  return {count, width,
+          kernels::minimise(objective, count * width, kGradientTolerance, kIterationLimit)};
 }
 
 // Two classes take one score, which is positive for the second.
@@ -130,9 +128,7 @@ std::vector<Index> rows_to_vote_on(const std::vector<Index>& held_out, const Mat
   constexpr Index kFewestVotes = 1000;
   const Index most = std::max(kFewestVotes, kMostPairs / training.rows);
   if (training.columns <= kMostPrunedDimensions || std::ssize(held_out) <= most) return held_out;
-  std::vector<Index> rows = RandomStream({}, Purpose::votes).permutation(std::ssize(held_out));
-  rows.resize(most);
-  return rows;
+  return random_rows(std::ssize(held_out), most, {{}, Purpose::votes});
 }
 
 }  // namespace
@@ -151,8 +147,7 @@ ClassifierErrors classifier_errors(Matrix training, std::span<const std::int32_t
     examples.classes.push_back(std::ranges::lower_bound(present, label) - present.begin());
   }
 
-  std::vector<Index> all(held_out.rows);
-  std::iota(all.begin(), all.end(), 0);
+  const std::vector<Index> all = indices_below(held_out.rows);
   const auto error = [&](const std::vector<Index>& predictions, const std::vector<Index>& rows) {
     double wrong = 0;
     for (std::size_t i = 0; i < rows.size(); ++i) {

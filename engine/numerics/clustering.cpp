@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <numeric>
 #include <utility>
 
-#include "engine/numerics/kmeans.hpp"
 #include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {
@@ -23,7 +20,6 @@ constexpr double kRidgeShare = 0.002;
 constexpr double kNegligibleVariance = 1e-4;
 // One with less than this share adds under 0.05 nats a row, so BIC should not pay for it.
 constexpr double kUncountedVariance = 0.1;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Problem {
   Matrix x;
@@ -47,25 +43,18 @@ Problem pose(const Matrix& points, Clusterer clusterer, double least_variance) {
 // Every row, in order, where there are few enough.
 std::vector<Index> sample_rows(Index rows, Index count, const RandomStream& random) {
   const Index size = std::max(kSampledRows, kSampledRowsForEachCluster * count);
-  std::vector<Index> sample(rows);
-  std::iota(sample.begin(), sample.end(), 0);
-  if (rows <= size) return sample;
-  sample = random.branch(kStarts).permutation(rows);
-  sample.resize(size);
-  return sample;
+  return rows <= size ? indices_below(rows) : random_rows(rows, size, random.branch(kStarts));
 }
 
 Problem on_rows(const Problem& problem, std::span<const Index> rows) {
   return {select_rows(problem.x, rows), problem.clusterer, problem.ridge, problem.count};
 }
 
-std::vector<std::int32_t> mixture_starts(std::span<const Clustering> seeds) {
-  std::vector<std::int32_t> starts;
-  starts.reserve(seeds.size() * seeds[0].clusters.size());
+void set_starts(Problem& problem, std::span<const Clustering> seeds) {
+  problem.starts.clear();
   for (const Clustering& seed : seeds) {
-    starts.insert(starts.end(), seed.clusters.begin(), seed.clusters.end());
+    problem.starts.insert(problem.starts.end(), seed.clusters.begin(), seed.clusters.end());
   }
-  return starts;
 }
 
 kernels::MixtureProblem as_mixture(const Problem& problem) {
@@ -108,7 +97,7 @@ void begin(Problem& problem, std::vector<Clustering> seeds, Partition& partition
   if (problem.clusterer == Clusterer::kmeans) {
     partition = best_kmeans(problem.x, std::move(seeds));
   } else {
-    problem.starts = mixture_starts(seeds);
+    set_starts(problem, seeds);
   }
 }
 
@@ -161,11 +150,10 @@ Index choose_cluster_count(const Matrix& points, Clusterer clusterer, const Rand
                             sample_rows(points.rows, kMostChosenClusters, random));
   const Index most = std::min(kMostChosenClusters, points.rows / 2);
   Index chosen = 2;
-  double lowest = kInfinity;
+  double lowest = HUGE_VAL;
   for (Index count = 2; count <= std::min(most, chosen + kFruitlessCounts); ++count) {
     problem.count = count;
-    problem.starts =
-        mixture_starts(seed_many(problem.x, count, kStartsForEachCount, random.branch(count)));
+    set_starts(problem, seed_many(problem.x, count, kStartsForEachCount, random.branch(count)));
     const kernels::MixtureProblem mixture = as_mixture(problem);
     const kernels::MixtureResult fit = backend.mixtures({&mixture, 1})[0];
     const double criterion = bic(mixture.shape, fit.log_likelihoods[fit.best]);

@@ -1,12 +1,9 @@
-#include "engine/numerics/fastica.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -28,17 +25,12 @@ Matrix nearest_rotation(const Matrix& a) {
 Matrix fixed_point_step(const Matrix& white, const Matrix& rotation) {
   Matrix g = product(white, rotation);
   std::vector<double> slopes(g.columns);
-  for (Index i = 0; i < g.rows; ++i) {
-    kernels::stop_if_cancelled_every(1024, i);
-    for (Index j = 0; j < g.columns; ++j) {
-      g(i, j) = 1 - 2 / (1 + std::exp(2 * g(i, j)));  // several times faster than std::tanh
-      slopes[j] += 1 - g(i, j) * g(i, j);
-    }
-  }
+  for_each_cell(g, [&](Index i, Index j) {
+    g(i, j) = 1 - 2 / (1 + std::exp(2 * g(i, j)));  // several times faster than std::tanh
+    slopes[j] += 1 - g(i, j) * g(i, j);
+  });
   Matrix next = transposed_product(white, g);
-  for (Index i = 0; i < next.rows; ++i) {
-    for (Index j = 0; j < next.columns; ++j) next(i, j) -= slopes[j] * rotation(i, j);
-  }
+  for_each_cell(next, [&](Index i, Index j) { next(i, j) -= slopes[j] * rotation(i, j); });
   return next;
 }
 

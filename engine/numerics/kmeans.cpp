@@ -1,33 +1,24 @@
-#include "engine/numerics/kmeans.hpp"
+#include "engine/numerics/clustering.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "engine/numerics/parallel.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kLloydIterations = 30;
 constexpr Index kMostTabulatedRows = 1024;  // 8 MB of distances
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // `columns` holds the points transposed, so that the loop over them vectorises.
 void measure(const Matrix& columns, std::span<const double> centre, std::vector<double>& squares) {
   kernels::stop_if_cancelled();
   squares.assign(columns.columns, 0);
-  for (Index j = 0; j < columns.rows; ++j) {
-    const double* values = columns.row(j).data();
-    const double coordinate = centre[j];
-    for (Index i = 0; i < columns.columns; ++i) {
-      squares[i] += (values[i] - coordinate) * (values[i] - coordinate);
-    }
-  }
+  for (Index j = 0; j < columns.rows; ++j) add_squared_gaps(columns.row(j), centre[j], squares);
 }
 
 // Moves to `cluster` the rows that are nearer to it than to any before.
@@ -51,10 +42,9 @@ void move_centres(const Matrix& points, Clustering& clustering) {
     ++sizes[clustering.clusters[i]];
     for (Index j = 0; j < points.columns; ++j) sums(clustering.clusters[i], j) += points(i, j);
   }
-  for (Index k = 0; k < sums.rows; ++k) {
-    if (sizes[k] == 0) continue;
-    for (Index j = 0; j < sums.columns; ++j) clustering.centres(k, j) = sums(k, j) / sizes[k];
-  }
+  for_each_cell(sums, [&](Index k, Index j) {
+    if (sizes[k] > 0) clustering.centres(k, j) = sums(k, j) / sizes[k];
+  });
 }
 
 // Σ min(a, b). Several partial sums, since one would wait for each addition.
@@ -84,7 +74,7 @@ class Seeder {
   Clustering seed(RandomStream& random) const {
     const Index rows = points_.rows;
     Clustering seeds{Matrix(count_, points_.columns), std::vector<std::int32_t>(rows)};
-    std::vector<double> nearest(rows, kInfinity);
+    std::vector<double> nearest(rows, HUGE_VAL);
     std::vector<double> cumulative(rows);
     std::vector<double> room;
     std::vector<double> best_room;
@@ -96,7 +86,7 @@ class Seeder {
     };
 
     for (std::int32_t k = 0; k < count_; ++k) {
-      double least = kInfinity;
+      double least = HUGE_VAL;
       std::span<const double> best_squares;
       for (Index draw = 0; draw < (k == 0 ? 1 : draws_); ++draw) {
         const Index candidate = draw_row();
@@ -155,7 +145,7 @@ Clustering lloyd(const Matrix& points, Clustering start, Index passes) {
   for (Index pass = 0; pass < passes && clustering.clusters != before; ++pass) {
     before = clustering.clusters;
     move_centres(points, clustering);
-    nearest.assign(points.rows, kInfinity);
+    nearest.assign(points.rows, HUGE_VAL);
     for (std::int32_t k = 0; k < clustering.centres.rows; ++k) {
       measure(columns, clustering.centres.row(k), squares);
       claim(k, squares, nearest, clustering.clusters);

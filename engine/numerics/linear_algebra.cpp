@@ -1,79 +1,35 @@
 #include "engine/numerics/linear_algebra.hpp"
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
-#include <Eigen/Eigenvalues>
-#include <Eigen/QR>
-
 #include <algorithm>
-#include <numeric>
 
-#include "engine/numerics/cancellable.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "engine/numerics/eigen.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kLongSide = 256;  // above this a full eigendecomposition is worth avoiding
+constexpr Index kPieceOperations = Index{1} << 28;  // about a tenth of a second
 constexpr Index kOversampling = 10;
 constexpr int kSubspaceIterations = 6;
 
 // Eigen stores by columns, so it sees each of our matrices transposed.
-Eigen::Map<const Eigen::MatrixXd> flipped(const Matrix& x) {
-  return {x.values.data(), x.columns, x.rows};
+template <class Ours>
+auto rows_of(Ours& x, Index first, Index count) {
+  using Theirs = std::conditional_t<std::is_const_v<Ours>, const Eigen::MatrixXd, Eigen::MatrixXd>;
+  return Eigen::Map<Theirs>(x.values.data() + first * x.columns, x.columns, count);
 }
 
-Eigen::Map<Eigen::MatrixXd> flipped(Matrix& x) {
-  return {x.values.data(), x.columns, x.rows};
+auto flipped(auto& x) {
+  return rows_of(x, 0, x.rows);
 }
 
-Eigen::Map<const Eigen::MatrixXd> rows_of(const Matrix& x, Index first, Index count) {
-  return {x.values.data() + first * x.columns, x.columns, count};
-}
-
-Eigen::Map<Eigen::MatrixXd> rows_of(Matrix& x, Index first, Index count) {
-  return {x.values.data() + first * x.columns, x.columns, count};
-}
-
-// Calls body(first, count) for runs of rows, each of which takes `operations`. Work that is brief
-// anyway stays in one piece.
+// Calls body(first, count) for runs of rows, each of which takes `operations`. Results depend on
+// these cuts in their last bits.
 template <class Body>
 void in_pieces(Index rows, Index operations, const Body& body) {
   constexpr Index kLeastRows = 32;  // with fewer, Eigen would mostly be copying the other factor
-  const Index piece = std::max(kLeastRows, kBriefOperations / std::max<Index>(operations, 1));
-  for (Index first = 0; first < rows; first += piece) {
-    kernels::stop_if_cancelled();
-    body(first, std::min(piece, rows - first));
-  }
-}
-
-Matrix householder_basis(const Matrix& a) {
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(Eigen::MatrixXd(flipped(a).transpose()));
-  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(a.rows, a.columns);
-  q.applyOnTheLeft(qr.householderQ());
-  Matrix result(a.rows, a.columns);
-  for (Index j = 0; j < a.columns; ++j) {
-    const double sign = qr.matrixQR()(j, j) < 0 ? -1 : 1;
-    for (Index i = 0; i < a.rows; ++i) result(i, j) = sign * q(i, j);
-  }
-  return result;
-}
-
-Spectrum solve_spectrum(const Matrix& a) {
-  const Index size = a.rows;
-  Spectrum spectrum{std::vector<double>(size), Matrix(size, size)};
-  if (size == 0) return spectrum;
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(flipped(a));
-  for (Index j = 0; j < size; ++j) {
-    const Index source = size - 1 - j;
-    spectrum.values[j] = solver.eigenvalues()[source];
-    // The largest entry is made positive, so that the data's units cannot flip an axis.
-    const double* vector = &solver.eigenvectors().coeffRef(0, source);
-    const auto [low, high] = std::minmax_element(vector, vector + size);
-    const double sign = -*low > *high ? -1 : 1;
-    for (Index i = 0; i < size; ++i) spectrum.vectors(i, j) = sign * vector[i];
-  }
-  return spectrum;
+  const Index piece = std::max(kLeastRows, kPieceOperations / std::max<Index>(operations, 1));
+  for (Index first = 0; first < rows; first += piece) body(first, std::min(piece, rows - first));
 }
 
 Spectrum leading(Spectrum spectrum, Index count, double tolerance) {
@@ -81,9 +37,7 @@ Spectrum leading(Spectrum spectrum, Index count, double tolerance) {
   Index kept = 0;
   while (kept < std::min(count, std::ssize(values)) && values[kept] > tolerance * values[0]) ++kept;
   values.resize(kept);
-  std::vector<Index> columns(kept);
-  std::iota(columns.begin(), columns.end(), 0);
-  spectrum.vectors = select_columns(spectrum.vectors, columns);
+  spectrum.vectors = select_columns(spectrum.vectors, indices_below(kept));
   return spectrum;
 }
 
@@ -116,7 +70,13 @@ Matrix transposed_product(const Matrix& a, const Matrix& b) {
 }
 
 Matrix orthonormalised(const Matrix& a) {
-  return abandonable(8.0 * a.values.size() * a.columns, [a] { return householder_basis(a); });
+  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(Eigen::MatrixXd(flipped(a).transpose()));
+  Eigen::MatrixXd q = Eigen::MatrixXd::Identity(a.rows, a.columns);
+  q.applyOnTheLeft(qr.householderQ());
+  Matrix result(a.rows, a.columns);
+  for_each_cell(
+      a, [&](Index i, Index j) { result(i, j) = qr.matrixQR()(j, j) < 0 ? -q(i, j) : q(i, j); });
+  return result;
 }
 
 // Through the normal equations, which spares compiling another of Eigen's solvers.
@@ -128,7 +88,20 @@ Matrix inverse(const Matrix& a) {
 }
 
 Spectrum symmetric_spectrum(const Matrix& a) {
-  return abandonable(10.0 * a.values.size() * a.rows, [a] { return solve_spectrum(a); });
+  const Index size = a.rows;
+  Spectrum spectrum{std::vector<double>(size), Matrix(size, size)};
+  if (size == 0) return spectrum;
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(flipped(a));
+  for (Index j = 0; j < size; ++j) {
+    const Index source = size - 1 - j;
+    spectrum.values[j] = solver.eigenvalues()[source];
+    // The largest entry is made positive, so that the data's units cannot flip an axis.
+    const double* vector = &solver.eigenvectors().coeffRef(0, source);
+    const auto [low, high] = std::minmax_element(vector, vector + size);
+    const double sign = -*low > *high ? -1 : 1;
+    for (Index i = 0; i < size; ++i) spectrum.vectors(i, j) = sign * vector[i];
+  }
+  return spectrum;
 }
 
 // No eigenvalue exceeds the largest absolute sum of a row, and Cholesky's factorisation succeeds
@@ -138,9 +111,7 @@ bool has_full_rank(const Matrix& x, double tolerance) {
   Matrix squares = transposed_product(x, x);
   const double largest = flipped(squares).cwiseAbs().colwise().sum().maxCoeff();
   for (Index j = 0; j < x.columns; ++j) squares(j, j) -= tolerance * largest;
-  return abandonable(0.2 * squares.values.size() * squares.rows, [squares] {
-    return Eigen::LLT<Eigen::MatrixXd>(flipped(squares)).info() == Eigen::Success;
-  });
+  return Eigen::LLT<Eigen::MatrixXd>(flipped(squares)).info() == Eigen::Success;
 }
 
 Spectrum principal_axes(const Matrix& x, Index count, double tolerance) {

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/numerics/cancellable.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep::engine {
 
@@ -15,49 +14,59 @@ Matrix normal_matrix(Index rows, Index columns, RandomStream& random) {
   return x;
 }
 
+std::vector<Index> indices_below(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+std::vector<Index> random_rows(Index rows, Index most, RandomStream random) {
+  std::vector<Index> chosen = random.permutation(rows);
+  chosen.resize(std::min(rows, most));
+  return chosen;
+}
+
 Matrix transposed(const Matrix& x) {
   Matrix flipped(x.columns, x.rows);
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < x.columns; ++j) flipped(j, i) = x(i, j);
-  }
+  for_each_cell(x, [&](Index i, Index j) { flipped(j, i) = x(i, j); });
   return flipped;
 }
 
 Matrix select_rows(const Matrix& x, std::span<const Index> rows) {
   Matrix chosen(std::ssize(rows), x.columns);
-  for (Index i = 0; i < chosen.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    std::ranges::copy(x.row(rows[i]), chosen.row(i).begin());
-  }
+  for_each_cell(chosen, [&](Index i, Index j) { chosen(i, j) = x(rows[i], j); });
   return chosen;
 }
 
 Matrix select_columns(const Matrix& x, std::span<const Index> columns) {
   Matrix chosen(x.rows, std::ssize(columns));
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < chosen.columns; ++j) chosen(i, j) = x(i, columns[j]);
-  }
+  for_each_cell(chosen, [&](Index i, Index j) { chosen(i, j) = x(i, columns[j]); });
   return chosen;
 }
 
-Index count_distinct_rows(const Matrix& x) {
-  std::vector<Index> order(x.rows);
-  std::iota(order.begin(), order.end(), 0);
-  cancellable_sort(order, [&](Index a, Index b) {
+std::vector<Index> first_copies(const Matrix& x, Index copies) {
+  Index comparisons = 0;
+  const auto before = [&](Index a, Index b) {
+    kernels::stop_if_cancelled_every(4096, ++comparisons);
     return std::ranges::lexicographical_compare(x.row(a), x.row(b));
-  });
-  const auto same = [&](Index a, Index b) { return std::ranges::equal(x.row(a), x.row(b)); };
-  return std::unique(order.begin(), order.end(), same) - order.begin();
+  };
+  std::vector<Index> order = indices_below(x.rows);
+  std::ranges::stable_sort(order, before);
+  std::vector<Index> kept;
+  for (Index i = 0; i < x.rows; ++i) {
+    if (i < copies || before(order[i - copies], order[i])) kept.push_back(order[i]);
+  }
+  kernels::cancellable_sort(kept, std::less());
+  return kept;
+}
+
+Index count_distinct_rows(const Matrix& x) {
+  return std::ssize(first_copies(x, 1));
 }
 
 std::vector<double> column_means(const Matrix& x) {
   std::vector<double> means(x.columns);
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < x.columns; ++j) means[j] += x(i, j) - x(0, j);
-  }
+  for_each_cell(x, [&](Index i, Index j) { means[j] += x(i, j) - x(0, j); });
   for (Index j = 0; j < x.columns; ++j) means[j] = x(0, j) + means[j] / x.rows;
   return means;
 }
@@ -65,12 +74,8 @@ std::vector<double> column_means(const Matrix& x) {
 std::vector<double> column_variances(const Matrix& x) {
   const std::vector<double> means = column_means(x);
   std::vector<double> variances(x.columns);
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < x.columns; ++j) {
-      variances[j] += (x(i, j) - means[j]) * (x(i, j) - means[j]);
-    }
-  }
+  for_each_cell(
+      x, [&](Index i, Index j) { variances[j] += (x(i, j) - means[j]) * (x(i, j) - means[j]); });
   for (double& variance : variances) variance /= x.rows;
   return variances;
 }
@@ -81,17 +86,11 @@ double overall_scale(const Matrix& x) {
 }
 
 void subtract_from_rows(Matrix& x, std::span<const double> offsets) {
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < x.columns; ++j) x(i, j) -= offsets[j];
-  }
+  for_each_cell(x, [&](Index i, Index j) { x(i, j) -= offsets[j]; });
 }
 
 void multiply_columns(Matrix& x, std::span<const double> factors) {
-  for (Index i = 0; i < x.rows; ++i) {
-    kernels::stop_if_cancelled_every(256, i);
-    for (Index j = 0; j < x.columns; ++j) x(i, j) *= factors[j];
-  }
+  for_each_cell(x, [&](Index i, Index j) { x(i, j) *= factors[j]; });
 }
 
 std::vector<double> inverse_deviations(std::vector<double> variances) {
@@ -136,6 +135,11 @@ double squared_distance(std::span<const double> a, std::span<const double> b) {
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
   return sum;
+}
+
+void add_squared_gaps(std::span<const double> values, double from, std::span<double> squares) {
+  for (std::size_t i = 0; i < values.size(); ++i)
+    squares[i] += (values[i] - from) * (values[i] - from);
 }
 
 }  // namespace latentsweep::engine

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/numerics/random.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 
@@ -28,11 +29,26 @@ struct Matrix {
   }
 };
 
+// Calls body(i, j) row by row, and can be cancelled.
+template <class Body>
+void for_each_cell(const Matrix& x, const Body& body) {
+  for (Index i = 0; i < x.rows; ++i) {
+    kernels::stop_if_cancelled_every(256, i);
+    for (Index j = 0; j < x.columns; ++j) body(i, j);
+  }
+}
+
 Matrix normal_matrix(Index rows, Index columns, RandomStream& random);
+
+std::vector<Index> indices_below(Index count);
+// Up to `most` distinct ones, in random order.
+std::vector<Index> random_rows(Index rows, Index most, RandomStream random);
 
 Matrix transposed(const Matrix& x);
 Matrix select_rows(const Matrix& x, std::span<const Index> rows);
 Matrix select_columns(const Matrix& x, std::span<const Index> columns);
+// The rows, without those that already have so many copies before them.
+std::vector<Index> first_copies(const Matrix& x, Index copies);
 Index count_distinct_rows(const Matrix& x);
 
 // A constant column's mean is exact, and so its variance is exactly 0. Variances divide by N.
@@ -57,5 +73,6 @@ double quantile(std::span<double> values, double share);
 
 double dot(std::span<const double> a, std::span<const double> b);
 double squared_distance(std::span<const double> a, std::span<const double> b);
+void add_squared_gaps(std::span<const double> values, double from, std::span<double> squares);
 
 }  // namespace latentsweep::engine

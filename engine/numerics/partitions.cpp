@@ -1,9 +1,7 @@
-#include "engine/numerics/partitions.hpp"
+#include "engine/numerics/metrics.hpp"
 
 #include <algorithm>
 #include <cmath>
-
-#include "engine/numerics/assignment.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -1,14 +1,12 @@
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
-#include "engine/numerics/assignment.hpp"
-#include "engine/numerics/cancellable.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -30,7 +28,7 @@ Variable sort_variable(std::span<const double> values, RandomStream& jitter) {
   const Matrix z = z_scored(Matrix(size, 1, {values.begin(), values.end()}));
   std::vector<std::pair<double, Index>> entries(size);
   for (Index row = 0; row < size; ++row) entries[row] = {z.values[row], row};
-  cancellable_sort(entries, std::less());
+  kernels::cancellable_sort(entries, std::less());
 
   Variable variable{entries.front().first == entries.back().first,
                     {},
@@ -45,7 +43,8 @@ Variable sort_variable(std::span<const double> values, RandomStream& jitter) {
   }
   // Every value is jittered, as on a lattice distances tie even where values do not.
   for (auto& entry : entries) entry.first += kJitter * jitter.uniform(-1, 1);
-  if (!std::is_sorted(entries.begin(), entries.end())) cancellable_sort(entries, std::less());
+  if (!std::is_sorted(entries.begin(), entries.end()))
+    kernels::cancellable_sort(entries, std::less());
   for (const auto& [value, row] : entries) {
     variable.positions[row] = std::ssize(variable.rows);
     variable.sorted.push_back(value);
@@ -146,9 +145,7 @@ std::vector<Variable> sort_columns(const Matrix& x, RandomStream& jitter) {
 
 Matrix z_scored_ranks(std::span<const Variable> variables) {
   Matrix ranks(std::ssize(variables[0].sorted), std::ssize(variables));
-  for (Index j = 0; j < ranks.columns; ++j) {
-    for (Index i = 0; i < ranks.rows; ++i) ranks(i, j) = variables[j].mean_ranks[i];
-  }
+  for_each_cell(ranks, [&](Index i, Index j) { ranks(i, j) = variables[j].mean_ranks[i]; });
   return z_scored(std::move(ranks));
 }
 
@@ -177,11 +174,9 @@ Recovery score_recovery(const Matrix& components, const Matrix& sources, RandomS
   const std::vector<Variable> truth = sort_columns(sources, jitter);
 
   Matrix dependence(components.columns, sources.columns);
-  for (Index i = 0; i < dependence.rows; ++i) {
-    for (Index j = 0; j < dependence.columns; ++j) {
-      dependence(i, j) = binned_dependence(learnt[i], truth[j]);
-    }
-  }
+  for_each_cell(dependence, [&](Index i, Index j) {
+    dependence(i, j) = binned_dependence(learnt[i], truth[j]);
+  });
   const bool spare_components = components.columns > sources.columns;
   const std::vector<Index> partner =
       best_assignment(spare_components ? transposed(dependence) : dependence);

@@ -11,7 +11,7 @@
 
 #include "engine/core/cells.hpp"
 #include "engine/core/input_checks.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/statistics.hpp"
 
 namespace latentsweep::engine {

@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/numerics/classifiers.hpp"
-#include "engine/numerics/fastica.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "engine/core/errors.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/scaling.hpp"
 #include "engine/width/auxiliary.hpp"
 #include "kernels/shared/cancellation.hpp"

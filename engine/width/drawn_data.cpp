@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "engine/core/errors.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {

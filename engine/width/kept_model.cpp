@@ -4,26 +4,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <string>
 #include <utility>
 
 #include "engine/core/errors.hpp"
 #include "engine/numerics/fnv.hpp"
 #include "engine/numerics/kept_arrays.hpp"
-#include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/parallel.hpp"
+#include "kernels/devices.hpp"
 
 namespace latentsweep::engine {
 namespace {
-
-constexpr Index kRowsAtOnce = 256;
-
-double activate(kernels::Activation activation, double value) {
-  if (activation == kernels::Activation::tanh) return std::tanh(value);
-  if (value > 0) return value;
-  return activation == kernels::Activation::relu ? 0 : kernels::kLeakySlope * value;
-}
 
 // A hash, cut to the bits that a double holds exactly.
 double fingerprint(std::span<const std::byte> bytes) {
@@ -72,31 +62,9 @@ void put_rows(Matrix& to, std::span<const Index> rows, const Matrix& from) {
 
 }  // namespace
 
-Matrix Encoder::apply(const Matrix& x) const {
-  std::vector<Matrix> layers;
-  layers.reserve(shape.layers());
-  for (Index layer = 0; layer < shape.layers(); ++layer) {
-    layers.push_back(transposed(Matrix(shape.fan_out(layer), shape.fan_in(layer),
-                                       {weights.begin() + shape.weight_offset(layer),
-                                        weights.begin() + shape.bias_offset(layer)})));
-  }
+Matrix Encoder::apply(const Matrix& x, const kernels::Backend& backend) const {
   Matrix y(x.rows, shape.outputs);
-  for_each_index(divide_up(x.rows, kRowsAtOnce), [&](Index part) {
-    std::vector<Index> rows(std::min(kRowsAtOnce, x.rows - part * kRowsAtOnce));
-    std::iota(rows.begin(), rows.end(), part * kRowsAtOnce);
-    Matrix units = select_rows(x, rows);
-    for (Index layer = 0; layer < shape.layers(); ++layer) {
-      units = product(units, layers[layer]);
-      const float* biases = &weights[shape.bias_offset(layer)];
-      for (Index i = 0; i < units.rows; ++i) {
-        for (Index j = 0; j < units.columns; ++j) {
-          const double sum = units(i, j) + biases[j];
-          units(i, j) = layer < shape.depth ? activate(shape.activation, sum) : sum;
-        }
-      }
-    }
-    put_rows(y, rows, units);
-  });
+  backend.forward({shape, std::vector<double>(weights.begin(), weights.end()), x.values}, y.values);
   return y;
 }
 
@@ -207,7 +175,7 @@ CellTable transform_rows(const Options& options, const Arrays& kept, Table table
     put_rows(x, recording.rows,
              scaling_for(recording, rows, kept, options.get<std::string>("scale")).apply(rows));
   }
-  return latent_table(h.apply(x));
+  return latent_table(h.apply(x, *kernels::open_cpu()));
 }
 
 }  // namespace latentsweep::engine

@@ -12,8 +12,8 @@ struct Encoder {
   kernels::MlpShape shape;
   std::vector<float> weights;
 
-  // h of scaled rows. It runs on the host in float64, so that no device changes the result.
-  Matrix apply(const Matrix& x) const;
+  // h of scaled rows. It runs in float64, so that a device changes the result only by rounding.
+  Matrix apply(const Matrix& x, const kernels::Backend& backend) const;
 };
 
 // `data` is null for generated data.

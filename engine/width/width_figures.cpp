@@ -7,11 +7,11 @@
 #include <numeric>
 
 #include "engine/core/trial_sample.hpp"
-#include "engine/numerics/assignment.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/statistics.hpp"
 #include "engine/width/baselines.hpp"
 #include "engine/width/kept_model.hpp"
+#include "kernels/devices.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -180,7 +180,8 @@ Figure recovered_sources(const WidthInput& input, const Options& settings, const
   const std::vector<Index> rows = drawn_rows(held_out.rows);
   const Matrix sources = select_rows(held_out.sources, rows);
   const Matrix components =
-      kept_encoder(fit.arrays()).apply(select_rows(held_out.features(), rows));
+      kept_encoder(fit.arrays())
+          .apply(select_rows(held_out.features(), rows), *kernels::open_cpu());
   const Matrix strength = correlations(sources, components);
   // Spare sources get a column of zeros for a partner.
   Matrix gains(strength.rows, std::max(strength.rows, strength.columns));

@@ -12,6 +12,7 @@
 #include "engine/width/advice.hpp"
 #include "engine/width/kept_model.hpp"
 #include "engine/width/width_figures.hpp"
+#include "kernels/devices.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -66,8 +67,8 @@ Matrix input_rows(const WidthInput& input, const Options& settings, const TrialR
 
 CellTable embedding_table(const WidthInput& input, const Options& settings,
                           const TrialResult& fit) {
-  CellTable table =
-      latent_table(kept_encoder(fit.arrays()).apply(input_rows(input, settings, fit)));
+  CellTable table = latent_table(
+      kept_encoder(fit.arrays()).apply(input_rows(input, settings, fit), *kernels::open_cpu()));
   table.header.insert(table.header.begin(), "name");
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     const bool named = input.data && !input.data->row_names.empty();

@@ -7,9 +7,8 @@
 #include <utility>
 
 #include "engine/core/trial_sample.hpp"
-#include "engine/numerics/classifiers.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
-#include "engine/numerics/recovery.hpp"
 #include "engine/width/advice.hpp"
 #include "engine/width/kept_model.hpp"
 
@@ -251,7 +250,7 @@ void WidthScorer::compare_fits(std::span<TrialResult* const> fits,
   std::vector<Matrix> components(count);
   for_each_index(count, [&](Index k) {
     const Arrays kept = fits[k]->arrays();
-    components[k] = kept_encoder(kept).apply(scaled_rows(kept, data, rows));
+    components[k] = kept_encoder(kept).apply(scaled_rows(kept, data, rows), backend);
   });
   const std::vector<double> agreement = seed_agreement(components);
   for (Index k = 0; k < std::ssize(agreement); ++k) {
@@ -272,7 +271,7 @@ void WidthScorer::compare_fits(std::span<TrialResult* const> fits,
     return between_trials(
         input_.probes, own,
         {other.shape, other.weights, single ? scaled_rows(next_kept, data, rows) : own.x,
-         single ? components[next] : other.apply(own.x)});
+         single ? components[next] : other.apply(own.x, backend)});
   };
   // In batches no larger than those that trained, which the memory was planned for.
   const Index batch = backend.info().problems_per_batch;

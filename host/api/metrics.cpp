@@ -7,8 +7,7 @@
 #include <latentsweep/metrics.hpp>
 
 #include "engine/core/errors.hpp"
-#include "engine/numerics/partitions.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "host/api/batch_inputs.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"

@@ -60,6 +60,24 @@ class CpuBackend final : public Backend {
         cpu::parallel_for_each);
   }
 
+  void forward(const ForwardProblem& problem, std::span<double> y) const override {
+    constexpr Index kTaskRows = 256;
+    const MlpShape& shape = problem.shape;
+    cpu::parallel_for_each(divide_up(problem.rows(), kTaskRows), [&](Index task) {
+      const Index first = task * kTaskRows;
+      const Index count = std::min(kTaskRows, problem.rows() - first);
+      const auto x = problem.x.subspan(first * shape.inputs, count * shape.inputs);
+      cpu::forward(target_, {shape, problem.weights, x}, &y[first * shape.outputs]);
+    });
+  }
+
+  void place(const PlacementProblem& problem, const PlacedRows& placed) const override {
+    place_in_groups(
+        problem, placed, cpu::kPlacedTogether,
+        [&](const TermWeights& weights) { return cpu::row_bounds(target_, weights); },
+        cpu::parallel_for_each);
+  }
+
   Index probe_bytes(const ProbeShape& shape, Index steps) const override {
     return probe_run_bytes(shape, steps) + cpu::invert_corners_bytes(shape);
   }

@@ -1,8 +1,10 @@
-// One problem's ELBO and gradient: a pass over the rows, the M×M algebra, and a pass back.
+// One problem's ELBO and gradient: a pass over the rows, the M×M algebra, and a pass back. The
+// bounds of rows that are being placed take the same passes, without the algebra.
 #include "kernels/cpu/targets.hpp"
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "kernels/cpu/models.hpp"
 #include "kernels/cpu/threads.hpp"
@@ -137,15 +139,7 @@ class Bound final : public GplvmBound {
 
   // Leaves the totals in the first slab.
   void sum_statistics(const double* parameters, double* psi1) {
-    const Index latents = shape_.latents;
-    const double* z = parameters + shape_.z_offset();
-    for (Index p = 0; p < pairs_.count(); ++p) {
-      const auto [m, k] = pairs_.list[p];
-      for (Index q = 0; q < latents; ++q) {
-        const double gap = z[m * latents + q] - z[k * latents + q];
-        pairs_.gaps.row(p)[q] = gap * gap;
-      }
-    }
+    pairs_.measure(parameters + shape_.z_offset());
     parallel_for_each(std::ssize(slabs_),
                       [&](Index k) { slabs_[k].sum_statistics(parameters, psi1); });
     const PsiSums& totals = slabs_[0].sums;
@@ -265,6 +259,59 @@ class Bound final : public GplvmBound {
   Buffer<double> inverse_l2_{shape_.latents};
 };
 
+// The slab sees each set of weights on ψ2 as a pattern, in which only that set's rows are observed.
+// It sees the weights on ψ1 as M columns of data, whose gradient by Ψ1ᵀY is the identity.
+class WeighedTerms final : public RowBounds {
+ public:
+  explicit WeighedTerms(const TermWeights& weights)
+      : shape_{weights.shape.rows, weights.shape.inducing, weights.shape.latents,
+               weights.shape.inducing},
+        pairs_(shape_),
+        sets_(std::ssize(weights.pairs) / pairs_.count()),
+        by_sums_(shape_, pairs_.count(), sets_),
+        slab_(shape_, as_patterns(weights.set_of), weights.singles, pairs_, 0, shape_.rows) {
+    static_assert(kPlacedTogether <= PsiSlab::kTileRows);
+    for (Index m = 0; m < shape_.inducing; ++m) by_sums_.psi1_y.row(m)[m] = 1;
+    for (Index p = 0; p < pairs_.count(); ++p) {
+      for (Index g = 0; g < sets_; ++g) {
+        by_sums_.psi2.row(p)[g] = weights.pairs[g * pairs_.count() + p];
+      }
+    }
+  }
+
+  void evaluate(std::span<const Index> rows, std::span<const double> parameters,
+                std::span<double> values, std::span<double> gradient) override {
+    if (!std::exchange(measured_, true)) pairs_.measure(&parameters[shape_.z_offset()]);
+    if (PsiSlab::kept_bytes(shape_) > 0) slab_.sum_statistics(parameters.data(), nullptr);
+    slab_.carry_back(parameters.data(), by_sums_, gradient.data());
+    for (const Index n : rows) {
+      values[n] = slab_.weighed_terms(n);
+      for (Index i = n * shape_.latents; i < (n + 1) * shape_.latents; ++i) {
+        values[n] -= prior_divergence(parameters[i], parameters[shape_.s_offset() + i]);
+      }
+    }
+  }
+
+ private:
+  ObservedCells as_patterns(std::span<const Index> set_of) const {
+    ObservedCells cells{std::vector<Index>(sets_ + 1),
+                        std::vector<std::uint8_t>(sets_ * shape_.rows)};
+    for (Index n = 0; n < shape_.rows; ++n) cells.observed[set_of[n] * shape_.rows + n] = 1;
+    return cells;
+  }
+
+  GplvmShape shape_;
+  InducingPairs pairs_;
+  Index sets_;
+  PsiSums by_sums_;
+  PsiSlab slab_;
+  bool measured_ = false;
+};
+
+std::unique_ptr<RowBounds> make_row_bounds(const TermWeights& weights) {
+  return std::make_unique<WeighedTerms>(weights);
+}
+
 std::unique_ptr<GplvmBound> make_bound(const GplvmShape& shape, const ObservedCells& cells,
                                        const GplvmProblem& problem) {
   return std::make_unique<Bound>(shape, cells, problem);
@@ -277,6 +324,11 @@ HWY_AFTER_NAMESPACE();
 namespace latentsweep::kernels::cpu {
 
 HWY_EXPORT(make_bound);
+HWY_EXPORT(make_row_bounds);
+
+std::unique_ptr<RowBounds> row_bounds(std::int64_t target, const TermWeights& weights) {
+  return for_target(HWY_DISPATCH_TABLE(make_row_bounds), target)(weights);
+}
 
 std::unique_ptr<GplvmBound> gplvm_bound(std::int64_t target, const GplvmShape& shape,
                                         const ObservedCells& cells, const GplvmProblem& problem) {

@@ -33,6 +33,18 @@ struct InducingPairs {
   }
   Index count() const { return std::ssize(list); }
 
+  // Sets the gaps from the inducing points.
+  void measure(const double* z) const {
+    const Index latents = gaps.stride();
+    for (Index p = 0; p < count(); ++p) {
+      const auto [m, k] = list[p];
+      for (Index q = 0; q < latents; ++q) {
+        const double gap = z[m * latents + q] - z[k * latents + q];
+        gaps.row(p)[q] = gap * gap;
+      }
+    }
+  }
+
   std::vector<Pair> list;
   Buffer<double> gaps;  // pairs × Q: (zₘ − zₖ)²
 };

@@ -1,13 +1,13 @@
 // Damped Newton with a corner in each lane. A lane that finishes takes the next corner, so a slow
-// search holds up no other.
+// search holds up no other. The outer network's forward pass also serves on its own.
 #include "kernels/cpu/targets.hpp"
 
 #include <array>
 
 #include "kernels/cpu/models.hpp"
+#include "kernels/drivers/newton.hpp"
+#include "kernels/drivers/stencil.hpp"
 #include "kernels/shared/cancellation.hpp"
-#include "kernels/shared/newton.hpp"
-#include "kernels/shared/stencil.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/probes.cpp"
@@ -17,6 +17,26 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {
+
+// `y` may be the problem's x, where the network has as many outputs as inputs.
+void forward_rows(const ForwardProblem& problem, double* y) {
+  constexpr Index kSamples = TangentMlp::kSamples;
+  const Index inputs = problem.shape.inputs;
+  const Index outputs = problem.shape.outputs;
+  TangentMlp network(problem.shape, problem.weights.data());
+  const Buffer<double> tile(inputs, kSamples);
+  for (Index first = 0; first < problem.rows(); first += kSamples) {
+    stop_if_cancelled_every(4 * kSamples, first);
+    const Index count = std::min(kSamples, problem.rows() - first);
+    for (Index n = 0; n < count; ++n) {
+      for (Index i = 0; i < inputs; ++i) tile.row(i)[n] = problem.x[(first + n) * inputs + i];
+    }
+    const Rows<double> out = network.forward(rows_of(tile));
+    for (Index n = 0; n < count; ++n) {
+      for (Index i = 0; i < outputs; ++i) y[(first + n) * outputs + i] = out[i][n];
+    }
+  }
+}
 
 class Inverter {
  public:
@@ -30,7 +50,9 @@ class Inverter {
       stop_if_cancelled_every(4, turn);
       advance();
     }
-    apply_outer();
+    // Replaces each corner's x by v.
+    forward_rows({shape_.outer, problem_.outer, std::span(run_.values, run_.count * d_)},
+                 run_.values);
   }
 
  private:
@@ -137,23 +159,6 @@ class Inverter {
     }
   }
 
-  // Replaces each corner's x by v.
-  void apply_outer() {
-    TangentMlp outer(shape_.outer, problem_.outer.data());
-    for (Index first = 0; first < run_.count; first += kSamples) {
-      stop_if_cancelled_every(4 * kSamples, first);
-      const Index count = std::min(kSamples, run_.count - first);
-      const Strided<double> values{run_.values + first * d_, d_};
-      for (Index n = 0; n < count; ++n) {
-        for (Index i = 0; i < d_; ++i) trial_.row(i)[n] = values(n, i);
-      }
-      const Rows<double> v = outer.forward(rows_of(trial_));
-      for (Index n = 0; n < count; ++n) {
-        for (Index i = 0; i < d_; ++i) values(n, i) = v[i][n];
-      }
-    }
-  }
-
   ProbeShape shape_;
   Index d_;
   const double* steps_;
@@ -181,7 +186,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace latentsweep::kernels::cpu {
 
+HWY_EXPORT(forward_rows);
 HWY_EXPORT(invert_run);
+
+void forward(std::int64_t target, const ForwardProblem& problem, double* y) {
+  for_target(HWY_DISPATCH_TABLE(forward_rows), target)(problem, y);
+}
 
 void invert_corners(std::int64_t target, const ProbeShape& shape, const double* steps,
                     const ProbeProblem& problem, const CornerRun& run) {
@@ -191,7 +201,7 @@ void invert_corners(std::int64_t target, const ProbeShape& shape, const double* 
 Index invert_corners_bytes(const ProbeShape& shape) {
   const auto rows = [](const MlpShape& mlp) { return (mlp.depth + 2) * mlp.width + mlp.outputs; };
   const Index d = shape.dimensions();
-  return (rows(shape.inner) + rows(shape.outer) + d * (d + 5)) * 4 * kLineBytes;
+  return (rows(shape.inner) + rows(shape.outer) + d * (d + 6)) * 4 * kLineBytes;
 }
 
 }  // namespace latentsweep::kernels::cpu

@@ -71,7 +71,7 @@ class PsiSlab {
   }
 
   // Fills `sums`, and this slab's rows of Ψ1/v where `psi1` is given.
-  void sum_statistics(const double* parameters, double* psi1) {
+  HWY_NOINLINE void sum_statistics(const double* parameters, double* psi1) {
     sums.psi1_y.clear();
     sums.psi2.clear();
     for (const Tile& tile : tiles_) {
@@ -90,7 +90,7 @@ class PsiSlab {
 
   // After `sum_statistics` with the same parameters, writes the ELBO's gradient by this slab's μ
   // and S, and fills the shares below.
-  void carry_back(const double* parameters, const PsiSums& by_sums, double* gradient) {
+  HWY_NOINLINE void carry_back(const double* parameters, const PsiSums& by_sums, double* gradient) {
     by_gaps.clear();
     z_pulls_.clear();
     by_squared_lengthscales.assign(shape_.latents, 0);
@@ -106,6 +106,15 @@ class PsiSlab {
                   LATENTSWEEP_INLINED { store(by_log[m] + n, sum * load(psi1[m] + n)); });
       carry_back_rows(tile, parameters, gradient);
     }
+  }
+
+  // After `carry_back`, the sum of the terms of the last tile's row n, each times its gradient.
+  double weighed_terms(Index n) const {
+    double sum = 0;
+    for (Index m = 0; m < shape_.inducing; ++m) {
+      sum += by_log_psi1_.row(m)[n] + by_u_.row(m)[n] / 2;  // a pair's term counts for both u
+    }
+    return sum;
   }
 
   // The share that comes through u and Ψ1, of entry m·Q + q.

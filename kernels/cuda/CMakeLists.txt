@@ -13,14 +13,25 @@ endif()
 add_library(latentsweep_cuda_runtime STATIC graph.cpp libraries.cpp stream.cpp)
 target_link_libraries(latentsweep_cuda_runtime PUBLIC latentsweep_cancellation)
 
-set(device_sources
-  bulk.cu contrastive_fused.cu contrastive_wide.cu gplvm_algebra.cu gplvm_fit.cu
-  gplvm_gradient.cu gplvm_psi.cu mixture.cu plugin.cu probes.cu timer.cu)
-add_library(latentsweep_cuda MODULE contrastive_batch.cpp gplvm_batch.cpp ${device_sources})
+# nvcc takes seconds over the headers of each file, so it gets the smaller ones as one. CMake's own
+# unity builds know CUDA only from 3.31.
+set(device_sources gplvm_algebra.cu gplvm_fit.cu gplvm_gradient.cu gplvm_psi.cu mixture.cu
+  placement.cu plugin.cu probes.cu timer.cu)
+if(LATENTSWEEP_UNITY)
+  list(TRANSFORM device_sources REPLACE ".+" "#include \"kernels/cuda/\\0\"\n")
+  string(CONCAT includes ${device_sources})
+  set(device_sources ${CMAKE_CURRENT_BINARY_DIR}/other_kernels.cu)
+  file(CONFIGURE OUTPUT ${device_sources} CONTENT "${includes}")
+endif()
+list(APPEND device_sources bulk.cu contrastive_fused.cu contrastive_wide.cu)
+set_source_files_properties(${device_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_library(latentsweep_cuda MODULE
+  contrastive_batch.cpp gplvm_batch.cpp ../drivers/row_searches.cpp ${device_sources})
 target_link_libraries(latentsweep_cuda PRIVATE latentsweep_cuda_runtime)
 target_link_options(latentsweep_cuda PRIVATE LINKER:-z,defs)
 set_target_properties(latentsweep_cuda latentsweep_cuda_runtime PROPERTIES
-  CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
+  CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden UNITY_BUILD ${LATENTSWEEP_UNITY})
 
 if(latentsweep_cuda_mode STREQUAL "emulated")
   # The toolkit's headers without its libraries. Thrust moved to cccl/ in CUDA 13.

@@ -25,4 +25,8 @@ Index probe_problem_bytes(const ProbeShape& shape, Index steps);
 
 std::vector<MixtureResult> fit_mixtures(const Card& card, std::span<const MixtureProblem> problems);
 
+void run_forward(const Card& card, const ForwardProblem& problem, std::span<double> y);
+
+void place_rows(const Card& card, const PlacementProblem& problem, const PlacedRows& placed);
+
 }  // namespace latentsweep::kernels::cuda

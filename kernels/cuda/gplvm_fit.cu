@@ -7,7 +7,7 @@
 namespace latentsweep::kernels::cuda {
 namespace {
 
-constexpr int kThreads = 512;
+constexpr int kStepThreads = 512;
 constexpr int kAtOnce = 4;
 
 // A thread touches the same entries of every vector, so only the sums need barriers.
@@ -18,18 +18,18 @@ struct BlockOps {
   // Loads a few entries before it uses any, since the block waits on memory and little else.
   template <class Use>
   __device__ __forceinline__ void for_each(const double* a, const double* b, Use use) const {
-    for (Index first = begin + threadIdx.x; first < end; first += Index{kAtOnce} * kThreads) {
+    for (Index first = begin + threadIdx.x; first < end; first += Index{kAtOnce} * kStepThreads) {
       double of_a[kAtOnce];
       double of_b[kAtOnce];
 #pragma unroll
       for (Index k = 0; k < kAtOnce; ++k) {
-        const Index i = first + k * kThreads;
+        const Index i = first + k * kStepThreads;
         of_a[k] = i < end ? a[i] : 0;
         of_b[k] = i < end ? b[i] : 0;
       }
 #pragma unroll
       for (Index k = 0; k < kAtOnce; ++k) {
-        if (first + k * kThreads < end) use(first + k * kThreads, of_a[k], of_b[k]);
+        if (first + k * kStepThreads < end) use(first + k * kStepThreads, of_a[k], of_b[k]);
       }
     }
   }
@@ -99,7 +99,7 @@ __device__ __forceinline__ void move_to_trial(const GplvmWork& work, const Lbfgs
   });
 }
 
-__global__ void __launch_bounds__(kThreads, 1)
+__global__ void __launch_bounds__(kStepThreads, 1)
     take_lbfgs_step(const GplvmWork work, const Fit fit) {
   const Index problem = work.problem(blockIdx.x);
   LbfgsState state = fit.states[problem];
@@ -115,9 +115,9 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 // The grid is slots × parts.
-__global__ void __launch_bounds__(kThreads, 1)
+__global__ void __launch_bounds__(kStepThreads, 1)
     take_lbfgs_round(const GplvmWork work, const Fit fit, int round) {
-  static_assert(StepRecord::kMostParts <= kThreads);
+  static_assert(StepRecord::kMostParts <= kStepThreads);
   const Index problem = work.problem(blockIdx.x);
   const bool leader = blockIdx.y == 0 && threadIdx.x == 0;
   StepRecord& record = work.records[blockIdx.x];
@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(kThreads, 1)
 void advance_lbfgs(const Stream& stream, const GplvmWork& work, LbfgsState* states,
                    PerProblem vectors, PerProblem best, Index iteration_limit) {
   const Fit fit{states, vectors, best, iteration_limit};
-  const LaunchShape shape{dim3(work.slots, work.step_parts), kThreads, kBlockSumBytes};
+  const LaunchShape shape{dim3(work.slots, work.step_parts), kStepThreads, kBlockSumBytes};
   if (work.step_parts == 1) {
     launch(stream, take_lbfgs_step, shape, work, fit);
     return;

@@ -11,7 +11,6 @@
 namespace latentsweep::kernels::cuda {
 namespace {
 
-constexpr int kStrip = GplvmWork::kStrip;
 constexpr int kStride = GplvmWork::kTileStride;
 constexpr int kWarps = kTermThreads / kWarp;
 static_assert(GplvmWork::kTileRows == kWarp && kWarps == kStrip);

@@ -150,7 +150,6 @@ __device__ __forceinline__ void project_data(const GplvmWork& work, const Slab& 
 // The points of the pairs from `first`. Those past the edge repeat the last point, and go unread.
 struct OwnPairs {
   __device__ OwnPairs(int order, Index first) {
-    constexpr int kStrip = GplvmWork::kStrip;
     int top = 0;
     Index entry = first / kStrip;
     for (; top + kStrip < order && entry >= order - top; top += kStrip) entry -= order - top;

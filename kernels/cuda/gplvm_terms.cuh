@@ -11,6 +11,7 @@
 namespace latentsweep::kernels::cuda {
 
 inline constexpr int kTermThreads = GplvmWork::kThreads;
+inline constexpr int kStrip = GplvmWork::kStrip;
 
 // Exponents are built already multiplied by kExponentUnit, so that range reduction is one exact
 // subtraction. A table of 16 powers covers each bank of shared memory once, and never conflicts.

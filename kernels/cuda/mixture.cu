@@ -1,7 +1,7 @@
 // The starts of a batch of mixtures, a block for each, in waves of bounded memory.
 #include "kernels/cuda/batches.hpp"
 #include "kernels/cuda/mixture_em.cuh"
-#include "kernels/shared/mixture_starts.hpp"
+#include "kernels/drivers/mixture_starts.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {

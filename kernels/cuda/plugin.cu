@@ -72,6 +72,14 @@ class CudaBackend final : public Backend {
     return fit_mixtures(card_, problems);
   }
 
+  void forward(const ForwardProblem& problem, std::span<double> y) const override {
+    run_forward(card_, problem, y);
+  }
+
+  void place(const PlacementProblem& problem, const PlacedRows& placed) const override {
+    place_rows(card_, problem, placed);
+  }
+
   Index probe_bytes(const ProbeShape& shape, Index steps) const override {
     return probe_problem_bytes(shape, steps);
   }

@@ -4,10 +4,11 @@
 // interleaved, so that its accesses coalesce. They share one loop of evaluations, and a thread that
 // finishes takes its next corner in it, which keeps a warp together through searches of any length.
 // A launch takes a limited number of turns of that loop, and the next resumes where it stopped.
+// The networks' forward pass also serves on its own, with a thread for each row.
 #include "kernels/cuda/batches.hpp"
 #include "kernels/cuda/bounded_launch.cuh"
-#include "kernels/shared/newton.hpp"
-#include "kernels/shared/stencil.hpp"
+#include "kernels/drivers/newton.hpp"
+#include "kernels/drivers/stencil.hpp"
 
 namespace latentsweep::kernels::cuda {
 namespace {
@@ -36,13 +37,17 @@ __host__ __device__ Index scratch_size(const ProbeShape& shape) {
          (inner > outer ? inner : outer);
 }
 
-// Blocks for each problem: a thread takes about four corners, or more where scratch is large.
-Index blocks_for(const ProbeShape& shape, Index corners) {
+// How many blocks may have so many numbers for each thread.
+Index blocks_with_scratch(Index size) {
   constexpr Index kMostScratch = Index{1} << 23;
   constexpr Index kMostBlocks = 1024;
-  const Index room =
-      std::clamp<Index>(kMostScratch / (scratch_size(shape) * kThreads), 1, kMostBlocks);
-  return std::min(room, divide_up(corners, Index{4} * kThreads));
+  return std::clamp<Index>(kMostScratch / (size * kThreads), 1, kMostBlocks);
+}
+
+// Blocks for each problem: a thread takes about four corners, or more where scratch is large.
+Index blocks_for(const ProbeShape& shape, Index corners) {
+  return std::min(blocks_with_scratch(scratch_size(shape)),
+                  divide_up(corners, Index{4} * kThreads));
 }
 
 __device__ double left_slope(Activation activation) {
@@ -258,7 +263,51 @@ __global__ void take_differences(ProbeWork work, PairProbe* pairs, PointProbe* p
   }
 }
 
+struct ForwardWork {
+  MlpShape shape;
+  Index rows;
+  const double* weights;
+  const double* x;
+  double* scratch;  // each thread's input and trace
+  double* y;
+};
+
+__global__ void __launch_bounds__(kThreads) forward_rows(ForwardWork work, Index first_block) {
+  const MlpShape shape = work.shape;
+  const Index block = first_block + blockIdx.x;
+  const Index row = block * kThreads + threadIdx.x;
+  if (row >= work.rows) return;
+  const Index size = shape.inputs + trace_size(shape);
+  const Column in{work.scratch + block * size * kThreads + threadIdx.x};
+  for (Index i = 0; i < shape.inputs; ++i) in[i] = work.x[row * shape.inputs + i];
+  const Column out = forward(shape, work.weights, in, in + shape.inputs);
+  for (Index i = 0; i < shape.outputs; ++i) work.y[row * shape.outputs + i] = out[i];
+}
+
 }  // namespace
+
+void run_forward(const Card& card, const ForwardProblem& problem, std::span<double> y) {
+  const MlpShape& shape = problem.shape;
+  const Index size = shape.inputs + trace_size(shape);
+  const Index most_rows =
+      std::min(blocks_with_scratch(size) * kThreads, round_up(problem.rows(), kThreads));
+  if (most_rows == 0) return;
+  const Stream stream(card);
+  DeviceArray<double> weights(stream, shape.parameter_count());
+  weights.upload(problem.weights);
+  DeviceArray<double> inputs(stream, most_rows * shape.inputs);
+  const DeviceArray<double> scratch(stream, most_rows * size);
+  const DeviceArray<double> outputs(stream, most_rows * shape.outputs);
+  for (Index first = 0; first < problem.rows(); first += most_rows) {
+    const Index rows = std::min(most_rows, problem.rows() - first);
+    inputs.upload(problem.x.subspan(first * shape.inputs, rows * shape.inputs));
+    launch_bounded(stream, forward_rows,
+                   {divide_up(rows, kThreads), shape.parameter_count() * kThreads, kThreads},
+                   {shape, rows, weights.data(), inputs.data(), scratch.data(), outputs.data()});
+    std::ranges::copy(stream.download(outputs.data(), rows * shape.outputs),
+                      &y[first * shape.outputs]);
+  }
+}
 
 std::vector<ProbeResult> run_probes(const Card& card, const ProbeShape& shape,
                                     std::span<const double> steps,

@@ -1,16 +1,9 @@
 #include "kernels/devices.hpp"
+#include "kernels/reference/mlp.hpp"
 #include "kernels/reference/models.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::kernels {
 namespace {
-
-void in_order(Index count, const std::function<void(Index)>& body) {
-  for (Index k = 0; k < count; ++k) {
-    stop_if_cancelled();
-    body(k);
-  }
-}
 
 class ReferenceBackend final : public Backend {
  public:
@@ -45,6 +38,19 @@ class ReferenceBackend final : public Backend {
 
   std::vector<MixtureResult> mixtures(std::span<const MixtureProblem> problems) const override {
     return fit_each_start(problems, reference::fit_mixture, in_order);
+  }
+
+  void forward(const ForwardProblem& problem, std::span<double> y) const override {
+    const MlpShape& shape = problem.shape;
+    in_order(problem.rows(), [&](Index n) {
+      const auto x = problem.x.subspan(n * shape.inputs, shape.inputs);
+      const auto trace = reference::forward(shape, problem.weights.data(), {x.begin(), x.end()});
+      std::ranges::copy(trace.back(), &y[n * shape.outputs]);
+    });
+  }
+
+  void place(const PlacementProblem& problem, const PlacedRows& placed) const override {
+    place_in_groups(problem, placed, 1, reference::row_bounds, in_order);
   }
 
   Index probe_bytes(const ProbeShape& shape, Index steps) const override {

@@ -7,6 +7,7 @@
 
 #include "kernels/reference/matrix.hpp"
 #include "kernels/reference/models.hpp"
+#include "kernels/shared/triangle.hpp"
 
 namespace latentsweep::kernels::reference {
 namespace {
@@ -229,7 +230,46 @@ class Bound final : public GplvmBound {
   double jitter_;
 };
 
+class WeighedTerms final : public RowBounds {
+ public:
+  explicit WeighedTerms(const TermWeights& weights) : weights_(weights) {}
+
+  void evaluate(std::span<const Index> rows, std::span<const double> parameters,
+                std::span<double> values, std::span<double> gradient) override {
+    const GplvmShape& shape = weights_.shape;
+    const Values p{shape, parameters.data()};
+    const Gradients g{shape, gradient.data()};
+    for (const Index n : rows) {
+      values[n] = 0;
+      for (Index q = 0; q < shape.latents; ++q) {
+        values[n] -= prior_divergence(p.mu(n, q), p.s(n, q));
+        g.mu(n, q) = -p.mu(n, q);
+        g.s(n, q) = 0.5 * (1 / p.s(n, q) - 1);
+      }
+      const auto add_term = [&](Index m, Index k, double power, double weight) {
+        const double term = weight * overlap(p, n, m, k, power);
+        values[n] += term;
+        add_overlap_gradient(p, n, m, k, power, term, g);
+      };
+      const double* pairs = &weights_.pairs[weights_.set_of[n] * triangle(shape.inducing)];
+      for (Index m = 0; m < shape.inducing; ++m) {
+        add_term(m, m, 1, weights_.singles[n * shape.inducing + m]);
+        for (Index k = 0; k <= m; ++k) {
+          add_term(m, k, 2, pairs[triangle(m) + k] * separation(p, m, k, 4));
+        }
+      }
+    }
+  }
+
+ private:
+  const TermWeights& weights_;
+};
+
 }  // namespace
+
+std::unique_ptr<RowBounds> row_bounds(const TermWeights& weights) {
+  return std::make_unique<WeighedTerms>(weights);
+}
 
 std::unique_ptr<GplvmBound> gplvm_bound(const GplvmShape& shape, const ObservedCells& cells,
                                         const GplvmProblem& problem) {

@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "kernels/shared/corner_runs.hpp"
-#include "kernels/shared/mixture_starts.hpp"
-#include "kernels/shared/problem_batches.hpp"
+#include "kernels/corners.hpp"
+#include "kernels/drivers/mixture_starts.hpp"
+#include "kernels/drivers/problem_batches.hpp"
+#include "kernels/drivers/row_searches.hpp"
 
 namespace latentsweep::kernels::reference {
 
@@ -14,6 +15,8 @@ std::unique_ptr<ContrastiveModel> contrastive_model(const ContrastiveShape& shap
 
 std::unique_ptr<GplvmBound> gplvm_bound(const GplvmShape& shape, const ObservedCells& cells,
                                         const GplvmProblem& problem);
+
+std::unique_ptr<RowBounds> row_bounds(const TermWeights& weights);
 
 void invert_corners(const ProbeShape& shape, const double* steps, const ProbeProblem& problem,
                     const CornerRun& run);

@@ -2,9 +2,9 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/drivers/stencil.hpp"
 #include "kernels/reference/mlp.hpp"
 #include "kernels/reference/models.hpp"
-#include "kernels/shared/stencil.hpp"
 
 namespace latentsweep::kernels::reference {
 namespace {

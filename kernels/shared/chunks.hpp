@@ -3,10 +3,22 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 
-#include "kernels/shared/problem_batches.hpp"
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::kernels {
+
+// Calls `body` once for each index below `count`, in any order and on any threads.
+using ForEach = void (*)(Index count, const std::function<void(Index)>& body);
+
+// The same on the calling thread.
+inline void in_order(Index count, const std::function<void(Index)>& body) {
+  for (Index k = 0; k < count; ++k) {
+    stop_if_cancelled();
+    body(k);
+  }
+}
 
 inline constexpr Index kMostChunks = 16;
 

@@ -17,4 +17,13 @@ void write_in_pieces(Index size, const Body& body) {
   }
 }
 
+template <class Values, class Less>
+void cancellable_sort(Values& values, Less less) {
+  Index comparisons = 0;
+  std::sort(values.begin(), values.end(), [&](const auto& a, const auto& b) {
+    stop_if_cancelled_every(4096, ++comparisons);
+    return less(a, b);
+  });
+}
+
 }  // namespace latentsweep::kernels

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "kernels/contrastive.hpp"
+#include "kernels/shared/mlp.hpp"
 
 namespace latentsweep::kernels {
 

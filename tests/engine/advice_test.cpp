@@ -3,7 +3,6 @@
 
 #include <numeric>
 
-#include "engine/numerics/fastica.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/width/baselines.hpp"
 #include "tests/engine/studies.hpp"

@@ -1,18 +1,17 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
-#include <future>
+#include <chrono>
+#include <thread>
 
-#include "engine/numerics/cancellable.hpp"
-#include "engine/numerics/classifiers.hpp"
-#include "engine/numerics/fastica.hpp"
-#include "engine/numerics/kmeans.hpp"
+#include "engine/noise/frozen_model.hpp"
+#include "engine/numerics/clustering.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/minimise.hpp"
-#include "engine/numerics/neighbours.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
-#include "engine/numerics/recovery.hpp"
 #include "kernels/devices.hpp"
+#include "kernels/shared/long_arrays.hpp"
+#include "kernels/shared/minimise.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/cancelling.hpp"
 #include "tests/support/checks.hpp"
@@ -49,7 +48,7 @@ TEST(Cancellation, SortsAndSearchesStopMidway) {
   std::vector<double> values = gaussian(100'000, 1).values;
   Index comparisons = 0;
   EXPECT_TRUE(ends_cancelled([&](const Cancel& cancel) {
-    cancellable_sort(values, [&](double a, double b) {
+    kernels::cancellable_sort(values, [&](double a, double b) {
       if (++comparisons == 10'000) cancel();
       return a < b;
     });
@@ -63,29 +62,48 @@ TEST(Cancellation, SortsAndSearchesStopMidway) {
       gradient[0] = 1;
       return x[0];
     };
-    minimise(endless_slope, 1, 0, 1000);
+    kernels::minimise(endless_slope, 1, 0, 1000);
   }));
   EXPECT_EQ(evaluations, 3);
 }
 
-TEST(Cancellation, ALongLibraryCallIsLeftBehind) {
-  constexpr double kLong = 2.0 * kBriefOperations;
-  std::promise<void> release;
+// Cancels `work` once it has run for so many seconds, and expects it to end within two more.
+void expect_stops_after(double seconds, const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point cancelled;
   EXPECT_TRUE(ends_cancelled([&](const Cancel& cancel) {
-    abandonable(kLong, [cancel, released = release.get_future()] {
+    const std::jthread timer([&] {
+      std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+      cancelled = Clock::now();
       cancel();
-      released.wait();
     });
+    for (;;) work();
   }));
-  release.set_value();
-  EXPECT_EQ(abandonable(kLong, [] { return 7; }), 7);
-  EXPECT_THROW(abandonable(kLong, [] { throw std::domain_error("passed on"); }), std::domain_error);
+  EXPECT_LT(std::chrono::duration<double>(Clock::now() - cancelled).count(), 2);
+}
+
+// Each call would take many seconds.
+TEST(Cancellation, LongLibraryCallsStopMidway) {
+  const Matrix square = gaussian(3500, 3500);
+  expect_stops_after(0.3, [&] { orthonormalised(square); });
+  expect_stops_after(0.3, [&] { symmetric_spectrum(square); });
+  const Matrix points = gaussian(2'000'000, 2);
+  expect_stops_after(1.5, [&] { nearest_rows(points, Matrix(1, 2), 1); });
+
+  const kernels::GplvmShape shape{2, 1, 1, 2500};
+  const std::vector<double> two = {0.5, 1};
+  const std::vector<double> parameters = kernels::gplvm_parameters(
+      two, gaussian(shape.inducing, 1).values, two, std::vector{1.0}, 1, 1);
+  const kernels::GplvmProblem problem{two, parameters, 1e-3};
+  expect_stops_after(1.5, [&] {
+    freeze(*kernels::open_cpu(), shape, kernels::ObservedCells::all(shape), {&problem, 1});
+  });
 }
 
 TEST(Cancellation, ProductsInPiecesAreWhole) {
   const Matrix a = gaussian(1100, 512, 1);
   const Matrix b = gaussian(512, 512, 2);
-  ASSERT_GT(a.rows * a.columns * b.columns, kBriefOperations);
+  ASSERT_GT(a.rows * a.columns * b.columns, Index{1} << 28);  // what one piece takes
   const Matrix v = gaussian(512, 1, 3);
   const Matrix ab = product(a, b);
   EXPECT_LT(relative_error(product(ab, v).values, product(a, product(b, v)).values), 1e-12);

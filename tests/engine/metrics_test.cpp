@@ -1,13 +1,8 @@
 #include <numeric>
 #include <random>
 
-#include "engine/numerics/assignment.hpp"
-#include "engine/numerics/classifiers.hpp"
 #include "engine/numerics/clustering.hpp"
-#include "engine/numerics/kmeans.hpp"
-#include "engine/numerics/neighbours.hpp"
-#include "engine/numerics/partitions.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -13,7 +13,7 @@
 #include "engine/noise/noise_study.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/neighbours.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
@@ -358,6 +358,10 @@ TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
   EXPECT_LT(
       relative_error(latents(sweep.place(gappy), 2).values, latents(sweep.embedding(), 2).values),
       0.05);
+  Table huge = gappy;
+  huge.values[24] = -1e200;
+  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<engine::InputError>(
+                                              ContainsRegex("row 2 .* -.*e.(199|200)")));
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }
 

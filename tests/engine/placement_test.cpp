@@ -12,9 +12,10 @@
 #include "engine/noise/clusters.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/noise/subset_divergence.hpp"
-#include "engine/numerics/neighbours.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
+#include "tests/kernels/backends.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::testing {
@@ -44,6 +45,23 @@ std::vector<Index> range(Index first, Index count) {
 template <class Call>
 void expect_refusal(Call call, const std::string& pattern) {
   EXPECT_THAT(call, ThrowsMessage<engine::InputError>(ContainsRegex(pattern)));
+}
+
+Latents place_on_cpu(const FrozenGplvm& model, const Matrix& rows) {
+  return place_rows(model, rows, *kernels::open_cpu());
+}
+
+// `latent` holds Q means and then Q variances, as does `gradient`.
+double row_bound(const FrozenGplvm& model, std::span<const double> row, std::vector<double> latent,
+                 std::span<double> gradient) {
+  const Matrix rows(1, std::ssize(row), {row.begin(), row.end()});
+  kernels::PlacementProblem problem = placement_problem(model, rows);
+  problem.iteration_limit = 0;
+  const std::span both(latent);
+  double bound = 0;
+  kernels::open_cpu()->place(
+      problem, {both.first(both.size() / 2), both.last(both.size() / 2), {&bound, 1}, gradient});
+  return bound;
 }
 
 // 120 generated rows fitted to convergence, and 120 more that the fit has not seen.
@@ -133,7 +151,7 @@ TEST(Placement, RowGradientMatchesFiniteDifferencesAndTheReferenceElbo) {
 
 TEST(Placement, TrainingRowsStayWhereTheFitLeftThem) {
   const ClusterFit& fit = cluster_fit();
-  const Latents placed = place_rows(fit.model, fit.training);
+  const Latents placed = place_on_cpu(fit.model, fit.training);
   EXPECT_LT(relative_error(placed.means.values, fit.model.training.means.values), 1e-3);
   // 0.01 nats for the whole table holds each variance too, however small.
   EXPECT_LT(matched_divergence(fit.model.training, placed), 0.01);
@@ -144,7 +162,7 @@ TEST(Placement, HeldOutRowsLandInTheirClusters) {
   Matrix rows = fit.held_out;
   for (Index n = 0; n < rows.rows; n += 2) rows(n, n % 11) = kMissing;
   Matrix known = fit.model.training.means;
-  Matrix placed = place_rows(fit.model, rows).means;
+  Matrix placed = place_on_cpu(fit.model, rows).means;
   std::vector<double> relevance = fit.model.lengthscales;
   for (double& value : relevance) value = 1 / value;
   multiply_columns(known, relevance);
@@ -160,9 +178,9 @@ TEST(Placement, HeldOutRowsLandInTheirClusters) {
 TEST(Placement, FewerCellsGiveLargerVariancesAndNoneGivesThePrior) {
   const ClusterFit& fit = cluster_fit();
   Matrix rows = fit.held_out;
-  const Latents complete = place_rows(fit.model, rows);
+  const Latents complete = place_on_cpu(fit.model, rows);
   for (Index n = 0; n < rows.rows; ++n) std::fill_n(rows.row(n).begin(), n == 0 ? 12 : 8, kMissing);
-  const Latents partial = place_rows(fit.model, rows);
+  const Latents partial = place_on_cpu(fit.model, rows);
   EXPECT_THAT(std::vector(partial.means.row(0).begin(), partial.means.row(0).end()), Each(0.0));
   for (const double variance : partial.variances.row(0)) EXPECT_EQ(variance, 1);
   for (Index n = 0; n < rows.rows; ++n) {
@@ -174,17 +192,18 @@ TEST(Placement, FewerCellsGiveLargerVariancesAndNoneGivesThePrior) {
 
 TEST(Placement, ResultsDependOnNeitherStorageNorThreadsNorOtherRows) {
   const ClusterFit& fit = cluster_fit();
-  const Latents all = place_rows(fit.model, fit.held_out);
+  const Latents all = place_on_cpu(fit.model, fit.held_out);
   const FrozenGplvm loaded = engine::load_frozen_gplvm(keep(fit.model));
   const std::vector<Index> chosen = {77, 3, 3, 118};
   Latents few;
-  tbb::task_arena(1).execute([&] { few = place_rows(loaded, select_rows(fit.held_out, chosen)); });
+  tbb::task_arena(1).execute(
+      [&] { few = place_on_cpu(loaded, select_rows(fit.held_out, chosen)); });
   EXPECT_EQ(few.means.values, select_rows(all.means, chosen).values);
   EXPECT_EQ(few.variances.values, select_rows(all.variances, chosen).values);
-  EXPECT_EQ(place_rows(loaded, Matrix(0, 12)).means.rows, 0);
+  EXPECT_EQ(place_on_cpu(loaded, Matrix(0, 12)).means.rows, 0);
 }
 
-TEST(Placement, RefusesDamagedModelsAndRowsThatCannotBePlaced) {
+TEST(Placement, RefusesDamagedModels) {
   const FrozenGplvm& model = cluster_fit().model;
   const engine::Arrays sound = keep(model);
   for (const auto& entry : sound) {
@@ -200,10 +219,6 @@ TEST(Placement, RefusesDamagedModelsAndRowsThatCannotBePlaced) {
     kept.erase(name);
     expect_refusal(load, name);
   }
-  expect_refusal([&] { place_rows(model, Matrix(2, 11)); }, "11 columns, .* 12");
-  Matrix rows(3, 12);
-  rows(1, 4) = -1e200;
-  expect_refusal([&] { place_rows(model, rows); }, "row 2 .* -1e.200");
 }
 
 TEST(Placement, FreezesASingularKernelMatrix) {
@@ -213,8 +228,28 @@ TEST(Placement, FreezesASingularKernelMatrix) {
   const FrozenGplvm model =
       engine::freeze(*kernels::open_cpu(), shape, ObservedCells::all(shape),
                      std::vector<kernels::GplvmProblem>{{y, parameters, 0}})[0];
-  EXPECT_GT(place_rows(engine::load_frozen_gplvm(keep(model)), {1, 1, {1}}).means(0, 0), 0);
+  EXPECT_GT(place_on_cpu(engine::load_frozen_gplvm(keep(model)), {1, 1, {1}}).means(0, 0), 0);
 }
+
+class PlacementOn : public BackendTest {};
+
+TEST_P(PlacementOn, AgreesWithTheReference) {
+  const ClusterFit& fit = cluster_fit();
+  Matrix rows = select_rows(fit.held_out, range(0, 5));
+  rows(1, 3) = kMissing;
+  rows(2, 0) = engine::kLargestPlacedCell;
+  const Latents placed = place_rows(fit.model, rows, *backend_);
+  const Latents expected = place_rows(fit.model, rows, *kernels::open_reference());
+  for (const double mean : placed.means.row(2)) EXPECT_TRUE(std::isfinite(mean));
+  const std::vector<Index> usual = {0, 1, 3, 4};
+  for (const auto part : {&Latents::means, &Latents::variances}) {
+    EXPECT_LT(relative_error(select_rows(placed.*part, usual).values,
+                             select_rows(expected.*part, usual).values),
+              1e-4);
+  }
+}
+
+LATENTSWEEP_TEST_ON(PlacementOn, tuned_backend_names());
 
 TEST(SubsetDivergence, MatchesTheClosedForm) {
   // KL(N(1, 2)‖N(3, 4)) = ½ log 2 + ¼, which flipping b's axis must find.

@@ -61,6 +61,13 @@ class ShortCalls final : public kernels::Backend {
       std::span<const kernels::MixtureProblem> problems) const override {
     return kernels::open_cpu()->mixtures(problems);
   }
+  void forward(const kernels::ForwardProblem& problem, std::span<double> y) const override {
+    real_.forward(problem, y);
+  }
+  void place(const kernels::PlacementProblem& problem,
+             const kernels::PlacedRows& placed) const override {
+    real_.place(problem, placed);
+  }
   Index contrastive_bytes(const kernels::ContrastiveShape& shape, const kernels::TrainingPlan& plan,
                           Index rows) const override {
     return real_.contrastive_bytes(shape, plan, rows);

@@ -5,7 +5,7 @@
 
 #include "engine/core/errors.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/width/kept_model.hpp"
 #include "engine/width/mvcl.hpp"
 #include "engine/width/width_options.hpp"
@@ -406,9 +406,9 @@ TEST(KeptModel, ComputesWhatTheKernelsDo) {
     const engine::TrainedModel model =
         train_models(*kernels::open_cpu(), setup, {&data, 1}, {&trial, 1}, [](double) {})[0];
     const engine::Encoder h{setup.shape.encoder(), model.weights};
-    EXPECT_LT(
-        relative_error(h.apply(data.training.features()).values, model.training.components.values),
-        1e-5);
+    EXPECT_LT(relative_error(h.apply(data.training.features(), *kernels::open_cpu()).values,
+                             model.training.components.values),
+              1e-5);
   }
 }
 

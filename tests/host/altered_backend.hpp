@@ -57,6 +57,15 @@ class AlteredBackend final : public kernels::Backend {
     return results;
   }
 
+  void forward(const kernels::ForwardProblem& problem, std::span<double> y) const override {
+    cpu_->forward(problem, y);
+  }
+
+  void place(const kernels::PlacementProblem& problem,
+             const kernels::PlacedRows& placed) const override {
+    cpu_->place(problem, placed);
+  }
+
   Index contrastive_bytes(const kernels::ContrastiveShape& shape, const kernels::TrainingPlan& plan,
                           Index rows) const override {
     return cpu_->contrastive_bytes(shape, plan, rows);

@@ -44,6 +44,8 @@ class FakeDevice : public kernels::Backend {
       std::span<const kernels::MixtureProblem>) const override {
     return {};
   }
+  void forward(const kernels::ForwardProblem&, std::span<double>) const override {}
+  void place(const kernels::PlacementProblem&, const kernels::PlacedRows&) const override {}
   Index probe_bytes(const kernels::ProbeShape&, Index) const override { return 0; }
   Index contrastive_bytes(const kernels::ContrastiveShape&, const kernels::TrainingPlan&,
                           Index) const override {

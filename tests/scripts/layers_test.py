@@ -12,14 +12,18 @@ SOUND = {
     "kernels/cpu/psi.hpp": '#include "kernels/backend.hpp"\n#if defined(__x86_64__)',
     "kernels/cuda/psi.cuh": "#include <cuda_runtime.h>\n#ifdef __CUDACC__",
     "kernels/reference/psi.hpp": "",
-    "engine/core/study.hpp": '#include "kernels/backend.hpp"',
+    "engine/study.hpp": '#include "kernels/backend.hpp"',
     "engine/studies.cpp": '#include "engine/ica/width.hpp"',
-    "engine/ica/width.hpp": '#include "engine/core/study.hpp"',
+    "engine/ica/width.hpp": '#include "engine/study.hpp"',
     "host/include/latentsweep/array.hpp": "#include <string_view>",
     "host/include/latentsweep/sweep.hpp": "#include <latentsweep/array.hpp>",
     "host/text/words.hpp": "#include <fmt/format.h>",
     "host/store/plan.hpp": '#include "host/text/words.hpp"',
-    "host/sweep/sweep.hpp": '#include "engine/core/study.hpp"\n#include "host/store/plan.hpp"',
+    "host/sweep/sweep.hpp": '#include "engine/study.hpp"\n#include "host/store/plan.hpp"',
+    "host/report/figure.hpp": "",
+    "host/report/studies.cpp": '#include "host/report/width/presenter.hpp"',
+    "host/report/width/presenter.hpp": '#include "host/report/figure.hpp"\nauto f = "--widths";',
+    "engine/numerics/eigen.hpp": "#include <Eigen/QR>",
     "tests/support.hpp": "",
 }
 
@@ -52,7 +56,7 @@ class Layers(unittest.TestCase):
     def test_includes_that_point_up(self):
         self.assert_refused(
             "from host to engine to kernels",
-            ("kernels/cuda/a.cu", '#include "engine/core/study.hpp"'),
+            ("kernels/cuda/a.cu", '#include "engine/study.hpp"'),
             ("engine/a.cpp", '  #  include "../host/text/words.hpp"'),
             ("engine/a.cpp", "#include <latentsweep/array.hpp>"),
             ("host/sweep/a.cpp", '#include "tests/support.hpp"'),
@@ -77,9 +81,30 @@ class Layers(unittest.TestCase):
     def test_public_headers_that_need_more(self):
         self.assert_refused(
             "public headers",
-            ("host/include/latentsweep/a.hpp", '#include "engine/core/study.hpp"'),
+            ("host/include/latentsweep/a.hpp", '#include "engine/study.hpp"'),
             ("host/include/latentsweep/a.hpp", "#include <fmt/format.h>"),
         )
+
+    def test_libraries_out_of_place(self):
+        self.assert_refused(
+            "only the host includes fmt",
+            ("engine/a.cpp", "#include <fmt/format.h>"),
+            ("kernels/a.hpp", '#include "fmt/ranges.h"'),
+        )
+        self.assert_refused("Eigen is included through", ("engine/a.cpp", "#include <Eigen/QR>"))
+
+    def test_flag_names_in_the_engine(self):
+        self.assert_refused(
+            "names no flag",
+            ("engine/a.cpp", 'fail("Use --widths 4.");'),
+            ("engine/a.hpp", r'auto text = "a \"quoted\" // --seed";'),
+            ("engine/a.cpp", """f(1'000, '"', "--seed", 'a');"""),
+            ("engine/a.cpp", 'auto text = R"x(a )" b\n--seed)x";'),
+        )
+
+    def test_what_only_looks_like_a_flag_name(self):
+        code = '// As "--seed" is.\n/* "--a" */ f("a", --count, "b -- c", "--", \'"\', --i, \'"\');'
+        self.assertEqual(check(SOUND | {"engine/a.cpp": code}), (0, []))
 
     def test_a_cycle_is_shown_step_by_step(self):
         status, lines = check(SOUND | {"host/text/a.cpp": '#include "host/sweep/sweep.hpp"'})
@@ -90,11 +115,13 @@ class Layers(unittest.TestCase):
         )
 
     def test_only_the_registry_names_the_studies(self):
-        status, lines = check(SOUND | {"engine/core/grid.cpp": '#include "engine/ica/width.hpp"'})
+        status, lines = check(SOUND | {"engine/grid.cpp": '#include "engine/ica/width.hpp"'})
         self.assertEqual(status, 1)
         self.assertIn(
-            "engine/core/grid.cpp:1: engine/ica/width.hpp: part of a cycle between folders", lines
+            "engine/grid.cpp:1: engine/ica/width.hpp: part of a cycle between folders", lines
         )
+        planted = {"host/report/page.cpp": '#include "host/report/width/presenter.hpp"'}
+        self.assertEqual(check(SOUND | planted)[0], 1)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,12 @@ class Float32Card final : public Backend {
   std::vector<MixtureResult> mixtures(std::span<const MixtureProblem> problems) const override {
     return cpu_->mixtures(problems);
   }
+  void forward(const ForwardProblem& problem, std::span<double> y) const override {
+    cpu_->forward(problem, y);
+  }
+  void place(const PlacementProblem& problem, const PlacedRows& placed) const override {
+    cpu_->place(problem, placed);
+  }
   Index gplvm_bytes(const GplvmShape& shape, Index patterns) const override {
     return cpu_->gplvm_bytes(shape, patterns);
   }

@@ -1,8 +1,7 @@
-#include "kernels/shared/corner_runs.hpp"
-
 #include <algorithm>
 
-#include "kernels/shared/stencil.hpp"
+#include "kernels/corners.hpp"
+#include "kernels/drivers/stencil.hpp"
 
 namespace latentsweep::kernels {
 namespace {

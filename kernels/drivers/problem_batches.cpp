@@ -1,4 +1,4 @@
-#include "kernels/shared/problem_batches.hpp"
+#include "kernels/drivers/problem_batches.hpp"
 
 #include <algorithm>
 #include <cmath>

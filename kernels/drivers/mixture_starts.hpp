@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/drivers/problem_batches.hpp"
 #include "kernels/mixture.hpp"
-#include "kernels/shared/problem_batches.hpp"
 
 namespace latentsweep::kernels {
 

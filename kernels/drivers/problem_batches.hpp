@@ -8,11 +8,9 @@
 
 #include "kernels/contrastive.hpp"
 #include "kernels/gplvm.hpp"
+#include "kernels/shared/chunks.hpp"
 
 namespace latentsweep::kernels {
-
-// Calls `body` once for each index below `count`, in any order and on any threads.
-using ForEach = void (*)(Index count, const std::function<void(Index)>& body);
 
 // One problem of a ContrastiveBatch.
 class ContrastiveModel {

@@ -35,7 +35,7 @@ endif()
 
 add_library(latentsweep_cli STATIC)
 latentsweep_add_folders(latentsweep_cli cli cli/slurm)
-set_source_files_properties(cli/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 target_compile_definitions(latentsweep_cli PRIVATE
   LATENTSWEEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LATENTSWEEP_BUILD_TYPE="${CMAKE_BUILD_TYPE}")
@@ -43,7 +43,7 @@ target_link_libraries(latentsweep_cli
   PUBLIC latentsweep_api latentsweep_host latentsweep_kernel_checks
   PRIVATE latentsweep_host_flags CLI11::CLI11)
 
-add_executable(latentsweep cli/main.cpp)
+add_executable(latentsweep main.cpp)
 target_link_libraries(latentsweep PRIVATE latentsweep_cli)
 # The program loads the CUDA plug-in at run time, so building one should build the other.
 if(TARGET latentsweep_cuda)

@@ -142,6 +142,9 @@ Latents new_latents(const Arrays& kept, Matrix rows, const kernels::Backend& bac
   const std::vector<double> scale = kept_values<double>(kept, "fit_scale", 1);
   require_kept(scale.size() == 1 && scale[0] > 0, "fit_scale");
   divide(rows, scale[0]);
+require_kept(rows.columns == model.weights.rows, "gplvm_weights");
+const auto huge = std::ranges::find_if(rows.values, [](double cell) { return std::abs(cell) > kLargestPlacedCell; });
+if (huge != rows.values.end()) throw RowTooFar((huge - rows.values.begin()) / rows.columns, *huge);
   const Latents placed = place_rows(model, rows, backend);
   const std::vector<Index> order = by_relevance(model.lengthscales);
   return {select_columns(placed.means, order), select_columns(placed.variances, order)};

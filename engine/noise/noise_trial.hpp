@@ -40,4 +40,12 @@ Matrix training_latents(const Arrays& kept);
 // The same for new rows, as `replay_preprocessing` gives them.
 Latents new_latents(const Arrays& kept, Matrix rows, const kernels::Backend& backend);
 
+// Thrown for a new row with a cell of so many times the training data's scale.
+struct RowTooFar : std::exception {
+  RowTooFar(Index place, double value) : row(place), cell(value) {}
+
+  Index row;
+  double cell;
+};
+
 }  // namespace latentsweep::engine

@@ -11,7 +11,7 @@
 #include "engine/noise/missing_cells.hpp"
 #include "engine/noise/placement.hpp"
 #include "engine/noise/start.hpp"
-#include "engine/numerics/assignment.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "kernels/shared/cancellation.hpp"
 

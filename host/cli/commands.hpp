@@ -30,7 +30,7 @@ struct CommandSpec {
   OptionTable options() const;  // of all its groups
 };
 
-// The studies' commands come first, in the order of `kinds`.
+// The studies' commands come first.
 std::vector<CommandSpec> command_specs();
 
 // What follows the flag: "N", "gas|electric", or "gas|electric,..." for a list of choices.

@@ -23,16 +23,13 @@ void write_withdrawal(const fs::path& folder, const Withdrawal& withdrawal) {
 
 engine::Trial StoredTrial::load() const {
   const Origin& origin = segment->origin(*row);
-  const engine::TrialId id{origin.seed, row->trial};
-  return {id,
-          {row->status,
-           row->message,
-           segment->scores(*row),
-           {},
-           id,
-           [trial = *this] { return trial.segment->arrays(*trial.row); }},
-          origin.device,
-          row->seconds};
+  return {.status = row->status,
+.scores = segment->scores(*row),
+.id = {origin.seed, row->trial},
+.message = row->message,
+.device = origin.device,
+.seconds = row->seconds,
+.stored = [trial = *this] { return trial.segment->arrays(*trial.row); }};
 }
 
 Store::Store(fs::path folder, Segment::Check check) : folder_(std::move(folder)), check_(check) {

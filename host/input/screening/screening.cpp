@@ -118,7 +118,7 @@ std::map<std::string, std::string> clocks_in(const Table& table) {
   std::vector<Index> rises(columns);
   std::vector<Index> falls(columns);
   std::vector<bool> straight(columns, true);
-  for (const std::vector<Index>& rows : engine::rows_by_recording(table)) {
+  for (const auto& [description, group, rows] : find_recordings(table)) {
     keep_straight(table, rows, straight);
     for (std::size_t i = 1; i < rows.size(); ++i) {
       kernels::stop_if_cancelled_every(256, static_cast<Index>(i));

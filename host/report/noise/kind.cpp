@@ -32,11 +32,15 @@ Index noise_opening_bytes(const OptionMap& options, const Data* data) {
 Table place_new_rows(const OptionMap& options, const engine::Arrays& kept, Data data, const kernels::Backend& backend) {
   normalize_counts(options, data);
   const engine::Matrix x = take_features(data, engine::replayed_feature_count(kept));
-  const engine::Latents placed = engine::new_latents(kept, replay_preprocessing(x, kept), backend);
-  Table table;
-  add_columns(table, "latent", placed.means);
-  add_columns(table, "variance", placed.variances);
-  return table;
+  try {
+const engine::Latents placed = engine::new_latents(kept, replay_preprocessing(x, kept), backend);
+Table table;
+add_columns(table, "latent", placed.means);
+add_columns(table, "variance", placed.variances);
+return table;
+} catch (const engine::RowTooFar& fault) {
+throw InputError(fmt::format("New row {} has a cell of {:.3g} times the training data's scale.", fault.row + 1, fault.cell), "Give the new rows in the units of the training data.");
+}
 }
 
 std::string explain_noise(const std::any& fault) {

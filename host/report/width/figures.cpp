@@ -1,5 +1,22 @@
 
+<<<<<<< HEAD:host/report/width/figures.cpp
 namespace latentsweep::host {
+=======
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "engine/core/trial_sample.hpp"
+#include "engine/numerics/metrics.hpp"
+#include "engine/numerics/statistics.hpp"
+#include "engine/width/baselines.hpp"
+#include "engine/width/kept_model.hpp"
+#include "kernels/devices.hpp"
+
+namespace latentsweep::engine {
+>>>>>>> work-kernels:engine/width/width_figures.cpp
 namespace {
 
 using engine::Matrix;
@@ -141,7 +158,12 @@ const engine::Trial& fit = place.in(report.results);
   const std::vector<Index> rows = drawn_rows(held_out.rows);
   const Matrix sources = select_rows(held_out.sources, rows);
   const Matrix components =
+<<<<<<< HEAD:host/report/width/figures.cpp
       engine::kept_encoder(fit.arrays()).apply(select_rows(held_out.features(), rows), report.backend);
+=======
+      kept_encoder(fit.arrays())
+          .apply(select_rows(held_out.features(), rows), *kernels::open_cpu());
+>>>>>>> work-kernels:engine/width/width_figures.cpp
   const Matrix strength = correlations(sources, components);
   // Spare sources get a column of zeros for a partner.
   Matrix gains(strength.rows, std::max(strength.rows, strength.columns));

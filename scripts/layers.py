@@ -87,8 +87,8 @@ def broken_rule(include: Include) -> str | None:
     if target is None:
         if CUDA_HEADER.match(include.spelt) and not source.startswith("kernels/cuda/"):
             return "only kernels/cuda includes CUDA's headers"
-        if include.spelt.startswith("fmt/") and not source.startswith("host/"):
-            return "only the host includes fmt, since only it makes sentences"
+        if include.spelt.startswith("fmt/") and source.startswith(("kernels/", "engine/")):
+            return "the engine and the kernels make no sentences, so they do not include fmt"
         if include.spelt.startswith("Eigen/") and source != EIGEN_USER:
             return f"Eigen is included through {EIGEN_USER}"
         return None

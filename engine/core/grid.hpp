@@ -1,6 +1,11 @@
 // A study's grid is a vector of its settings, with one for each point.
 #pragma once
 
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,6 +1,11 @@
 // The rows that a study is given.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::engine {
 

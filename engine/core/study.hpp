@@ -1,6 +1,14 @@
 // All that the scheduler knows of a study.
 #pragma once
 
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/core/trial.hpp"
+#include "kernels/backend.hpp"
 
 namespace latentsweep::engine {
 

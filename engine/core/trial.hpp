@@ -1,6 +1,17 @@
 // One model's training, and what came of it.
 #pragma once
 
+#include <algorithm>
+#include <any>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/numerics/arrays.hpp"
+#include "engine/numerics/random.hpp"
 
 namespace latentsweep::engine {
 

@@ -2,6 +2,12 @@
 // Trials are drawn alike, so the first ones of a grid point are a fair sample of them.
 #pragma once
 
+#include <algorithm>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "engine/core/trial.hpp"
 
 namespace latentsweep::engine {
 

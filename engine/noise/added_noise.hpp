@@ -1,6 +1,10 @@
 // The kinds of added noise, at σ = 1.
 #pragma once
 
+#include <cmath>
+#include <numbers>
+
+#include "engine/noise/settings.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,3 +1,6 @@
+#include "engine/noise/bound.hpp"
+
+#include "engine/noise/added_noise.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -10,11 +13,14 @@ constexpr double kRounding = 1e-9;                 // the curve passes through i
 // The two levels of one curve that fix the bound.
 class Calibrator {
  public:
-  Calibrator(const NoiseSettings& settings, double data_scale, const RateCurve& curve) : sigmas_(curve.sigmas) {
+  Calibrator(const NoiseSettings& settings, double data_scale, const RateCurve& curve)
+      : sigmas_(curve.sigmas) {
     for (const double sigma : sigmas_) {
-      divergences_.push_back(noise_divergence(settings.noise, sigma, settings.inherent_noise, data_scale));
+      divergences_.push_back(
+          noise_divergence(settings.noise, sigma, settings.inherent_noise, data_scale));
     }
-    for (const double sigma : settings.calibrate) levels_.push_back(std::ranges::find(sigmas_, sigma) - sigmas_.begin());
+    for (const double sigma : settings.calibrate)
+      levels_.push_back(std::ranges::find(sigmas_, sigma) - sigmas_.begin());
     if (levels_.empty()) {
       for (const double share : kDefaultLevels) add_nearest_level(share * data_scale);
     }
@@ -37,12 +43,13 @@ class Calibrator {
 
  private:
   void add_nearest_level(double wanted) {
-    std::vector<Index> free = counting(std::ssize(sigmas_));
+    std::vector<Index> free = indices_below(std::ssize(sigmas_));
     std::erase_if(free, [&](Index level) {
       return sigmas_[level] == 0 || !divergences_[level] || std::ranges::count(levels_, level) > 0;
     });
     if (free.empty()) return;
-    levels_.push_back(std::ranges::min(free, {}, [&](Index level) { return std::abs(sigmas_[level] - wanted); }));
+    levels_.push_back(
+        std::ranges::min(free, {}, [&](Index level) { return std::abs(sigmas_[level] - wanted); }));
   }
 
   const std::vector<double>& sigmas_;
@@ -71,7 +78,8 @@ Bound find_bound(const NoiseSettings& settings, double data_scale, const RateCur
     if (!divergence) continue;
     BoundAtLevel& here = bound.levels[level];
     here.floor = bound.calibration.curve.rate_at(*divergence);
-    if (const std::optional<double>& mean = curve.means[level]) here.violated = *mean < here.floor * (1 - kRounding);
+    if (const std::optional<double>& mean = curve.means[level])
+      here.violated = *mean < here.floor * (1 - kRounding);
     if (valid.empty()) continue;
     std::vector<double> floors;
     double below = 0;
@@ -88,10 +96,9 @@ Bound find_bound(const NoiseSettings& settings, double data_scale, const RateCur
 
 std::optional<double> noise_divergence(NoiseKind noise, double sigma, double inherent,
                                        double data_scale) {
-  
   const double added = sigma / (kReferenceNoise * data_scale);
-  const double variance =
-      noise_variance(noise) * added * added + std::pow(inherent / (kReferenceNoise * data_scale), 2);
+  const double variance = noise_variance(noise) * added * added +
+                          std::pow(inherent / (kReferenceNoise * data_scale), 2);
   const double divergence =
       0.5 * (variance + std::pow(noise_mean(noise) * added, 2) - 1 - std::log(variance));
   if (variance > 1 && divergence > 0 && std::isfinite(divergence)) return divergence;

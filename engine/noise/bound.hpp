@@ -2,6 +2,11 @@
 // calibrated on two measured levels (eq 12).
 #pragma once
 
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "engine/noise/rate_curves.hpp"
 
 namespace latentsweep::engine {
 

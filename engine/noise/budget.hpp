@@ -1,6 +1,11 @@
 // How much noise the clustering takes.
 #pragma once
 
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "engine/noise/rate_curves.hpp"
 
 namespace latentsweep::engine {
 

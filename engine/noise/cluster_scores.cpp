@@ -1,3 +1,12 @@
+#include "engine/noise/cluster_scores.hpp"
+
+#include "engine/noise/preprocessing.hpp"
+#include "engine/noise/start.hpp"
+#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/metrics.hpp"
+#include "engine/numerics/parallel.hpp"
+#include "engine/numerics/vectors.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -39,7 +48,8 @@ void add_outcomes(Index point, std::span<Trial* const> fits, Index classes,
   Matrix total(classes, classes + 1);
   std::vector<std::vector<double>> rates(classes);  // each class's, in each trial
   for (const Trial* fit : fits) {
-    const Matrix table = kept_matrix(fit->kept.contains(kConfusion) ? fit->kept : fit->arrays(), kConfusion);
+    const Matrix table =
+        kept_matrix(fit->kept.contains(kConfusion) ? fit->kept : fit->arrays(), kConfusion);
     require_kept(table.rows == total.rows && table.columns == total.columns, kConfusion);
     for (std::size_t i = 0; i < table.values.size(); ++i) total.values[i] += table.values[i];
     for (Index c = 0; c < classes; ++c) {
@@ -60,18 +70,20 @@ void add_outcomes(Index point, std::span<Trial* const> fits, Index classes,
 }  // namespace
 
 std::vector<Index> by_relevance(std::span<const double> lengthscales) {
-  std::vector<Index> order = counting(std::ssize(lengthscales));
+  std::vector<Index> order = indices_below(std::ssize(lengthscales));
   std::ranges::stable_sort(order, {}, [&](Index q) { return lengthscales[q]; });
   return order;
 }
 
-std::vector<std::string> cluster_score_names(const NoiseSettings& settings, const ClusterColumns& columns) {
+std::vector<std::string> cluster_score_names(const NoiseSettings& settings,
+                                             const ClusterColumns& columns) {
   const std::string prefix = columns.prefix;
   std::vector<std::string> names = {columns.rate, prefix + "ari", prefix + "nmi"};
   for (const std::string& suffix : clusterer_suffixes(settings)) {
     if (!suffix.empty()) names.push_back(columns.rate + suffix);
   }
-  names.insert(names.end(), {prefix + "nn_errors", prefix + "nn_errors_2d", columns.baseline_rate, prefix + "pca_ari"});
+  names.insert(names.end(), {prefix + "nn_errors", prefix + "nn_errors_2d", columns.baseline_rate,
+                             prefix + "pca_ari"});
   if (!settings.clusters) names.emplace_back(kClusterCount);
   return names;
 }
@@ -91,22 +103,25 @@ void cluster_fits(const NoiseSettings& settings, std::span<const ClusterInput> f
   std::vector<ClusterRequest> requests;  // for each fit its clusterers, and then its baseline
   for (std::size_t k = 0; k < fits.size(); ++k) {
     const ClusterInput& fit = fits[k];
-    const Index count = settings.clusters ? *settings.clusters
-                              : choose_cluster_count(fit.points, settings.clustering[0],
-                                                     {fit.trial, Purpose::cluster_count}, backend);
+    const Index count = settings.clusters
+                            ? *settings.clusters
+                            : choose_cluster_count(fit.points, settings.clustering[0],
+                                                   {fit.trial, Purpose::cluster_count}, backend);
     if (!settings.clusters) results[k]->scores[kClusterCount] = count;
     // All share their starts, so a clusterer's result does not depend on its place in the list.
     for (const Clusterer clusterer : settings.clustering) {
       requests.push_back({fit.points, clusterer, count, {fit.trial, Purpose::mixture}});
     }
-    requests.push_back({fit.components, Clusterer::tied, count, {fit.trial, Purpose::baseline_mixture}});
+    requests.push_back(
+        {fit.components, Clusterer::tied, count, {fit.trial, Purpose::baseline_mixture}});
   }
   std::vector<Partition> partitions = find_clusters(requests, backend);
 
   for_each_index(std::ssize(fits), [&](Index k) {
     auto partition = partitions.begin() + k * (std::ssize(settings.clustering) + 1);
     // Otherwise the numbers would follow the winning start, which rounding can change.
-    partition->clusters = number_by_appearance(fits[k].points.rows, [&](Index i) { return partition->clusters[i]; });
+    partition->clusters =
+        number_by_appearance(fits[k].points.rows, [&](Index i) { return partition->clusters[i]; });
     Arrays& kept = results[k]->kept;
     kept[kProbabilities] = as_array(std::move(partition->probabilities));
     for (const std::string& suffix : clusterer_suffixes(settings)) {
@@ -124,8 +139,8 @@ Partition kept_partition(const Arrays& kept) {
   return {kept_indices(kept, kClusters, std::ssize(probabilities)), probabilities};
 }
 
-void score_clusters(const NoiseSettings& settings, const Labels& labels, const ClusterColumns& columns, Trial& result) {
-  
+void score_clusters(const NoiseSettings& settings, const Labels& labels,
+                    const ClusterColumns& columns, Trial& result) {
   const std::vector<std::int32_t>& classes = labels.classes;
   const Index rows = std::ssize(classes);
   const Arrays kept = result.arrays();
@@ -141,16 +156,18 @@ void score_clusters(const NoiseSettings& settings, const Labels& labels, const C
   const Agreement agreement = compare_partitions(classes, clusters);
   const Agreement baseline = compare_partitions(classes, read(kBaselineClusters));
   Scores& scores = result.scores;
-const std::string prefix = columns.prefix;
-for (const std::string& suffix : clusterer_suffixes(settings)) {
-scores[columns.rate + suffix] = suffix.empty() ? agreement.p_false : compare_partitions(classes, read(kClusters + suffix)).p_false;
-}
-scores[prefix + "ari"] = agreement.ari;
-scores[prefix + "nmi"] = agreement.nmi;
-scores[prefix + "nn_errors"] = neighbour_errors(kNearest);
-scores[prefix + "nn_errors_2d"] = neighbour_errors(kNearestInPlane);
-scores[columns.baseline_rate] = baseline.p_false;
-scores[prefix + "pca_ari"] = baseline.ari;
+  const std::string prefix = columns.prefix;
+  for (const std::string& suffix : clusterer_suffixes(settings)) {
+    scores[columns.rate + suffix] =
+        suffix.empty() ? agreement.p_false
+                       : compare_partitions(classes, read(kClusters + suffix)).p_false;
+  }
+  scores[prefix + "ari"] = agreement.ari;
+  scores[prefix + "nmi"] = agreement.nmi;
+  scores[prefix + "nn_errors"] = neighbour_errors(kNearest);
+  scores[prefix + "nn_errors_2d"] = neighbour_errors(kNearestInPlane);
+  scores[columns.baseline_rate] = baseline.p_false;
+  scores[prefix + "pca_ari"] = baseline.ari;
 
   result.kept[kConfusion] = as_array(confusion_table(classes, std::ssize(labels.names), clusters));
 }

@@ -3,6 +3,16 @@
 // are the clusters of a noise-free fit.
 #pragma once
 
+#include <array>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/core/observed.hpp"
+#include "engine/core/trial_sample.hpp"
+#include "engine/noise/settings.hpp"
+#include "engine/numerics/statistics.hpp"
 
 namespace latentsweep::engine {
 
@@ -19,11 +29,13 @@ struct ClusterColumns {
   const char* prefix;  // of the others
 };
 inline constexpr ClusterColumns kAgainstClasses = {"p_false", "pca_p_false", ""};
-inline constexpr ClusterColumns kAgainstReference = {"disagreement", "pca_disagreement", "reference_"};
+inline constexpr ClusterColumns kAgainstReference = {"disagreement", "pca_disagreement",
+                                                     "reference_"};
 inline constexpr const char* kClusterCount = "clusters";
 
 // Every column that `cluster_fits` and `score_clusters` fill, the rate first.
-std::vector<std::string> cluster_score_names(const NoiseSettings& settings, const ClusterColumns& columns);
+std::vector<std::string> cluster_score_names(const NoiseSettings& settings,
+                                             const ClusterColumns& columns);
 
 // What is clustered of one fit.
 struct ClusterInput {
@@ -47,8 +59,9 @@ void cluster_fits(const NoiseSettings& settings, std::span<const ClusterInput> f
 Partition kept_partition(const Arrays& kept);
 
 // Scores what `cluster_fits` kept against a class for each row, and keeps the confusion table.
-// A second call replaces the first's. 
-void score_clusters(const NoiseSettings& settings, const Labels& labels, const ClusterColumns& columns, Trial& result);
+// A second call replaces the first's.
+void score_clusters(const NoiseSettings& settings, const Labels& labels,
+                    const ClusterColumns& columns, Trial& result);
 
 // Drops from `kept` what the two steps added to it.
 void forget_clusters(Trial& result, bool keep_confusion);

@@ -2,8 +2,6 @@
 
 #include <cmath>
 #include <numbers>
-#include <string>
-#include <utility>
 
 namespace latentsweep::engine {
 namespace {
@@ -39,7 +37,7 @@ Observed generate_clusters(Index rows, TrialId trial) {
       x(i, j) = std::tanh(dot(responses.row(j), point)) + kMeasurementNoise * random.normal();
     }
   }
-  return { normalised(std::move(x)), std::move(labels)};
+  return {normalised(std::move(x)), std::move(labels)};
 }
 
 }  // namespace latentsweep::engine

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/core/input_checks.hpp"
+#include "engine/core/observed.hpp"
 
 namespace latentsweep::engine {
 

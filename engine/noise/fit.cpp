@@ -1,15 +1,9 @@
 #include "engine/noise/fit.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
 #include <tuple>
-#include <utility>
 
 #include "engine/core/pacing.hpp"
 #include "engine/core/snapshots.hpp"
-#include "kernels/shared/packing.hpp"
 
 namespace latentsweep::engine {
 
@@ -32,16 +26,16 @@ constexpr double kLargerJitters[] = {1e-6, 1e-4, 1e-2};
 constexpr Index kFinished = 1 + std::ssize(kLargerJitters);
 
 GplvmFit judge(const LbfgsState& state, std::vector<double> parameters, Index cells) {
-  GplvmFit fit{TrialStatus::ok, state.late_gain, -state.value, state.iterations, std::move(parameters)};
+  GplvmFit fit{TrialStatus::ok, state.late_gain, -state.value, state.iterations,
+               std::move(parameters)};
   const auto finite = [](double value) { return std::isfinite(value); };
   if (state.status == LbfgsStatus::failed || !finite(fit.elbo) ||
       !std::ranges::all_of(fit.parameters, finite)) {
     fit.status = TrialStatus::failed;
-    
+
   } else if (state.status == LbfgsStatus::iteration_limit &&
              state.late_gain > kMaterialGain * cells) {
     fit.status = TrialStatus::not_converged;
-    
   }
   return fit;
 }

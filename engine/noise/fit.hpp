@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
 #include "engine/core/study.hpp"
@@ -31,8 +30,6 @@ std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels:
 
 // If it is due, leaves finished fits where `fit_gplvms` will take them up without more work.
 void save_finished(std::span<const GplvmFit> fits, Snapshots* snapshots);
-
-
 
 // Each problem with the parameters and the jitter that it ended with, or empty where it failed.
 std::vector<kernels::GplvmProblem> as_fitted(std::span<const kernels::GplvmProblem> problems,

@@ -34,7 +34,7 @@ std::vector<FrozenGplvm> freeze(const kernels::Backend& backend, const kernels::
                                 const kernels::ObservedCells& cells,
                                 std::span<const kernels::GplvmProblem> fits);
 
-// The names start with "gplvm_", and loading ignores all others. It throws InputError where the
+// The names start with "gplvm_", and loading ignores all others. It throws DamagedModel where the
 // arrays are not such a model.
 Arrays keep(const FrozenGplvm& model);
 FrozenGplvm load_frozen_gplvm(const Arrays& kept);

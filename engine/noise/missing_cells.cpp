@@ -1,13 +1,9 @@
 #include "engine/noise/missing_cells.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <utility>
 
 #include "engine/noise/start.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -77,7 +73,7 @@ Matrix with_zeros_for_missing(Matrix y) {
 
 std::vector<Index> order_by_pattern(const Matrix& x) {
   const std::vector<Pattern> patterns = column_patterns(x);
-  std::vector<Index> order = counting(x.columns);
+  std::vector<Index> order = indices_below(x.columns);
   std::ranges::stable_sort(order, [&](Index a, Index b) {
     kernels::stop_if_cancelled();
     return patterns[a] > patterns[b];

@@ -1,3 +1,9 @@
+#include "engine/noise/noise_study.hpp"
+
+#include "engine/core/grid.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/numerics/parallel.hpp"
+#include "engine/numerics/vectors.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -65,7 +71,8 @@ std::vector<Trial> NoiseStudy::run(Index point, std::span<const TrialId> trials,
   if (trials.empty()) return {};
   const NoiseSettings& settings = grid_.at(point);
   std::vector<Trial> results = fit_trials(
-      data_, settings, trials, backend, [&](double done) { progress(kFittingShare * done); }, snapshots);
+      data_, settings, trials, backend, [&](double done) { progress(kFittingShare * done); },
+      snapshots);
   // Otherwise the number of clusters waits for the best noise-free fit.
   if (settings.clusters) cluster_trials(data_, settings, first_fits(results), backend);
   progress(1);
@@ -74,7 +81,8 @@ std::vector<Trial> NoiseStudy::run(Index point, std::span<const TrialId> trials,
 
 // Scores every fit with the clusters of `reference` as the classes, and returns those.
 Labels NoiseStudy::score_against(TrialPlace reference, Results results,
-                                 const kernels::Backend& backend, std::span<const Index> pictured) const {
+                                 const kernels::Backend& backend,
+                                 std::span<const Index> pictured) const {
   Trial& best = reference.in(results);
   const bool clustered = grid_[0].clusters.has_value();
   // BIC chooses once, so that noise cannot lower the disagreement by merging clusters.
@@ -89,7 +97,8 @@ Labels NoiseStudy::score_against(TrialPlace reference, Results results,
     NoiseSettings chosen = grid_[point];
     chosen.clusters = count;
     for (Index first = 0; first < std::ssize(fits); first += kTrialsScoredTogether) {
-      const auto group = std::span(fits).subspan(first, std::min(kTrialsScoredTogether, std::ssize(fits) - first));
+      const auto group =
+          std::span(fits).subspan(first, std::min(kTrialsScoredTogether, std::ssize(fits) - first));
       if (!clustered) cluster_trials(data_, chosen, group, backend);
       for_each_index(std::ssize(group), [&](Index k) {
         Trial& fit = *group[k];
@@ -110,7 +119,8 @@ NoiseAnswer NoiseStudy::answer(Results results, const kernels::Backend& backend,
   choose_fit(grid_, results, found);
   const std::optional<TrialPlace> fit = found.fit;
   if (fit) {
-    found.classes = data_.example.labelled() ? data_.example.labels : score_against(*fit, results, backend, pictured);
+    found.classes = data_.example.labelled() ? data_.example.labels
+                                             : score_against(*fit, results, backend, pictured);
   }
 
   for (const std::vector<Index>& line : lines_along(grid_, &NoiseSettings::sigma)) {
@@ -130,8 +140,9 @@ NoiseAnswer NoiseStudy::answer(Results results, const kernels::Backend& backend,
   found.clusters = settings.clusters.value_or(std::llround(best.score(kClusterCount).value_or(0)));
   found.outcomes = class_outcomes(results, std::ssize(found.classes.names));
   found.weakest_class = weakest_class(found);
-  found.subsets = simulate_subsets({settings.subset_simulations, settings.latents, settings.inducing,
-                                    settings.iterations, best.id.seed}, data_.example.x, backend);
+  found.subsets = simulate_subsets({settings.subset_simulations, settings.latents,
+                                    settings.inducing, settings.iterations, best.id.seed},
+                                   data_.example.x, backend);
   return found;
 }
 

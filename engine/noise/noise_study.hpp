@@ -1,6 +1,16 @@
 // Clustering by a Bayesian GPLVM at several levels of added noise; see docs/noise.md.
 #pragma once
 
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/noise/bound.hpp"
+#include "engine/noise/budget.hpp"
+#include "engine/noise/cluster_scores.hpp"
+#include "engine/noise/noise_trial.hpp"
+#include "engine/noise/subset_divergence.hpp"
 
 namespace latentsweep::engine {
 
@@ -34,7 +44,9 @@ class NoiseStudy final : public Study {
 
   const std::vector<NoiseSettings>& grid() const { return grid_; }
   const NoiseData& data() const { return data_; }
-  ClusterColumns columns() const { return data_.example.labelled() ? kAgainstClasses : kAgainstReference; }
+  ClusterColumns columns() const {
+    return data_.example.labelled() ? kAgainstClasses : kAgainstReference;
+  }
 
   std::vector<std::string> score_names() const override;
   double cost(Index point) const override;

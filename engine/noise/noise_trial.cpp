@@ -1,3 +1,13 @@
+#include "engine/noise/noise_trial.hpp"
+
+#include "engine/noise/added_noise.hpp"
+#include "engine/noise/cluster_scores.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/noise/missing_cells.hpp"
+#include "engine/noise/placement.hpp"
+#include "engine/noise/start.hpp"
+#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -47,10 +57,10 @@ void score_fit(const GplvmFit& fit, const FrozenGplvm& model, double scale, Inde
     result.scores[names[rank]] = ratio * ratio;
   }
   if (fit.status == TrialStatus::not_converged) {
-result.faults.emplace_back(StillRising{fit.late_gain, fit.iterations});
-} else if (active == 0) {
-result.faults.emplace_back(AllNoise{});
-}
+    result.faults.emplace_back(StillRising{fit.late_gain, fit.iterations});
+  } else if (active == 0) {
+    result.faults.emplace_back(AllNoise{});
+  }
 }
 
 }  // namespace
@@ -61,9 +71,8 @@ NoiseData::NoiseData(Preprocessed table)
       scale(overall_scale(with_observed_moments(example.x))) {}
 
 std::vector<Trial> fit_trials(const NoiseData& data, const NoiseSettings& settings,
-                                    std::span<const TrialId> trials,
-                                    const kernels::Backend& backend,
-                                    const ProgressCallback& progress, Snapshots* snapshots) {
+                              std::span<const TrialId> trials, const kernels::Backend& backend,
+                              const ProgressCallback& progress, Snapshots* snapshots) {
   const kernels::GplvmShape shape = data.shape(settings);
   std::vector<NoisyTable> tables(trials.size());
   std::vector<std::vector<double>> starts(trials.size());
@@ -77,8 +86,7 @@ std::vector<Trial> fit_trials(const NoiseData& data, const NoiseSettings& settin
     problems[k] = {y.values, starts[k], kKernelJitter};
   });
   const std::vector<GplvmFit> fits =
-      fit_gplvms(backend, shape, data.cells, problems, settings.iterations, progress,
-                 snapshots);
+      fit_gplvms(backend, shape, data.cells, problems, settings.iterations, progress, snapshots);
   std::vector<FrozenGplvm> models = freeze(backend, shape, data.cells, as_fitted(problems, fits));
   save_finished(fits, snapshots);
 
@@ -89,9 +97,9 @@ std::vector<Trial> fit_trials(const NoiseData& data, const NoiseSettings& settin
     Trial& result = results[k];
     result = {.status = fit.status, .id = trials[k]};
     if (result.failed()) {
-result.faults.emplace_back(ElboNotFinite{});
-return;
-}
+      result.faults.emplace_back(ElboNotFinite{});
+      return;
+    }
     const FrozenGplvm model = std::move(models[k]);
     score_fit(fit, model, tables[k].scale, observed, result);
     result.kept = keep(model);
@@ -127,7 +135,8 @@ void cluster_trials(const NoiseData& data, const NoiseSettings& settings,
     });
     cluster_fits(settings, inputs, group, backend);
     if (!data.example.labelled()) continue;
-    for_each_index(count, [&](Index k) { score_clusters(settings, labels[k], kAgainstClasses, *group[k]); });
+    for_each_index(
+        count, [&](Index k) { score_clusters(settings, labels[k], kAgainstClasses, *group[k]); });
   }
 }
 
@@ -142,9 +151,11 @@ Latents new_latents(const Arrays& kept, Matrix rows, const kernels::Backend& bac
   const std::vector<double> scale = kept_values<double>(kept, "fit_scale", 1);
   require_kept(scale.size() == 1 && scale[0] > 0, "fit_scale");
   divide(rows, scale[0]);
-require_kept(rows.columns == model.weights.rows, "gplvm_weights");
-const auto huge = std::ranges::find_if(rows.values, [](double cell) { return std::abs(cell) > kLargestPlacedCell; });
-if (huge != rows.values.end()) throw RowTooFar((huge - rows.values.begin()) / rows.columns, *huge);
+  require_kept(rows.columns == model.weights.rows, "gplvm_weights");
+  const auto huge = std::ranges::find_if(
+      rows.values, [](double cell) { return std::abs(cell) > kLargestPlacedCell; });
+  if (huge != rows.values.end())
+    throw RowTooFar((huge - rows.values.begin()) / rows.columns, *huge);
   const Latents placed = place_rows(model, rows, backend);
   const std::vector<Index> order = by_relevance(model.lengthscales);
   return {select_columns(placed.means, order), select_columns(placed.variances, order)};

@@ -1,6 +1,14 @@
 // One trial of the noise study: its noisy table, its fit, and what is scored and kept of it.
 #pragma once
 
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/core/study.hpp"
+#include "engine/noise/frozen_model.hpp"
+#include "engine/noise/preprocessing.hpp"
 
 namespace latentsweep::engine {
 

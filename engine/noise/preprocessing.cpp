@@ -1,3 +1,9 @@
+#include "engine/noise/preprocessing.hpp"
+
+#include <algorithm>
+
+#include "engine/noise/missing_cells.hpp"
+#include "engine/numerics/kept_arrays.hpp"
 
 namespace latentsweep::engine {
 
@@ -22,14 +28,15 @@ void normalize(Matrix& counts, Normalization method) {
 
 std::vector<Index> most_variable(const Matrix& x, Index count) {
   const std::vector<double> variances = column_variances(with_observed_moments(x));
-  std::vector<Index> columns = counting(x.columns);
+  std::vector<Index> columns = indices_below(x.columns);
   std::ranges::stable_sort(columns, [&](Index a, Index b) { return variances[a] > variances[b]; });
   columns.resize(count);
   std::ranges::sort(columns);
   return columns;
 }
 
-Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index features, Scale scale) {
+Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index features,
+                              Scale scale) {
   Matrix& x = table.x;
   Matrix complete = with_observed_moments(x);
   const Index distinct_rows = count_distinct_rows(complete);

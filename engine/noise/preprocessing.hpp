@@ -2,6 +2,11 @@
 // centring, in that order. It is fitted once, kept with each model, and replayed on new rows.
 #pragma once
 
+#include <span>
+#include <vector>
+
+#include "engine/core/observed.hpp"
+#include "engine/noise/settings.hpp"
 
 namespace latentsweep::engine {
 
@@ -21,7 +26,8 @@ struct Preprocessed : Observed {
 };
 
 // `places` gives each column its place among the `features` that were read.
-Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index features, Scale scale);
+Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index features,
+                              Scale scale);
 
 // `x` has every feature, and is normalised already. Both throw DamagedModel.
 Matrix replay_preprocessing(const Matrix& x, const Arrays& kept);

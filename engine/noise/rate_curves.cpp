@@ -1,3 +1,4 @@
+#include "engine/noise/rate_curves.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -24,7 +25,8 @@ MeanRates means_of(const RateCurve& curve, std::span<const Index> chosen) {
 
 }  // namespace
 
-RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results, const char* rate)
+RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line,
+                     Results results, const char* rate)
     : points(std::move(line)) {
   struct Rate {
     Index trial = 0;
@@ -52,7 +54,7 @@ RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> 
     group.sums[rates[i].level] += rates[i].value;
     ++group.counts[rates[i].level];
   }
-  means = means_of(*this, counting(std::ssize(groups)));
+  means = means_of(*this, indices_below(std::ssize(groups)));
 }
 
 std::vector<MeanRates> RateCurve::resample() const {

@@ -1,6 +1,12 @@
 // The misclustering rate against the noise level, as the bound and the budget read it.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "engine/core/trial.hpp"
+#include "engine/noise/settings.hpp"
 
 namespace latentsweep::engine {
 
@@ -18,7 +24,8 @@ inline constexpr Index kMostTrialGroups = 250;
 
 // The grid points that differ only in `sigma`, lowest level first.
 struct RateCurve {
-  RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results, const char* rate);
+  RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results,
+            const char* rate);
 
   std::vector<Index> points;
   std::vector<double> sigmas;

@@ -1,6 +1,11 @@
 // The noise study's settings at one grid point; docs/options.md says what each means.
 #pragma once
 
+#include <optional>
+#include <vector>
+
+#include "engine/numerics/clustering.hpp"
+#include "engine/numerics/scaling.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,19 +1,12 @@
 #include "engine/noise/subset_divergence.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
 
-#include "engine/core/errors.hpp"
-#include "engine/core/input_checks.hpp"
 #include "engine/noise/fit.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "engine/noise/placement.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -62,15 +55,14 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
       if (fits[other].status == TrialStatus::failed) return {};
       Matrix rows = select_rows(y, subset_rows(plan, y.rows, kFits * first + own));
       subtract_from_rows(rows, subsets[other].centre);
-      return matched_divergence(fitted, place_rows(frozen[other], rows, backend)) * y.rows / shape.rows;
+      return matched_divergence(fitted, place_rows(frozen[other], rows, backend)) * y.rows /
+             shape.rows;
     };
     simulations[own / kFits] = {divergence(own + 1), divergence(own + 2)};
   }
 }
 
 }  // namespace
-
-
 
 std::vector<SubsetDivergence> simulate_subsets(const SubsetPlan& plan, const Matrix& x,
                                                const kernels::Backend& backend) {
@@ -94,8 +86,6 @@ std::vector<SubsetDivergence> simulate_subsets(const SubsetPlan& plan, const Mat
   }
   return simulations;
 }
-
-
 
 // The KL is a sum over the axes, so the best signed permutation is an assignment problem.
 double matched_divergence(const Latents& a, const Latents& b) {

@@ -4,15 +4,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <string>
 #include <vector>
 
-#include "engine/core/study.hpp"
 #include "engine/noise/frozen_model.hpp"
 
 namespace latentsweep::engine {
-
 
 struct SubsetPlan {
   Index simulations = 0;
@@ -21,7 +17,6 @@ struct SubsetPlan {
   Index iterations = 0;
   std::uint64_t seed = 0;
 };
-
 
 // In nats, scaled to the whole table. Each is absent where one of its two fits failed.
 struct SubsetDivergence {
@@ -33,7 +28,6 @@ struct SubsetDivergence {
 // cell, and half its rows are more than the latent dimensions.
 std::vector<SubsetDivergence> simulate_subsets(const SubsetPlan& plan, const Matrix& x,
                                                const kernels::Backend& backend);
-
 
 // KL(a‖b) summed over the rows, after the signed permutation of b's axes that makes it least.
 double matched_divergence(const Latents& a, const Latents& b);

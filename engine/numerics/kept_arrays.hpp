@@ -1,11 +1,11 @@
 // Writes and reads a trial's kept arrays. They come back from files, so reading checks them.
 #pragma once
 
+#include <stdexcept>
 #include <string>
-#include <utility>
+#include <variant>
 #include <vector>
 
-#include "engine/core/errors.hpp"
 #include "engine/numerics/arrays.hpp"
 #include "engine/numerics/matrix.hpp"
 

@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "engine/core/study.hpp"
 #include "kernels/shared/philox.hpp"
 
 namespace latentsweep::engine {

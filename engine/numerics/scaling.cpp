@@ -74,7 +74,6 @@ Range find_range(Matrix x, std::span<const Bulk> bulks) {
 
 }  // namespace
 
-
 Index numerical_rank(const Matrix& x) {
   const Range range = find_range(x, column_bulks(x));
   return range.basis ? range.basis->columns : x.columns;
@@ -154,8 +153,7 @@ Matrix Scaling::apply(Matrix x) const {
 }
 
 // It is fitted outside the lock, so that a cancelled thread never waits for another.
-Scaling LastScaling::get(Scale method, const std::vector<Index>& rows,
-                         const Matrix& training) {
+Scaling LastScaling::get(Scale method, const std::vector<Index>& rows, const Matrix& training) {
   auto key = std::pair(method, rows);
   if (const std::scoped_lock lock(mutex_); scaling_ && key == key_) return *scaling_;
   Scaling scaling(method, training);

@@ -1,19 +1,18 @@
 // Small things that the standard library lacks.
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 
 template <class To, class From>
 void extend(std::vector<To>& to, const std::vector<From>& more) {
   to.insert(to.end(), more.begin(), more.end());
-}
-
-// first, first + 1, …
-inline std::vector<Index> counting(Index count, Index first = 0) {
-  std::vector<Index> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), first);
-  return numbers;
 }
 
 // Each item's number among the distinct ones, in order of first appearance.

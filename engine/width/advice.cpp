@@ -1,3 +1,11 @@
+#include "engine/width/advice.hpp"
+
+#include <iterator>
+#include <numeric>
+#include <set>
+
+#include "engine/core/grid.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 namespace {

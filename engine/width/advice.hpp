@@ -2,6 +2,13 @@
 // docs/width-theory.md.
 #pragma once
 
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/core/trial.hpp"
+#include "engine/numerics/statistics.hpp"
+#include "engine/width/settings.hpp"
 
 namespace latentsweep::engine {
 

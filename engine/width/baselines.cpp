@@ -1,10 +1,5 @@
 #include "engine/width/baselines.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 
@@ -15,9 +10,6 @@ namespace {
 constexpr double kNullVariance = 1e-14;
 constexpr std::size_t kMostRemembered = 10'000;  // trials, at under 2 kB each
 
-
-
-
 // The held-out error of always naming the training rows' commonest class.
 double majority_error(const Truth& truth) {
   std::vector<Index> counts(std::ranges::max(truth.training_classes) + 1);
@@ -27,8 +19,8 @@ double majority_error(const Truth& truth) {
   return 1 - right / truth.held_out_classes.size();
 }
 
-Scores score_baselines(Matrix training, Matrix held_out, Index latents,
-                                              const Truth& truth, TrialId trial) {
+Scores score_baselines(Matrix training, Matrix held_out, Index latents, const Truth& truth,
+                       TrialId trial) {
   Scores scores = score_components("raw_", training, held_out, truth, trial);
   if (!truth.training_classes.empty()) scores["majority_error"] = majority_error(truth);
 
@@ -51,9 +43,8 @@ Scores score_baselines(Matrix training, Matrix held_out, Index latents,
 
 }  // namespace
 
-Scores score_components(const std::string& prefix, const Matrix& training,
-                                               const Matrix& held_out, const Truth& truth,
-                                               TrialId trial) {
+Scores score_components(const std::string& prefix, const Matrix& training, const Matrix& held_out,
+                        const Truth& truth, TrialId trial) {
   Scores scores;
   if (truth.held_out_sources.rows > 0) {
     const Recovery recovery =
@@ -87,11 +78,8 @@ std::vector<std::string> baseline_names(bool sources, bool labels) {
   return names;
 }
 
-
-
-Scores Baselines::scores(const Matrix& training, const Matrix& held_out,
-                                                Index latents, const Truth& truth,
-                                                TrialId trial) const {
+Scores Baselines::scores(const Matrix& training, const Matrix& held_out, Index latents,
+                         const Truth& truth, TrialId trial) const {
   if (truth.held_out_sources.rows == 0 && truth.training_classes.empty()) return {};
   const std::tuple key(trial.seed, trial.trial, training.rows);
   {

@@ -1,15 +1,16 @@
 // What simpler methods score on a trial's rows; see docs/width-theory.md.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <span>
 #include <string>
 #include <tuple>
-#include <utility>
 #include <vector>
 
+#include "engine/core/trial.hpp"
 #include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::engine {
@@ -24,9 +25,8 @@ struct Truth {
 // `mi` and `mcc` where there are sources, and the three classifiers' errors where there are labels,
 // each name after `prefix`: "" for a trained h, and "untrained_" for h at its initial weights.
 // `training` is read only where there are labels.
-Scores score_components(const std::string& prefix, const Matrix& training,
-                                               const Matrix& held_out, const Truth& truth,
-                                               TrialId trial);
+Scores score_components(const std::string& prefix, const Matrix& training, const Matrix& held_out,
+                        const Truth& truth, TrialId trial);
 
 inline constexpr std::array kBaselinePrefixes = {"raw_", "pca_", "fastica_", "untrained_"};
 
@@ -40,8 +40,8 @@ class Baselines {
  public:
   // The rows must NOT be whitened, which would leave PCA nothing to go by: pass `Scaling::clip` of
   // the unscaled rows. Any number of threads may call this.
-  Scores scores(const Matrix& training, const Matrix& held_out,
-                                       Index latents, const Truth& truth, TrialId trial) const;
+  Scores scores(const Matrix& training, const Matrix& held_out, Index latents, const Truth& truth,
+                TrialId trial) const;
 
  private:
   mutable std::mutex mutex_;

@@ -1,3 +1,8 @@
+#include "engine/width/dataset.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace latentsweep::engine {
 namespace {
@@ -5,7 +10,9 @@ namespace {
 constexpr Index kContinuousBlocks = 5;
 
 Index held_out_recordings(const Dataset& data) {
-  return data.split == SplitMethod::group ? std::max<Index>(1, std::lround(data.recordings.size() / 5.0)) : 0;
+  return data.split == SplitMethod::group
+             ? std::max<Index>(1, std::lround(data.recordings.size() / 5.0))
+             : 0;
 }
 
 // What a blocked split cuts the end off where u is the user's: the rows of each category, so that
@@ -42,7 +49,8 @@ void place(FramedRows& part, const Dataset& data, const Recording& recording, In
 }  // namespace
 
 Index aux_size(const Dataset& data) {
-  if (data.frames > 0) return data.frames * (std::ssize(data.recordings) - held_out_recordings(data));
+  if (data.frames > 0)
+    return data.frames * (std::ssize(data.recordings) - held_out_recordings(data));
   return data.u.categorical() ? std::ranges::max(data.u.categories) + 1 : data.u.values.columns;
 }
 
@@ -88,7 +96,8 @@ Index distinct_folds(const Dataset& data) {
 std::vector<Index> rows_by_fold(const Dataset& data, FramedRows Split::*part) {
   std::vector<Index> rows(distinct_folds(data));
   for (Index fold = 0; fold < std::ssize(rows); ++fold) {
-    for (const Split& split : split_dataset(data, {0, fold})) rows[fold] += std::ssize((split.*part).rows);
+    for (const Split& split : split_dataset(data, {0, fold}))
+      rows[fold] += std::ssize((split.*part).rows);
   }
   return rows;
 }

@@ -1,6 +1,13 @@
 // A user's data as the width study sees it: recordings, an auxiliary variable and true sources.
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/core/observed.hpp"
+#include "engine/width/split.hpp"
 
 namespace latentsweep::engine {
 

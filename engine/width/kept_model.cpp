@@ -1,16 +1,7 @@
 #include "engine/width/kept_model.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
-#include <string>
-#include <utility>
-
-#include "engine/core/errors.hpp"
 #include "engine/numerics/fnv.hpp"
 #include "engine/numerics/kept_arrays.hpp"
-#include "kernels/devices.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -29,10 +20,11 @@ double group_fingerprint(const Recording& recording) {
 }
 
 std::string scaling_prefix(Index recording) {
-  return fmt::format("scaling_{}_", recording);
+  return "scaling_" + std::to_string(recording) + '_';
 }
 
-std::optional<Scaling> known_scaling(const Recording& recording, const Matrix& x, const Arrays& kept) {
+std::optional<Scaling> known_scaling(const Recording& recording, const Matrix& x,
+                                     const Arrays& kept) {
   if (!kept.contains("recordings")) return kept_scaling(kept, 0);
   const Matrix known = kept_matrix(kept, "recordings");
   require_kept(known.columns == 2, "recordings");
@@ -140,18 +132,18 @@ Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Inde
   return x;
 }
 
-
 Matrix scaled_new_rows(const Arrays& kept, Scale scale, const Matrix& features,
                        std::span<const Recording> recordings) {
   const std::vector<double> used = kept_values<double>(kept, "features_used", 1);
-  std::vector<Index> columns = counting(std::ssize(used));
+  std::vector<Index> columns = indices_below(std::ssize(used));
   std::erase_if(columns, [&](Index j) { return used[j] != 1; });
   require_kept(std::ssize(columns) == kept_encoder(kept).shape.inputs, "features_used");
   Matrix x = select_columns(features, columns);
   for (Index r = 0; r < std::ssize(recordings); ++r) {
     const Matrix rows = select_rows(x, recordings[r].rows);
     const std::optional<Scaling> known = known_scaling(recordings[r], rows, kept);
-    if (!known && scale != Scale::none && rows.rows <= x.columns) throw RecordingTooShort(r, x.columns);
+    if (!known && scale != Scale::none && rows.rows <= x.columns)
+      throw RecordingTooShort(r, x.columns);
     put_rows(x, recordings[r].rows, (known ? *known : Scaling(scale, rows)).apply(rows));
   }
   return x;

@@ -29,7 +29,6 @@ std::vector<Checkpoint> kept_curve(const Arrays& kept);
 // They are in ascending order.
 Matrix scaled_rows(const Arrays& kept, const Dataset& data, std::span<const Index> rows);
 
-
 // New rows, which hold every feature that the study was given, under the scaling of the recording
 // that they are, or else of the one recording with their group's name, or else their own.
 Matrix scaled_new_rows(const Arrays& kept, Scale scale, const Matrix& features,

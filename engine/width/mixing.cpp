@@ -1,14 +1,12 @@
 #include "engine/width/mixing.hpp"
 
-#include <utility>
-
 #include "engine/numerics/linear_algebra.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr double kLargestCondition = 5;
-constexpr double kSlope = 0.2;
+constexpr double kMixingSlope = 0.2;
 
 Matrix well_conditioned(Index size, RandomStream& random) {
   // Larger Gaussian matrices almost never pass, so those are built from their singular values.
@@ -35,7 +33,7 @@ Mixing Mixing::draw(Index latents, RandomStream random) {
 
 Matrix Mixing::apply(const Matrix& sources) const {
   Matrix hidden = product(sources, transposed(first));
-  for (double& value : hidden.values) value = value > 0 ? value : kSlope * value;
+  for (double& value : hidden.values) value = value > 0 ? value : kMixingSlope * value;
   return product(hidden, transposed(second));
 }
 

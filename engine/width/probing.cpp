@@ -1,16 +1,11 @@
 #include "engine/width/probing.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
+#include <charconv>
 #include <numbers>
-#include <numeric>
-#include <utility>
 
-#include "engine/core/errors.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/parallel.hpp"
+#include "engine/width/settings.hpp"
 #include "kernels/corners.hpp"
 
 namespace latentsweep::engine {
@@ -18,8 +13,8 @@ namespace {
 
 using kernels::MlpShape;
 
-constexpr double kLeastConverged = 0.1;   // fewer stencils would describe a corner of the data
-constexpr double kRankTolerance = 1e-9;   // of the largest variance, well above float32's rounding
+constexpr double kLeastConverged = 0.1;  // fewer stencils would describe a corner of the data
+constexpr double kRankTolerance = 1e-9;  // of the largest variance, well above float32's rounding
 
 // Rows t become t·matrix + offset.
 struct AffineMap {
@@ -137,29 +132,32 @@ Network unmixing(const Mixing& mixing) {
 }
 
 // Rows are spread by the golden ratio, which no period in the data can match.
-ProbeTarget target_of(const ProbePlan& plan, const Network& inner, const Network& outer, const Matrix& coordinates, Trial& trial) {
-std::vector<Index> rows = counting(std::min(plan.points, coordinates.rows));
+ProbeTarget target_of(const ProbePlan& plan, const Network& inner, const Network& outer,
+                      const Matrix& coordinates, Trial& trial) {
+  std::vector<Index> rows = indices_below(std::min(plan.points, coordinates.rows));
   if (plan.points < coordinates.rows) {
     for (Index& row : rows) row = std::fmod(row * std::numbers::phi, 1.0) * coordinates.rows;
   }
   return {{inner.shape(), outer.shape(), std::ssize(rows)},
           inner.weights(),
           outer.weights(),
-          select_rows(coordinates, rows), &trial};
+          select_rows(coordinates, rows),
+          &trial};
 }
 
 // The first step gives the plain names.
 std::string column(const ProbePlan& plan, const char* name, std::size_t step) {
   if (step == 0) return plan.prefix() + name;
-std::array<char, 32> digits{};
-std::to_chars(digits.data(), &digits.back(), plan.steps[step], std::chars_format::fixed);
-return plan.prefix() + name + "_at_" + digits.data();
+  std::array<char, 32> digits{};
+  std::to_chars(digits.data(), &digits.back(), plan.steps[step], std::chars_format::fixed);
+  return plan.prefix() + name + "_at_" + digits.data();
 }
 
-void score_probes(const ProbePlan& plan, const ProbeTarget& target, const kernels::ProbeResult& result) {
-const kernels::ProbeShape& shape = target.shape;
-Scores scores;
-bool blamed = false;
+void score_probes(const ProbePlan& plan, const ProbeTarget& target,
+                  const kernels::ProbeResult& result) {
+  const kernels::ProbeShape& shape = target.shape;
+  Scores scores;
+  bool blamed = false;
   const Index stencils = shape.points * shape.pairs();
   for (std::size_t step = 0; step < plan.steps.size(); ++step) {
     std::vector<double> gammas;
@@ -173,8 +171,9 @@ bool blamed = false;
     const double converged = static_cast<double>(gammas.size()) / stencils;
     scores[column(plan, "probe_converged", step)] = converged;
     if (converged < kLeastConverged) {
-      if (!blamed) target.trial->faults.emplace_back(FewProbesConverged{converged, plan.steps[step]});
-blamed = true;
+      if (!blamed)
+        target.trial->faults.emplace_back(FewProbesConverged{converged, plan.steps[step]});
+      blamed = true;
       continue;
     }
     double leakage = 0;
@@ -217,8 +216,6 @@ kernels::ProbeShape largest_shape(const ProbePlan& plan, MlpShape encoder) {
 
 }  // namespace
 
-
-
 std::vector<std::string> ProbePlan::columns() const {
   std::vector<std::string> names;
   for (std::size_t step = 0; step < steps.size() && points > 0; ++step) {
@@ -228,7 +225,6 @@ std::vector<std::string> ProbePlan::columns() const {
   }
   return names;
 }
-
 
 double ProbePlan::seconds(const MlpShape& encoder) const {
   constexpr double kEvaluations = 6;  // of h with its Jacobian, for each corner
@@ -249,21 +245,20 @@ ProbeTarget against_sources(const ProbePlan& plan, const EncodedRows& h, const M
   return target_of(plan, standardised(h, mixed), outer, mixed, h.trial);
 }
 
-ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h,
-                                          const EncodedRows& other) {
+ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h, const EncodedRows& other) {
   const Matrix x = normalised(h.x);
   const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
   if (basis.columns != h.shape.outputs) {
-h.trial.faults.emplace_back(RankTooLow{true});
-return {};
-}
+    h.trial.faults.emplace_back(RankTooLow{true});
+    return {};
+  }
   const Matrix coordinates = product(x, basis);
-  return target_of(plan, standardised(h, coordinates), standardised(other, coordinates), coordinates, h.trial);
+  return target_of(plan, standardised(h, coordinates), standardised(other, coordinates),
+                   coordinates, h.trial);
 }
 
 void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
-                                    const kernels::Backend& backend) {
-  
+                const kernels::Backend& backend) {
   // Targets differ at most in their number of points, where trials hold out different rows.
   std::map<Index, std::vector<std::size_t>> by_points;
   for (std::size_t k = 0; k < targets.size(); ++k) by_points[targets[k].shape.points].push_back(k);
@@ -278,17 +273,16 @@ void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
     const std::vector<kernels::ProbeResult> results = backend.probe(shape, plan.steps, problems);
     for (std::size_t i = 0; i < members.size(); ++i)
       score_probes(plan, targets[members[i]], results[i]);
-}
+  }
 }
 
 void probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
-                          const Matrix& sources,
-                          const std::function<Matrix(const Matrix&)>& unmix) {
+                   const Matrix& sources, const std::function<Matrix(const Matrix&)>& unmix) {
   const Matrix x = z_scored(unscaled);
   const Matrix basis = principal_axes(x, x.columns, kRankTolerance).vectors;
   if (basis.columns != h.shape.outputs) {
     h.trial.faults.emplace_back(RankTooLow{});
-return;
+    return;
   }
   const Matrix coordinates = product(x, basis);
   const Network inner = standardised(h, coordinates);
@@ -310,7 +304,8 @@ return;
     evaluate_corners(run, basis.columns, v);
   };
   const kernels::ProbeProblem problem{target.inner, {}, target.points.values};
-  score_probes(plan, target,
+  score_probes(
+      plan, target,
       kernels::probe_in_runs(target.shape, plan.steps, {&problem, 1}, invert, for_each_index)[0]);
 }
 

@@ -2,6 +2,14 @@
 // from its z-scored components to the z-scored sources, or to another trial's components.
 #pragma once
 
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/core/trial.hpp"
+#include "engine/width/mixing.hpp"
+#include "kernels/backend.hpp"
 
 namespace latentsweep::engine {
 
@@ -24,7 +32,7 @@ struct EncodedRows {
   std::span<const float> weights;  // may go on past h's
   Matrix x;                        // scaled, as h takes them
   Matrix components;               // h(x)
-Trial& trial;  // gets the probes' scores and faults
+  Trial& trial;                    // gets the probes' scores and faults
 };
 
 // v = outer ∘ inner⁻¹, as the kernel takes it.
@@ -33,7 +41,7 @@ struct ProbeTarget {
   std::vector<double> inner;
   std::vector<double> outer;
   Matrix points;
-Trial* trial = nullptr;
+  Trial* trial = nullptr;
 };
 
 // v = g⁻¹ ∘ h⁻¹, where g made the rows from `sources`.
@@ -42,8 +50,7 @@ ProbeTarget against_sources(const ProbePlan& plan, const EncodedRows& h, const M
 
 // v = other ∘ h⁻¹, both on the same rows. h is square, and so may have an inverse, only where the
 // rows vary in as many directions as it has components; otherwise there is nothing to probe.
-ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h,
-                                          const EncodedRows& other);
+ProbeTarget between_trials(const ProbePlan& plan, const EncodedRows& h, const EncodedRows& other);
 
 // Probes all targets of one shape in one batch.
 void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
@@ -53,6 +60,6 @@ void run_probes(const ProbePlan& plan, std::span<const ProbeTarget> targets,
 // those. No kernel can call it, so h is inverted on the CPU, and `unmix` then gets about 2,000
 // corners at a time, from any thread. One whose sources are not finite counts as not converged.
 void probe_against(const ProbePlan& plan, const EncodedRows& h, const Matrix& unscaled,
-                          const Matrix& sources, const std::function<Matrix(const Matrix&)>& unmix);
+                   const Matrix& sources, const std::function<Matrix(const Matrix&)>& unmix);
 
 }  // namespace latentsweep::engine

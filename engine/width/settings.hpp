@@ -2,6 +2,11 @@
 // default is 0 here has none: it follows from the data.
 #pragma once
 
+#include <optional>
+#include <vector>
+
+#include "engine/numerics/scaling.hpp"
+#include "kernels/shared/mlp.hpp"
 
 namespace latentsweep::engine {
 

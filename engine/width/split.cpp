@@ -59,7 +59,7 @@ Index most_training_rows(const SplitPlan& plan) {
 
 Index default_training_rows(const SplitPlan& plan) {
   return plan.method == SplitMethod::blocked ? most_training_rows(plan)
-                                  : plan.rows - divide_up(plan.rows, kHeldOutPart);
+                                             : plan.rows - divide_up(plan.rows, kHeldOutPart);
 }
 
 Split split_recording(const SplitPlan& plan, RandomStream random) {

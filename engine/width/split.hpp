@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
-#include "engine/numerics/random.hpp"
+#include "engine/width/settings.hpp"
 
 namespace latentsweep::engine {
 

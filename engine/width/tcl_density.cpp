@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -26,7 +24,7 @@ double unit_mass() {
          std::erfc(shift);
 }
 
-struct Candidate {
+struct Witness {
   std::vector<double> s;
   std::vector<Index> frames;
   double sigma = 0;
@@ -37,10 +35,10 @@ double smallest_singular_value(const Matrix& w) {
 }
 
 // Evenly spaced frames keep the design's harmonics orthogonal, so they are a good start.
-Candidate random_start(const TclDesign& design, RandomStream& random) {
+Witness random_start(const TclDesign& design, RandomStream& random) {
   const Index frames = design.locations.rows;
   const Index chosen = 2 * design.locations.columns + 1;
-  Candidate start{std::vector<double>(design.locations.columns), {}};
+  Witness start{std::vector<double>(design.locations.columns), {}};
   for (double& value : start.s) value = random.uniform(-1, 1);
   const Index first = random.below(frames);
   for (Index k = 0; k < chosen; ++k) start.frames.push_back((first + k * frames / chosen) % frames);
@@ -49,7 +47,7 @@ Candidate random_start(const TclDesign& design, RandomStream& random) {
 
 // W jumps wherever a source passes a frame's location, so gradients are of no use. A move shifts
 // one source, by a length of any order from 0.01 to 2, or changes one frame.
-Candidate random_move(Candidate from, Index frames, RandomStream& random) {
+Witness random_move(Witness from, Index frames, RandomStream& random) {
   if (random.uniform() < 0.7) {
     double& value = from.s[random.below(std::ssize(from.s))];
     const double length = std::pow(10, random.uniform(-2, 0.3));
@@ -129,12 +127,12 @@ double best_variability(const TclDesign& design) {
   const auto evaluations =
       static_cast<Index>(std::clamp(kSearchWork / std::pow(2 * latents, 3), 1.0, kMostEvaluations));
   RandomStream random({}, Purpose::variability);
-  Candidate current;
+  Witness current;
   double best = 0;
   for (Index count = 0; count < evaluations; ++count) {
     kernels::stop_if_cancelled();
     const bool afresh = count % (kMovesPerSource * latents) == 0;
-    Candidate next = afresh ? random_start(design, random) : random_move(current, frames, random);
+    Witness next = afresh ? random_start(design, random) : random_move(current, frames, random);
     next.sigma = smallest_singular_value(variability_matrix(design, next.s, next.frames));
     best = std::max(best, next.sigma);
     if (afresh || next.sigma > current.sigma) current = std::move(next);

@@ -1,17 +1,11 @@
 #include "engine/width/theory.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <cmath>
 #include <initializer_list>
-#include <limits>
 #include <numbers>
-#include <utility>
 
 #include "engine/width/softplus.hpp"
 #include "engine/width/tcl_density.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -51,10 +45,7 @@ double largest_output(const FittedModel& model) {
   return largest;
 }
 
-
-
 }  // namespace
-
 
 std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,
                                 std::span<const float> weights) {
@@ -73,7 +64,8 @@ std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,
 
 Theory::Theory(const WidthSettings& settings)
     : nu_(settings.nu), fourth_derivative_(settings.fourth_derivative), delta_(settings.delta) {
-  if (settings.generate == SourceModel::tcl) design_ = design_tcl(settings.latents, settings.frames);
+  if (settings.generate == SourceModel::tcl)
+    design_ = design_tcl(settings.latents, settings.frames);
 }
 
 std::optional<double> Theory::sigma_star() const {
@@ -112,11 +104,11 @@ Scores Theory::bound_scores(const FittedModel& model) const {
   const double log_rademacher = log_alpha + (log(shape.encoder().layers()) - log_n) / 2;
   const auto log_gamma = [](double alpha) { return -softplus(alpha) - softplus(-alpha); };
   const double largest = largest_output(model);
-Scores scores = {{"log_norm_product", log_b},
-                                          {"log_alpha", log_alpha},
-                                          {"log_gamma_alpha", log_gamma(std::exp(log_alpha))},
-                                          {"log_rademacher", log_rademacher},
-                                          {"alpha_empirical", largest}};
+  Scores scores = {{"log_norm_product", log_b},
+                   {"log_alpha", log_alpha},
+                   {"log_gamma_alpha", log_gamma(std::exp(log_alpha))},
+                   {"log_rademacher", log_rademacher},
+                   {"alpha_empirical", largest}};
   const std::optional<double> sigma = sigma_star();
   if (sigma) scores["sigma_star"] = *sigma;
 
@@ -132,7 +124,7 @@ Scores scores = {{"log_norm_product", log_b},
     const double log_gap =
         log_sum({log_rademacher, log(nu_), log(alpha) + (log(-log(delta_)) - log_n) / 2});
     scores[kLogBound + suffix] = log_d + log(fourth_derivative_) - log_gamma(alpha) / 2 -
-                                   2 * log(sigma.value_or(1)) + log_gap / 2;
+                                 2 * log(sigma.value_or(1)) + log_gap / 2;
   };
   add_bounds("", std::exp(log_alpha));
   add_bounds("_empirical", largest);
@@ -140,10 +132,9 @@ Scores scores = {{"log_norm_product", log_b},
   return scores;
 }
 
-Scores Theory::optimum_scores(const Matrix& sources,
-                                                     std::span<const std::int32_t> frames,
-                                                     std::span<const std::int32_t> shuffled_frames,
-                                                     PairOutputs outputs) const {
+Scores Theory::optimum_scores(const Matrix& sources, std::span<const std::int32_t> frames,
+                              std::span<const std::int32_t> shuffled_frames,
+                              PairOutputs outputs) const {
   if (!design_) return {};
   const TclDensity density(*design_);
   std::vector<double> optimum(design_->locations.rows);
@@ -162,6 +153,5 @@ Scores Theory::optimum_scores(const Matrix& sources,
   const double pairs = 2.0 * sources.rows;
   return {{"r_error", squared_error / pairs}, {"excess_loss", excess / pairs}};
 }
-
 
 }  // namespace latentsweep::engine

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "engine/core/trial.hpp"
+#include "engine/width/settings.hpp"
 #include "engine/width/tcl.hpp"
 #include "kernels/contrastive.hpp"
 
@@ -49,12 +50,8 @@ class Theory {
   Scores bound_scores(const FittedModel& model) const;
 
   // `r_error` and `excess_loss` on held-out rows; nothing without a design.
-  Scores optimum_scores(const Matrix& sources,
-                                               std::span<const std::int32_t> frames,
-                                               std::span<const std::int32_t> shuffled_frames,
-                                               PairOutputs outputs) const;
-
-  
+  Scores optimum_scores(const Matrix& sources, std::span<const std::int32_t> frames,
+                        std::span<const std::int32_t> shuffled_frames, PairOutputs outputs) const;
 
  private:
   // Absent without a design. The search is slow with many latents, so it waits for the first trial.
@@ -63,7 +60,8 @@ class Theory {
   double nu_;
   double fourth_derivative_;
   double delta_;
-  std::optional<TclDesign> design_;  // of generated TCL data, the only kind whose W and r* are known
+  std::optional<TclDesign>
+      design_;  // of generated TCL data, the only kind whose W and r* are known
   mutable std::mutex mutex_;
   mutable std::optional<double> sigma_star_;
 };

@@ -1,12 +1,5 @@
 #include "engine/width/training.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
-#include <memory>
-#include <utility>
-
 #include "engine/core/pacing.hpp"
 #include "engine/core/snapshots.hpp"
 #include "engine/numerics/parallel.hpp"
@@ -207,8 +200,7 @@ std::vector<Index> rank_restarts(std::span<const TrainedModel> restarts, bool te
   std::vector<std::pair<double, Index>> losses;
   for (Index n = 0; n < std::ssize(restarts); ++n) {
     const TrainedModel& model = restarts[n];
-    if (!model.failure)
-      losses.emplace_back((tested ? model.held_out : model.training).loss, n);
+    if (!model.failure) losses.emplace_back((tested ? model.held_out : model.training).loss, n);
   }
   std::sort(losses.begin(), losses.end());
   std::vector<Index> ranking;

@@ -1,16 +1,11 @@
 #include "engine/width/trial_data.hpp"
 
 #include <algorithm>
-#include <string>
-#include <utility>
 
-#include "engine/width/mvcl.hpp"
-#include "engine/width/tcl.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "engine/numerics/vectors.hpp"
 
 namespace latentsweep::engine {
 namespace {
-
 
 void stack(Matrix& to, const Matrix& from) {
   kernels::stop_if_cancelled();
@@ -18,7 +13,6 @@ void stack(Matrix& to, const Matrix& from) {
   to.rows += from.rows;
   to.columns = from.columns;
 }
-
 
 // Adds rows of one recording, and returns which of them lends each its shuffled u.
 std::vector<Index> append(Observations& to, const Matrix& x, const Scaling& scaling,
@@ -60,7 +54,6 @@ void drop_needless_partners(TrialData& data) {
   if (data.partners.front().count == data.training.rows) data.partners = {};
 }
 
-
 // Splits each recording's held-out rows into those whose u φ is trained on, which stay, and the
 // others, which are returned.
 std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& splits) {
@@ -84,14 +77,14 @@ std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& s
 
 }  // namespace
 
-TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings, TrialId trial) {
+TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings,
+                     TrialId trial) {
   if (!training.u.categorical()) {
     const Scaling whitening(Scale::whiten, training.u.values);
     for (Auxiliary* u : {&training.u, &test.u}) u->values = whitening.apply(std::move(u->values));
   }
   TrialData data;
-  const Scaling& scaling =
-      data.scalings.emplace_back(settings.scale, training.x);
+  const Scaling& scaling = data.scalings.emplace_back(settings.scale, training.x);
   add_partners(
       data, append(data.training, training.x, scaling, training.u, shuffle_stream(trial, 0, false)),
       settings);
@@ -106,7 +99,6 @@ TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& se
   data.held_out.sources = std::move(test.sources);
   return data;
 }
-
 
 TrialData recorded_data(const Dataset& data, const WidthSettings& settings, TrialId trial) {
   std::vector<Split> splits = split_dataset(data, trial);

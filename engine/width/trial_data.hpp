@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "engine/numerics/scaling.hpp"
 #include "engine/width/dataset.hpp"
 #include "engine/width/mixing.hpp"
+#include "kernels/contrastive.hpp"
 
 namespace latentsweep::engine {
 
@@ -52,8 +52,8 @@ struct FreshRows {
   std::vector<std::int32_t> classes;  // likewise
 };
 
-
-TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings, TrialId trial);
+TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& settings,
+                     TrialId trial);
 TrialData recorded_data(const Dataset& data, const WidthSettings& settings, TrialId trial);
 
 // Whether any trial holds out rows whose u was also trained on.

@@ -1,3 +1,8 @@
+#include "engine/width/width_data.hpp"
+
+#include "engine/numerics/vectors.hpp"
+#include "engine/width/mvcl.hpp"
+#include "engine/width/tcl.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -6,8 +11,7 @@ FreshRows generate(const WidthSettings& settings, const Mixing& mixing, Index ro
                    Purpose purpose) {
   const auto latents = settings.latents;
   if (settings.generate == SourceModel::tcl) {
-    TclSample sample =
-        sample_tcl(design_tcl(latents, settings.frames), rows, {trial, purpose});
+    TclSample sample = sample_tcl(design_tcl(latents, settings.frames), rows, {trial, purpose});
     return {mixing.apply(sample.sources),
             {std::move(sample.frames), {}},
             std::move(sample.sources),
@@ -42,8 +46,10 @@ std::array<std::vector<Index>, 2> split_drawn(const FreshRows& all, Index catego
 
 FreshRows rows_of(const FreshRows& all, std::span<const Index> rows) {
   const auto select = [&](const Matrix& x) { return x.rows > 0 ? select_rows(x, rows) : x; };
-  return {select(all.x), {pick(all.u.categories, 1, rows), select(all.u.values)},
-          select(all.sources), pick(all.classes, 1, rows)};
+  return {select(all.x),
+          {pick(all.u.categories, 1, rows), select(all.u.values)},
+          select(all.sources),
+          pick(all.classes, 1, rows)};
 }
 
 }  // namespace
@@ -52,7 +58,8 @@ kernels::ContrastiveShape WidthData::shape(const WidthSettings& settings) const 
   const Index latents = settings.latents;
   const bool framed = settings.frames > 0;
   kernels::ContrastiveShape sizes{latents, latents, framed ? settings.frames : latents, framed};
-  if (recorded) sizes = {recorded->x.columns, latents, aux_size(*recorded), recorded->u.categorical()};
+  if (recorded)
+    sizes = {recorded->x.columns, latents, aux_size(*recorded), recorded->u.categorical()};
   if (drawn) sizes = drawn->shape;
   sizes.width = settings.width;
   sizes.depth = settings.depth;

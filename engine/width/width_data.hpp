@@ -1,6 +1,10 @@
 // Where the width study's trials get their rows.
 #pragma once
 
+#include <functional>
+#include <optional>
+
+#include "engine/width/trial_data.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,3 +1,9 @@
+#include "engine/width/width_scores.hpp"
+
+#include "engine/numerics/parallel.hpp"
+#include "engine/numerics/vectors.hpp"
+#include "engine/width/advice.hpp"
+#include "engine/width/kept_model.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -42,8 +48,8 @@ std::vector<std::string> WidthScorer::names(bool restarted) const {
   return names;
 }
 
-Scores WidthScorer::score_part(Index part, const TrainedModel& model,
-                                            const TrialData& data, TrialId trial) const {
+Scores WidthScorer::score_part(Index part, const TrainedModel& model, const TrialData& data,
+                               TrialId trial) const {
   if (model.failure || !(data_.knows_sources() || data_.labelled())) return {};
   const Truth truth{data.held_out.sources, data.training.classes, data.held_out.classes};
   const Matrix& components = model.held_out.components;
@@ -57,9 +63,8 @@ Scores WidthScorer::score_part(Index part, const TrainedModel& model,
                            trial);
 }
 
-Trial WidthScorer::score_one(const kernels::ContrastiveShape& shape,
-                                   const TrainedModel& model, const TrialData& data,
-                                   const Scores& parts) const {
+Trial WidthScorer::score_one(const kernels::ContrastiveShape& shape, const TrainedModel& model,
+                             const TrialData& data, const Scores& parts) const {
   if (model.failure) return {TrialStatus::failed, {*model.failure}};
   const Observations& training = data.training;
   const Observations& held_out = data.held_out;
@@ -72,8 +77,7 @@ Trial WidthScorer::score_one(const kernels::ContrastiveShape& shape,
   if (held_out.paired_rows > 0) scores[kTestLoss] = model.held_out.loss;
   scores.insert(parts.begin(), parts.end());
   if (!data_.recorded && model.runner_up.rows > 0) {
-    scores[kAgreement] =
-        seed_agreement(std::vector{model.held_out.components, model.runner_up})[0];
+    scores[kAgreement] = seed_agreement(std::vector{model.held_out.components, model.runner_up})[0];
   }
   const PairOutputs tested = outputs_of(model.held_out, held_out);
   scores.merge(theory_.bound_scores({shape, model.weights, training.x, training.u.values,
@@ -91,7 +95,8 @@ Trial WidthScorer::score_one(const kernels::ContrastiveShape& shape,
 
 std::vector<Trial> WidthScorer::score(const kernels::ContrastiveShape& shape,
                                       std::span<const TrainedModel> models,
-                                      std::span<const Scores> parts, std::span<const TrialData> data,
+                                      std::span<const Scores> parts,
+                                      std::span<const TrialData> data,
                                       std::span<const TrialId> trials,
                                       const kernels::Backend& backend) const {
   std::vector<Trial> results(models.size());
@@ -106,8 +111,9 @@ std::vector<Trial> WidthScorer::score(const kernels::ContrastiveShape& shape,
     if (rows.mixing) targets[k] = against_sources(probes_, h, *rows.mixing, rows.held_out.sources);
     if (const auto& drawn = data_.drawn) {
       const Matrix& x = rows.unscaled_held_out;
-      probe_against(probes_, h, x, drawn->unmix(trials[k], x),
-                    [&](const Matrix& corners) { return drawn->unmix_anywhere(trials[k], corners); });
+      probe_against(probes_, h, x, drawn->unmix(trials[k], x), [&](const Matrix& corners) {
+        return drawn->unmix_anywhere(trials[k], corners);
+      });
     }
   });
   run_probes(probes_, targets, backend);
@@ -136,7 +142,8 @@ void WidthScorer::compare(const Dataset& data, std::span<Trial* const> fits,
     const Arrays next_kept = fits[next]->arrays();
     const Encoder h = kept_encoder(kept);
     const Encoder other = kept_encoder(next_kept);
-    const EncodedRows own{h.shape, h.weights, scaled_rows(kept, data, rows), components[k], *fits[k]};
+    const EncodedRows own{h.shape, h.weights, scaled_rows(kept, data, rows), components[k],
+                          *fits[k]};
     // Two trials' scalings of several recordings differ by no single affine map, so both networks
     // then take the first one's. Only a random split makes them differ at all.
     const bool single = data.recordings.size() == 1;

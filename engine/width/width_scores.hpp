@@ -1,6 +1,17 @@
 // Turns the width study's trained models into its columns.
 #pragma once
 
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/core/trial_sample.hpp"
+#include "engine/width/baselines.hpp"
+#include "engine/width/probing.hpp"
+#include "engine/width/theory.hpp"
+#include "engine/width/training.hpp"
+#include "engine/width/width_data.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,3 +1,8 @@
+#include "engine/width/width_study.hpp"
+
+#include "engine/core/snapshots.hpp"
+#include "engine/numerics/parallel.hpp"
+#include "engine/width/kept_model.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -83,7 +88,8 @@ std::vector<Trial> WidthStudy::run(Index point, std::span<const TrialId> trials,
   }
   for (Index part = std::max<Index>(resumed - trained, 0);; ++part) {
     if (is_due(snapshots)) {
-      for (Index k = 0; k < count; ++k) save_trial(*snapshots, k, trained + part, models[k], scores[k]);
+      for (Index k = 0; k < count; ++k)
+        save_trial(*snapshots, k, trained + part, models[k], scores[k]);
     }
     if (part >= WidthScorer::kParts) break;
     for_each_index(count, [&](Index k) {
@@ -96,16 +102,20 @@ std::vector<Trial> WidthStudy::run(Index point, std::span<const TrialId> trials,
 }
 
 Matrix WidthStudy::embedded_rows(const WidthSettings& settings, const Trial& fit) const {
-  if (const auto& data = data_.recorded) return scaled_rows(fit.arrays(), *data, counting(data->x.rows));
+  if (const auto& data = data_.recorded)
+    return scaled_rows(fit.arrays(), *data, indices_below(data->x.rows));
   if (!data_.drawn) return data_.of_trial(settings, fit.id).training.features();
   return kept_scaling(fit.arrays(), 0).apply(data_.drawn->draw(fit.id, data_.rows(settings)).x);
 }
 
 WidthAnswer WidthStudy::answer(Results results, const kernels::Backend& backend) const {
   for (std::vector<Trial>& trials : results) {
-    if (data_.recorded) scorer_.compare(*data_.recorded, first_fits(trials, compared_trials(results)), backend);
+    if (data_.recorded)
+      scorer_.compare(*data_.recorded, first_fits(trials, compared_trials(results)), backend);
   }
-  WidthAnswer found{advise_width(grid_, results), {}, least_score(results, kLogBound),
+  WidthAnswer found{advise_width(grid_, results),
+                    {},
+                    least_score(results, kLogBound),
                     least_score(results, kLogEmpiricalBound)};
   if (!found.advice) return found;
   const Trial& fit = found.advice->fit.in(results);

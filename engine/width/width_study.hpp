@@ -1,6 +1,14 @@
 // Contrastive nonlinear ICA at several network widths (Lyu and Fu, 2022); see docs/width.md.
 #pragma once
 
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/width/advice.hpp"
+#include "engine/width/width_scores.hpp"
 
 namespace latentsweep::engine {
 
@@ -20,7 +28,9 @@ class WidthStudy final : public Study {
 
   const std::vector<WidthSettings>& grid() const { return grid_; }
   const WidthData& data() const { return data_; }
-  bool restarted() const { return std::ranges::max(grid_, {}, &WidthSettings::restarts).restarts > 1; }
+  bool restarted() const {
+    return std::ranges::max(grid_, {}, &WidthSettings::restarts).restarts > 1;
+  }
 
   std::vector<std::string> score_names() const override { return scorer_.names(restarted()); }
   double cost(Index point) const override;

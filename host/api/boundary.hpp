@@ -1,6 +1,11 @@
 // What all of the public API shares: its options and tables coming in, and its errors going out.
 #pragma once
 
+#include <span>
+#include <string>
+
+#include "host/options/request.hpp"
+#include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
 
@@ -18,7 +23,8 @@ auto guarded(Work work) -> decltype(work()) {
 }
 
 // With the command line's checks and messages. `command` is what they call the owner of `table`.
-OptionMap checked_options(const Options& given, const OptionTable& table, const std::string& command);
+OptionMap checked_options(const Options& given, const OptionTable& table,
+                          const std::string& command);
 
 // Those of `table`, or all where it is null. Without it, only several values are a list.
 Options public_options(const OptionMap& options, const OptionTable* table = nullptr);

@@ -9,8 +9,9 @@
 #include <utility>
 
 #include <latentsweep/errors.hpp>
+
 #include "host/api/boundary.hpp"
-#include "host/api/listening.hpp"
+#include "host/sweep/listener.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/ticker.hpp"
 #include "host/text/numbers.hpp"
@@ -27,9 +28,9 @@ constexpr double kUsableCardMemory = 0.8;
 void check_call_fits(double bytes, Index room, const char* memory) {
   if (bytes <= room) return;
   throw InputError(fmt::format("The call needs about {} of {}, and {} can be had.",
-                                       host::size_text(static_cast<Index>(std::min(bytes, 0x1p62))),
-                                       memory, host::size_text(room)),
-                           "Give fewer problems at a time, or smaller ones.");
+                               host::size_text(static_cast<Index>(std::min(bytes, 0x1p62))), memory,
+                               host::size_text(room)),
+                   "Give fewer problems at a time, or smaller ones.");
 }
 
 std::string place_in_array(const std::string& name, Lengths lengths, std::size_t position) {
@@ -43,17 +44,17 @@ std::string place_in_array(const std::string& name, Lengths lengths, std::size_t
 }  // namespace
 
 void run_call(const Monitor& monitor, const std::function<void()>& work) {
-  Listening listening(monitor);
-  const auto stop = [&listening] { return listening.stop(); };
-  guarded([&] {
+  host::Listener listener(monitor);
+bool whole = true;
+  host::guarded([&] {
     const int threads = std::min(host::thread_count({}), tbb::this_task_arena::max_concurrency());
     tbb::task_arena(threads).execute([&] {
       if (!monitor.cancelled) return work();
-      if (!stop()) host::run_until(stop, work);
+      whole = !listener.stop() && host::run_until(listener.stop_request(), work);
     });
   });
-  if (listening.error()) std::rethrow_exception(listening.error());
-  if (listening.stopped()) throw Cancelled();
+  if (listener.error()) std::rethrow_exception(listener.error());
+  if (!whole) throw Cancelled();
 }
 
 std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels::Arithmetic work) {
@@ -62,8 +63,7 @@ std::shared_ptr<kernels::Backend> open_device(const std::string& device, kernels
   try {
     cards = host::parse_device(device, "device").ordinals.size();
   } catch (const InputError&) {
-    throw InputError(fmt::format("device: {} is not a device.", host::in_quotes(device)),
-                             kForms);
+    throw InputError(fmt::format("device: {} is not a device.", host::in_quotes(device)), kForms);
   }
   if (cards > 1) {
     throw InputError(

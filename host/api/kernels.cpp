@@ -1,3 +1,4 @@
+#include <latentsweep/errors.hpp>
 #include <latentsweep/kernels.hpp>
 
 #include <fmt/format.h>
@@ -7,7 +8,6 @@
 #include <cmath>
 #include <numeric>
 
-#include <latentsweep/errors.hpp>
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
@@ -37,15 +37,14 @@ std::string wanted_shapes(const std::vector<Dimension*>& axes) {
 
 void agree(Dimension& axis, Index length, const std::string& subject, const std::string& remedy) {
   if (axis.length == 0 && length > axis.most) {
-    throw InputError(
-        fmt::format("{}, and the limit is {} {}.", subject, axis.most, axis.meaning),
-        fmt::format("Give fewer {}.", axis.meaning));
+    throw InputError(fmt::format("{}, and the limit is {} {}.", subject, axis.most, axis.meaning),
+                     fmt::format("Give fewer {}.", axis.meaning));
   }
   if (axis.length == 0) axis = {axis.meaning, axis.most, length, subject};
   if (length == axis.length) return;
   throw InputError(fmt::format("{}, but the number of {} must be {}, since {}.", subject,
-                                       axis.meaning, axis.length, axis.source),
-                           remedy);
+                               axis.meaning, axis.length, axis.source),
+                   remedy);
 }
 
 // In floating point, since an integer could wrap round.
@@ -79,8 +78,7 @@ class KernelBatch {
                                             shape.size() == 1 ? "," : "");
     const std::string remedy = wanted_shapes(axes);
     if (values.empty()) {
-      throw InputError(shape.empty() ? name + " is empty." : subject + ", and is empty.",
-                               remedy);
+      throw InputError(shape.empty() ? name + " is empty." : subject + ", and is empty.", remedy);
     }
     if (cells_in(shape) != values.size()) {
       throw InputError(
@@ -274,8 +272,8 @@ kernels::ContrastiveShape read_networks(const ContrastiveInputs& in, Dimension& 
                         std::vector<Layer>& slopes, Dimension& inputs, Dimension& outputs) {
     if (layers.size() != in.h.size()) {
       throw InputError(fmt::format("{} has {}, but h has {}.", name,
-                                           host::counted(std::ssize(layers), "layer"), depth + 1),
-                               "Give all the networks the same depth.");
+                                   host::counted(std::ssize(layers), "layer"), depth + 1),
+                       "Give all the networks the same depth.");
     }
     slopes.resize(layers.size());
     for (Index i = 0; i <= depth; ++i) {

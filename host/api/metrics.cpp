@@ -4,11 +4,10 @@
 #include <cmath>
 #include <unordered_map>
 
+#include <latentsweep/errors.hpp>
 #include <latentsweep/metrics.hpp>
 
-#include <latentsweep/errors.hpp>
-#include "engine/numerics/partitions.hpp"
-#include "engine/numerics/recovery.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/numbers.hpp"
 #include "kernels/shared/cancellation.hpp"
@@ -23,8 +22,8 @@ constexpr Index kMostLabelPairs = 25'000'000;
 void check_paired(const char* first, Index first_size, const char* second, Index second_size) {
   if (first_size == second_size && first_size > 0) return;
   throw InputError(fmt::format("{} has {}, and {} has {}.", first,
-                                       host::counted(first_size, "value"), second, second_size),
-                           "Give both a value for each row, and at least one row.");
+                               host::counted(first_size, "value"), second, second_size),
+                   "Give both a value for each row, and at least one row.");
 }
 
 // Scaled by a power of two, which changes no z-score, so that no square overflows or vanishes.

@@ -1,20 +1,39 @@
 #include <tbb/task_arena.h>
 
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <string_view>
+#include <variant>
+
+#include <latentsweep/model.hpp>
+
+#include "host/api/boundary.hpp"
+#include "host/options/spec.hpp"
+#include "host/sweep/machine.hpp"
+#include "host/sweep/models.hpp"
+#include "host/text/files.hpp"
+#include "host/text/numbers.hpp"
+
 namespace latentsweep {
 namespace {
 
 using namespace host;
 
 void refuse_options_of_sweeps(const Options& given) {
-  const OptionTable allowed = {option_of(&StudySettings::seed), option_of(&ReadSettings::accept), option_of(&RunSettings::device), option_of(&RunSettings::threads), option_of(&RunSettings::memory)};
+  const OptionTable allowed = {option_of(&StudySettings::seed), option_of(&ReadSettings::accept),
+                               option_of(&RunSettings::device), option_of(&RunSettings::threads),
+                               option_of(&RunSettings::memory)};
   for (const Option& option : sweep_options()) {
     if (!given.contains(option.key) || find_option(allowed, option.key) != nullptr) continue;
-    throw InputError(flag_name(option.key) + " is for a sweep, and this is a single model.", "Leave it out, or run a sweep.");
+    throw InputError(flag_name(option.key) + " is for a sweep, and this is a single model.",
+                     "Leave it out, or run a sweep.");
   }
 }
 
 // `options` may hold `threads`.
-void run_monitored(const OptionMap& options, const Monitor& monitor, const std::function<void(Listener&)>& work) {
+void run_monitored(const OptionMap& options, const Monitor& monitor,
+                   const std::function<void(Listener&)>& work) {
   Listener listener(monitor);
   const bool whole = tbb::task_arena(thread_count(options.get(&RunSettings::threads))).execute([&] {
     return run_until(listener.stop_request(), [&] { work(listener); });
@@ -23,13 +42,17 @@ void run_monitored(const OptionMap& options, const Monitor& monitor, const std::
   if (!whole) throw Cancelled();
 }
 
-Table place_with(const FittedModel& model, const std::string& file, const MemoryTables& tables, const Options& given, const Monitor& monitor) {
+Table place_with(const FittedModel& model, const std::string& file, const MemoryTables& tables,
+                 const Options& given, const Monitor& monitor) {
   return guarded([&] {
     OptionTable table = new_rows_options();
-    table.insert(table.end(), {option_of(&RunSettings::threads), option_of(&TransformSettings::device)});
+    table.insert(table.end(),
+                 {option_of(&RunSettings::threads), option_of(&TransformSettings::device)});
     const OptionMap options = checked_options(given, table, "transform");
     Table placed;
-    run_monitored(options, monitor, [&](Listener& listener) { placed = host::transform(model, file, tables, options, listener); });
+    run_monitored(options, monitor, [&](Listener& listener) {
+      placed = host::transform(model, file, tables, options, listener);
+    });
     return placed;
   });
 }
@@ -46,22 +69,19 @@ Model Model::fit(const Study& study, const Monitor& monitor) {
     refuse_options_of_sweeps(study.options);
     const SweepRequest request = request_of({&study, 1}, {});
     FittedModel model;
-    run_monitored(request.options, monitor, [&](Listener& listener) { model = fit_model(request, listener); });
+    run_monitored(request.options, monitor,
+                  [&](Listener& listener) { model = fit_model(request, listener); });
     return Model(Contents{std::move(model)});
   });
 }
 
 Model Model::from_sweep(const std::filesystem::path& folder, const std::string& trial,
                         const std::string& study, const std::string& sweep) {
-  return guarded([&] {
-    return Model(
-        Contents{stored_model(folder, {trial, study}, sweep)});
-  });
+  return guarded([&] { return Model(Contents{stored_model(folder, {trial, study}, sweep)}); });
 }
 
 Model Model::load(const std::filesystem::path& file) {
-  return guarded(
-      [&] { return Model(Contents{parse_model(read_file(file), file.string())}); });
+  return guarded([&] { return Model(Contents{parse_model(read_file(file), file.string())}); });
 }
 
 Model Model::from_bytes(std::string_view bytes) {
@@ -79,11 +99,13 @@ std::string Model::to_bytes() const {
 Table Model::transform(const Table& rows, const Options& options, const Monitor& monitor) const {
   const std::string source = memory_source(option_of(&ReadSettings::data));
   Table placed = place_with(*contents_, source, {{source, &rows}}, options, monitor);
-  placed.row_names = rows.row_names.size() == placed.rows() ? rows.row_names : std::vector<std::string>();
+  placed.row_names =
+      rows.row_names.size() == placed.rows() ? rows.row_names : std::vector<std::string>();
   return placed;
 }
 
-Table Model::transform(const std::filesystem::path& file, const Options& options, const Monitor& monitor) const {
+Table Model::transform(const std::filesystem::path& file, const Options& options,
+                       const Monitor& monitor) const {
   return place_with(*contents_, file, {}, options, monitor);
 }
 

@@ -1,5 +1,14 @@
 #include <unistd.h>
 
+#include <exception>
+#include <filesystem>
+#include <system_error>
+
+#include "host/api/boundary.hpp"
+#include "host/sweep/status.hpp"
+#include "host/sweep/summary.hpp"
+#include "host/sweep/sweep.hpp"
+
 namespace latentsweep {
 namespace {
 
@@ -29,7 +38,8 @@ class TemporaryFolder {
   pid_t owner_ = ::getpid();
 };
 
-Result follow(const Monitor& monitor, std::shared_ptr<const void> temporary, const std::function<SweepOutcome(Listener&)>& run) {
+Result follow(const Monitor& monitor, std::shared_ptr<const void> temporary,
+              const std::function<SweepOutcome(Listener&)>& run) {
   Listener listener(monitor);
   SweepOutcome outcome = guarded([&] { return run(listener); });
   outcome.temporary_folder = std::move(temporary);
@@ -43,11 +53,13 @@ Result follow(const Monitor& monitor, std::shared_ptr<const void> temporary, con
 }
 
 // Gives it a temporary folder, unless it has another.
-Result start(const Sweep& sweep, const Monitor& monitor, SweepOutcome (*use)(SweepRequest, Listener&)) {
+Result start(const Sweep& sweep, const Monitor& monitor,
+             SweepOutcome (*use)(SweepRequest, Listener&)) {
   return guarded([&] {
     Options options = sweep.options;
     const auto out = options.find(option_of(&RunSettings::out).key);
-    const bool numbered = out != options.end() && out->second.items() == std::vector<Value::Item>{std::string()};
+    const bool numbered =
+        out != options.end() && out->second.items() == std::vector<Value::Item>{std::string()};
     if (numbered) options.erase(out);
     SweepRequest request = request_of(sweep.studies, options);
     std::shared_ptr<const TemporaryFolder> temporary;
@@ -77,21 +89,28 @@ Result plan_sweep(const Sweep& sweep, const Monitor& monitor) {
   return start(sweep, monitor, record_sweep);
 }
 
-Result resume(const fs::path& folder, const Options& options, const Monitor& monitor, const std::optional<Generator>& generator) {
+Result resume(const fs::path& folder, const Options& options, const Monitor& monitor,
+              const std::optional<Generator>& generator) {
   return follow(monitor, nullptr, [&](Listener& listener) {
-    return resume_sweep(stored_sweep(folder, checked_options(options, run_options(), "run"), generator ? &*generator : nullptr), listener);
+    return resume_sweep(stored_sweep(folder, checked_options(options, run_options(), "run"),
+                                     generator ? &*generator : nullptr),
+                        listener);
   });
 }
 
-Result report(const fs::path& folder, const Options& options, const Monitor& monitor, const std::optional<Generator>& generator) {
+Result report(const fs::path& folder, const Options& options, const Monitor& monitor,
+              const std::optional<Generator>& generator) {
   return follow(monitor, nullptr, [&](Listener& listener) {
-    return report_sweep(stored_sweep(folder, checked_options(options, report_options(), "report"), generator ? &*generator : nullptr), listener);
+    return report_sweep(stored_sweep(folder, checked_options(options, report_options(), "report"),
+                                     generator ? &*generator : nullptr),
+                        listener);
   });
 }
 
 Status read_status(const fs::path& folder, const Options& options) {
   return guarded([&] {
-    return sweep_status(folder, checked_options(options, {option_of(&RunSettings::sweep)}, "status").get(&RunSettings::sweep));
+    return sweep_status(folder, checked_options(options, {option_of(&RunSettings::sweep)}, "status")
+                                    .get(&RunSettings::sweep));
   });
 }
 

@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include <latentsweep/errors.hpp>
+#include <system_error>
+
 #include "host/api/boundary.hpp"
 #include "host/cli/help.hpp"
 #include "host/options/spec.hpp"
@@ -13,7 +14,6 @@
 
 namespace latentsweep::host {
 namespace {
-
 
 constexpr const char* kHowToList =
     "Options start with --, and a list has commas and no spaces, as in 4,8,16.";
@@ -126,8 +126,7 @@ Command run_command(const Arguments& arguments) {
   return request;
 }
 
-Command submit_command(const Arguments& arguments,
-                       const std::vector<std::string>& sbatch_words) {
+Command submit_command(const Arguments& arguments, const std::vector<std::string>& sbatch_words) {
   const char* const example = "Write as in latentsweep submit sweep.toml --shards 4.";
   const OptionMap& flags = arguments.options;
   check_file_count("submit", arguments.files, 1);
@@ -135,9 +134,11 @@ Command submit_command(const Arguments& arguments,
   if (!flags.has(&SubmitSettings::shards)) throw InputError("submit needs --shards.", example);
   SweepRequest request = read_spec(arguments.files[0]);
   // As a flag, --gpus-per-shard overrides the spec.
-if (flags.has(&SubmitSettings::gpus_per_shard)) request.options.set(&RunSettings::device, RunSettings().device);
-override_with(request, flags);
-  return SubmitRequest{flags.as<SubmitSettings>(), request.options, sweep_of(request), sbatch_words};
+  if (flags.has(&SubmitSettings::gpus_per_shard))
+    request.options.set(&RunSettings::device, RunSettings().device);
+  override_with(request, flags);
+  return SubmitRequest{flags.as<SubmitSettings>(), request.options, sweep_of(request),
+                       sbatch_words};
 }
 
 Command transform_command(const Arguments& arguments) {
@@ -146,11 +147,9 @@ Command transform_command(const Arguments& arguments) {
                                  counted(std::ssize(arguments.files), "path")),
                      "Give both, as in latentsweep transform results new.csv.");
   }
-  
-  return TransformRequest{arguments.files[0], arguments.files[1], 
-                          arguments.options};
-}
 
+  return TransformRequest{arguments.files[0], arguments.files[1], arguments.options};
+}
 
 Command inspect_command(Arguments arguments) {
   check_file_count("inspect", arguments.files, 1);
@@ -166,7 +165,7 @@ Command bench_command(const Arguments& arguments) {
     check_file_count("bench", arguments.files, 0);
     return arguments.options.as<BenchSettings>();
   }
-  
+
   if (arguments.files.size() != 2 || arguments.options.size() > 1) {
     throw InputError("--compare takes two files that --json wrote, and no other option.",
                      "Give both, as in latentsweep bench --compare before.json after.json.");
@@ -180,8 +179,7 @@ Command completion_command(const Arguments& arguments, const CommandSpec& comman
     throw InputError("completion takes the name of one shell.",
                      fmt::format("Choose from {}.", listed(command.operand.choices)));
   }
-  const OptionValue shell =
-      parse_text(command.operand, arguments.files[0], command.name)[0];
+  const OptionValue shell = parse_text(command.operand, arguments.files[0], command.name)[0];
   return PrintText{completion_script(std::get<std::string>(shell), commands)};
 }
 
@@ -225,8 +223,7 @@ Command parse_arguments(const std::vector<std::string>& line) {
     return submit_command(arguments, {dashes + (dashes == line.end() ? 0 : 1), line.end()});
   }
   if (name == "run") return run_command(arguments);
-  if (name == "status")
-    return StatusRequest{folder_given(name, arguments)};
+  if (name == "status") return StatusRequest{folder_given(name, arguments)};
   if (name == "report") return ReportRequest{folder_given(name, arguments)};
   if (name == "inspect") return inspect_command(arguments);
   if (name == "transform") return transform_command(arguments);

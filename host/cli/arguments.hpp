@@ -9,8 +9,6 @@
 #include "host/cli/inspect.hpp"
 #include "host/cli/selftest_command.hpp"
 #include "host/cli/submit_command.hpp"
-#include "host/options/request.hpp"
-#include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"
 
 namespace latentsweep::host {
@@ -23,7 +21,6 @@ struct ListDevices {};
 
 struct StatusRequest {
   StoredSweep sweep;
-  
 };
 
 struct ReportRequest {

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <fstream>
 
+#include <latentsweep/errors.hpp>
 #include <latentsweep/sweep.hpp>
 
-#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
 
 #include "host/report/tables.hpp"
@@ -53,7 +53,7 @@ bench::WorkloadSizes workload_sizes(const BenchSettings& settings, bool on_cpu) 
   if (std::ranges::count(settings.kernels, bench::Family::probes) > 0 &&
       std::ranges::count(settings.widths, 1) > 0) {
     throw InputError("--widths has 1, but the probes invert networks of two dimensions.",
-                             "Use widths from 2, or leave probes out of --kernels.");
+                     "Use widths from 2, or leave probes out of --kernels.");
   }
   bench::WorkloadSizes sizes{settings.widths, {}, settings.batch};
   for (const std::string& text : settings.shapes)
@@ -67,9 +67,8 @@ std::shared_ptr<kernels::Backend> open_timed_device(const BenchSettings& setting
   const std::string& device = settings.device;
   const DeviceChoice choice = parse_device(device, "--device");
   if (choice.ordinals.size() > 1) {
-    throw InputError(
-        fmt::format("--device {} names several cards, but bench times one.", device),
-        "Run it once for each card.");
+    throw InputError(fmt::format("--device {} names several cards, but bench times one.", device),
+                     "Run it once for each card.");
   }
   if (!settings.instruction_set) {
     const OpenDevices open = open_devices(device, kernels::Arithmetic::float32);
@@ -78,9 +77,8 @@ std::shared_ptr<kernels::Backend> open_timed_device(const BenchSettings& setting
     return open.devices[0];
   }
   if (choice.type == DeviceChoice::Type::cuda) {
-    throw InputError(
-        fmt::format("--instruction-set is for the CPU, but --device is {}.", device),
-        "Leave one of them out.");
+    throw InputError(fmt::format("--instruction-set is for the CPU, but --device is {}.", device),
+                     "Leave one of them out.");
   }
   return kernels::open_cpu(*settings.instruction_set);
 }
@@ -95,9 +93,9 @@ Index timed_trials(std::optional<Index> wanted, const std::string& family,
                                : work.capacity.value_or(device.problems_per_batch);
   const Index trials = wanted.value_or(std::clamp<Index>(most / 2, 1, filling));
   if (trials <= most) return trials;
-  throw InputError(fmt::format("{} {}: the free memory holds {}, not {}.", family,
-                                       work.name, counted(most, "trial"), trials),
-                           "Lower --trials, or choose a smaller case.");
+  throw InputError(fmt::format("{} {}: the free memory holds {}, not {}.", family, work.name,
+                               counted(most, "trial"), trials),
+                   "Lower --trials, or choose a smaller case.");
 }
 
 std::string processor_name() {
@@ -140,7 +138,7 @@ struct TimedCases {
   explicit TimedCases(const std::string& path) {
     const auto refuse = [&](const std::string& cause) {
       return InputError(fmt::format("{} is no record of benchmarks: {}.", path, cause),
-                                "Give a file that this version's latentsweep bench --json wrote.");
+                        "Give a file that this version's latentsweep bench --json wrote.");
     };
     try {
       const auto json = BenchRecord::parse(read_file(path));
@@ -170,21 +168,33 @@ template <>
 const OptionTable& options_of<BenchSettings>() {
   using S = BenchSettings;
   static const OptionTable table = {
-      declare("device", &S::device, "auto, cpu, cuda for the first card, or one card as in cuda:2").shown_as("DEVICE").checked_by(parse_device),
+      declare("device", &S::device, "auto, cpu, cuda for the first card, or one card as in cuda:2")
+          .shown_as("DEVICE")
+          .checked_by(parse_device),
       declare("threads", &S::threads, option_of(&RunSettings::threads).help).within(1),
-      declare("kernels", &S::kernels, "The families to time, with commas between", split(kFamilyNames, ',')),
-      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes").within(1, 16384),
+      declare("kernels", &S::kernels, "The families to time, with commas between",
+              split(kFamilyNames, ',')),
+      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes")
+          .within(1, 16384),
       declare("batch", &S::batch, "The rows of a step, and the points of a probe").within(1, 1e6),
-      declare("shapes", &S::shapes, "Of the GPLVM and of mixture: rows x columns x latents x inducing points").checked_by(parse_shape),
-      declare("trials", &S::trials, "Problems at once; by default one a thread on the CPU, and enough to fill a card").within(1, 1e6),
-      declare("precision", &S::precision, "How far a GPU may round the factors of a step's products", {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
-      declare("seconds", &S::seconds, "How long to time each case").shown_as("S").within(0.001, 3600),
-      declare("instruction_set", &S::instruction_set, "Time the CPU with this one; by default its best", kernels::cpu_instruction_sets()),
+      declare("shapes", &S::shapes,
+              "Of the GPLVM and of mixture: rows x columns x latents x inducing points")
+          .checked_by(parse_shape),
+      declare("trials", &S::trials,
+              "Problems at once; by default one a thread on the CPU, and enough to fill a card")
+          .within(1, 1e6),
+      declare("precision", &S::precision,
+              "How far a GPU may round the factors of a step's products",
+              {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
+      declare("seconds", &S::seconds, "How long to time each case")
+          .shown_as("S")
+          .within(0.001, 3600),
+      declare("instruction_set", &S::instruction_set,
+              "Time the CPU with this one; by default its best", kernels::cpu_instruction_sets()),
       declare("json", &S::json, "Also write the results to this file").shown_as("FILE"),
       declare("compare", &S::compare, "Time nothing, and compare two files that --json wrote")};
   return table;
 }
-
 
 void run_bench(const BenchSettings& settings) {
   const std::shared_ptr<kernels::Backend> backend = open_timed_device(settings);
@@ -272,8 +282,8 @@ std::string compare_records(const BenchComparison& files) {
   TimedCases b(files.second);
   if (a.batch != b.batch) {
     throw InputError(fmt::format("{} was timed with --batch {}, and {} with --batch {}.",
-                                         files.first, a.batch, files.second, b.batch),
-                             "Time both with the same.");
+                                 files.first, a.batch, files.second, b.batch),
+                     "Time both with the same.");
   }
   std::vector<TimedCases::Name> names = a.names;
   std::ranges::copy_if(b.names, std::back_inserter(names),

@@ -126,7 +126,7 @@ std::vector<CommandSpec> command_specs() {
        .groups = {},
        .examples = {"bash > completion.bash", "fish > latentsweep.fish"},
        .operand = {.choices = {"bash", "zsh", "fish"}}}};
-  std::ranges::transform(std::inserter(commands, commands.begin()), study_spec);
+  std::ranges::transform(study_kinds(), std::inserter(commands, commands.begin()), study_spec);
   return commands;
 }
 

@@ -43,7 +43,8 @@ std::string program_help(const std::vector<CommandSpec>& commands) {
     for (const CommandForm& form : command.forms) {
       entries += entry(with_words(command.name, form.operands), form.summary);
     }
-    const bool sweeps = find_option(command.options(), option_of(&RunSettings::shard).key) != nullptr;
+    const bool sweeps =
+        find_option(command.options(), option_of(&RunSettings::shard).key) != nullptr;
     if (sweeps && !command.examples.empty()) examples += example_line(command, command.examples[0]);
   }
   return fmt::format(

@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-
-#include "engine/noise/preprocessing.hpp"
-#include "host/input/screening/account.hpp"
+#include "engine/numerics/vectors.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/input/screening/screening.hpp"
-
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
+#include "host/sweep/prepare.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -18,7 +16,6 @@ namespace latentsweep::host {
 namespace {
 
 using Json = nlohmann::json;
-
 
 std::vector<Index> class_sizes(const engine::Labels& labels) {
   std::vector<Index> sizes(labels.names.size());
@@ -51,7 +48,7 @@ std::string as_json(const Input& input, const Account& account, const Doubts& do
   const std::vector<Index> sizes = class_sizes(table.labels);
   for (std::size_t i = 0; i < sizes.size(); ++i) json["classes"][table.labels.names[i]] = sizes[i];
   for (const LeftOut& column : account.left_out) json["ignored"][column.name] = column.reason;
-  
+
   for (const Doubt& doubt : doubts) {
     json["checks"].push_back(
         {{"check", name_of(doubt.check)}, {"fault", doubt.fault}, {"remedy", doubt.remedy}});
@@ -93,7 +90,8 @@ std::string as_text(const Input& input, const Account& account) {
                            account.left_out[i].reason);
       });
   if (!account.warnings.empty()) text += '\n';
-  for (const std::string& warning : account.warnings) text += Remark{warning, Remark::Kind::warning}.sentence() + '\n';
+  for (const std::string& warning : account.warnings)
+    text += Remark{warning, Remark::Kind::warning}.sentence() + '\n';
   return text;
 }
 
@@ -103,11 +101,13 @@ std::string inspect(const InspectRequest& request) {
   const OptionMap& options = request.options;
   const auto reading = options.as<ReadSettings>();
   const auto run = options.as<RunSettings>();
-  Input input = read_input(reading, {}, {.check_size = reading_check(memory_budget(run.memory)), .keep_missing = true});
+  Input input = read_input(
+      reading, {}, {.check_size = reading_check(memory_budget(run.memory)), .keep_missing = true});
   Account account = account_of(input, reading);
   // They stay among the features, since a noise study uses them.
   if (reading.columns.empty()) {
-    for (const auto& [name, reason] : clocks_in(input.table)) account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
+    for (const auto& [name, reason] : clocks_in(input.table))
+      account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
   }
   StudyNeeds needs;
   Doubts of_studies;
@@ -120,10 +120,12 @@ std::string inspect(const InspectRequest& request) {
   Doubts doubts = doubts_about(input, reading, needs);
   engine::extend(doubts, of_studies);
   for (const Doubt& doubt : doubts) {
-    account.warnings.push_back(fmt::format("the check {} would stop a study: {} {}", name_of(doubt.check), doubt.fault, choices_for(doubt)));
+    account.warnings.push_back(fmt::format("the check {} would stop a study: {} {}",
+                                           name_of(doubt.check), doubt.fault, choices_for(doubt)));
   }
   if (input.missing_cells > 0 && reading.missing == ReadSettings::Missing::error) {
-    account.warnings.push_back(fmt::format("a sweep refuses {} without --missing drop or model.", counted(input.missing_cells, "missing cell")));
+    account.warnings.push_back(fmt::format("a sweep refuses {} without --missing drop or model.",
+                                           counted(input.missing_cells, "missing cell")));
   }
   return run.json ? as_json(input, account, doubts) : as_text(input, account);
 }

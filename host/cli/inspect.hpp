@@ -3,7 +3,7 @@
 
 #include <string>
 
-
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
 

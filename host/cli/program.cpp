@@ -3,14 +3,16 @@
 #include <algorithm>
 #include <cmath>
 #include <csignal>
+#include <string_view>
+#include <variant>
 
 #include <latentsweep/model.hpp>
 
-#include <latentsweep/errors.hpp>
+#include "host/api/boundary.hpp"
 #include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"
 #include "host/cli/sweep_commands.hpp"
-#include "host/report/tables.hpp"
+#include "host/report/csv_writer.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
 
@@ -21,16 +23,20 @@ int print_latents(const TransformRequest& request) {
   const auto settings = request.options.as<TransformSettings>();
   OptionTable passed = new_rows_options();
   passed.push_back(option_of(&TransformSettings::device));
-  const Monitor monitor{.remark = [](const Remark& remark) { print(stderr, remark.sentence() + '\n'); }};
+  const Monitor monitor{
+      .remark = [](const Remark& remark) { print(stderr, remark.sentence() + '\n'); }};
   Table latents = Model::from_sweep(request.folder, settings.trial, settings.study)
                       .transform(request.file, public_options(request.options, &passed), monitor);
-  if (const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers, [](double v) { return std::isnan(v); }); dropped > 0) {
+  if (const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers,
+                                                  [](double v) { return std::isnan(v); });
+      dropped > 0) {
     print(stderr, "Left empty: " + counted(dropped, "row") + " with missing cells (--missing).\n");
   }
-  if (settings.names) latents.columns.insert(latents.columns.begin(), {"name", {}, latents.row_names});
+  if (settings.names)
+    latents.columns.insert(latents.columns.begin(), {"name", {}, latents.row_names});
   std::string csv;
-csv_writer([&csv](std::string_view row) { csv += row; })(latents);
-print_result(csv);
+  csv_writer([&csv](std::string_view row) { csv += row; })(latents);
+  print_result(csv);
   return kDone;
 }
 
@@ -76,7 +82,7 @@ int run_program(const std::vector<std::string>& arguments) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // past `ulimit -f`, the write fails instead
   try {
     return run_command(parse_arguments(arguments));
-  
+
   } catch (const InputError& error) {
     return fail(error.what(), kBadInput);
   } catch (const std::bad_alloc&) {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include <latentsweep/errors.hpp>
 #include <latentsweep/sweep.hpp>
 
 #include "bench/kernels/comparison.hpp"
-#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/numbers.hpp"
@@ -21,8 +21,7 @@ constexpr const char* kSuiteNames = "networks,gplvm,probes,mixture,sweep";
 
 void refuse_automatic_device(const std::string& text, const std::string& place) {
   if (parse_device(text, place).type != DeviceChoice::Type::automatic) return;
-  throw InputError(place + ": auto could pass without having tested a GPU.",
-                           "Give cuda or cpu.");
+  throw InputError(place + ": auto could pass without having tested a GPU.", "Give cuda or cpu.");
 }
 
 struct SweepCase {
@@ -87,13 +86,14 @@ template <>
 const OptionTable& options_of<SelftestSettings>() {
   using S = SelftestSettings;
   static const OptionTable table = {
-      declare("device", &S::device, "cuda for every card, some cards as in cuda:0,2, or cpu").shown_as("DEVICE").checked_by(refuse_automatic_device),
+      declare("device", &S::device, "cuda for every card, some cards as in cuda:0,2, or cpu")
+          .shown_as("DEVICE")
+          .checked_by(refuse_automatic_device),
       declare("quick", &S::quick, "Keep to small shapes, as for compute-sanitizer"),
       declare("large", &S::large, "Give the CPU the shapes that a card gets, which takes minutes"),
       declare("only", &S::only, "The parts to run, with commas between", split(kSuiteNames, ','))};
   return table;
 }
-
 
 bool Selftest::test_device(const Device& tested, const Device& trusted, bench::Size largest) {
   const kernels::DeviceInfo device = tested->info();

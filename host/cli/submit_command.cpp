@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <csignal>
+#include <system_error>
 
-#include <latentsweep/errors.hpp>
 #include "host/cli/console.hpp"
 #include "host/cli/slurm/slurm.hpp"
-
+#include "host/options/table.hpp"
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
 
@@ -31,12 +30,11 @@ std::string settle_device(const SubmitSettings& settings, RunSettings& run,
   if (run.device == "auto") run.device = gpus ? "cuda" : "cpu";
   if (gpus && run.device == "cpu") {
     throw InputError("the device is cpu, and the job asks for GPUs.",
-                             "Give --device cuda, or ask for no GPU.");
+                     "Give --device cuda, or ask for no GPU.");
   }
   if (!gpus && run.device != "cpu") {
-    throw InputError(
-        fmt::format("the device is {}, and the job asks for no GPU.", run.device),
-        "Add --gpus-per-shard 1, or give --device cpu.");
+    throw InputError(fmt::format("the device is {}, and the job asks for no GPU.", run.device),
+                     "Add --gpus-per-shard 1, or give --device cpu.");
   }
   if (settings.gpus_per_shard) {
     return fmt::format("The job will run on {} a shard.", counted(*settings.gpus_per_shard, "GPU"));
@@ -49,8 +47,10 @@ std::string settle_device(const SubmitSettings& settings, RunSettings& run,
 // What belongs to a process. The rest is in the recorded plan.
 slurm::Words task_flags(const OptionMap& options, const std::string& device) {
   slurm::Words flags = {flag_of(&RunSettings::device), device};
-  for (const Option& option : {option_of(&RunSettings::threads), option_of(&RunSettings::memory), option_of(&RunSettings::checkpoint_seconds)}) {
-    if (options.has(option)) flags.insert(flags.end(), {flag_name(option.key), option_text(options.at(option.key)[0])});
+  for (const Option& option : {option_of(&RunSettings::threads), option_of(&RunSettings::memory),
+                               option_of(&RunSettings::checkpoint_seconds)}) {
+    if (options.has(option))
+      flags.insert(flags.end(), {flag_name(option.key), option_text(options.at(option.key)[0])});
   }
   return flags;
 }
@@ -155,33 +155,40 @@ template <>
 const OptionTable& options_of<SubmitSettings>() {
   using S = SubmitSettings;
   static const OptionTable table = {
-      declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials").within(1),
-      declare("gpus_per_shard", &S::gpus_per_shard, "GPUs for each task, which implies --device cuda; without it the tasks use CPUs").shown_as("G").within(1),
-      declare("wait", &S::wait, "Wait for the report and print its summary; the status is 1 if trials are missing")};
+      declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials")
+          .within(1),
+      declare("gpus_per_shard", &S::gpus_per_shard,
+              "GPUs for each task, which implies --device cuda; without it the tasks use CPUs")
+          .shown_as("G")
+          .within(1),
+      declare("wait", &S::wait,
+              "Wait for the report and print its summary; the status is 1 if trials are missing")};
   return table;
 }
 
 OptionTable submit_options() {
   OptionTable table = options_of<SubmitSettings>();
   for (Option option : sweep_options()) {
-    if (option.key == option_of(&RunSettings::dry_run).key) option.help = "Write and submit nothing: give the number of trials and the sbatch commands";
-    if (option.key == option_of(&RunSettings::threads).key) option.help = "The most threads for each task; by default one for each CPU that Slurm gives it";
+    if (option.key == option_of(&RunSettings::dry_run).key)
+      option.help = "Write and submit nothing: give the number of trials and the sbatch commands";
+    if (option.key == option_of(&RunSettings::threads).key)
+      option.help =
+          "The most threads for each task; by default one for each CPU that Slurm gives it";
     if (option.key != option_of(&RunSettings::shard).key) table.push_back(option);
   }
   return table;
 }
 
-
 int run_submit(SubmitRequest request) {
   // A closed stream must not come between the array and its report job.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const SubmitSettings& settings = request.settings;
-auto run = request.options.as<RunSettings>();
+  auto run = request.options.as<RunSettings>();
   const std::vector<slurm::SbatchOption> options = slurm::parse_options(request.sbatch_words);
   const std::string device_remark = settle_device(settings, run, options);
   if (run.shard) {
     throw InputError("the spec names a shard, and submit runs them all.",
-                             "Remove its key \"shard\".");
+                     "Remove its key \"shard\".");
   }
   if (!run.dry_run && !slurm::has_sbatch()) {
     throw std::runtime_error(

@@ -1,9 +1,13 @@
 // `latentsweep submit`: a sweep as a Slurm job array, and a job that then writes its report.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include <latentsweep/sweep.hpp>
 
-#include "host/options/table.hpp"
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
 
@@ -11,7 +15,6 @@ struct SubmitSettings {
   std::optional<Index> shards;
   std::optional<Index> gpus_per_shard;
   bool wait = false;
-  
 };
 
 // Its own, with the scope `study`, and most of `sweep_options()`.
@@ -19,8 +22,8 @@ OptionTable submit_options();
 
 struct SubmitRequest {
   SubmitSettings settings;  // with `shards`
-  OptionMap options;  // the sweep's own
-Sweep sweep;
+  OptionMap options;        // the sweep's own
+  Sweep sweep;
   std::vector<std::string> sbatch_words;
 };
 

@@ -3,17 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <chrono>
 #include <csignal>
-
-#include <latentsweep/sweep.hpp>
 
 #include "host/api/boundary.hpp"
 #include "host/cli/console.hpp"
 #include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
-
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
@@ -63,10 +59,10 @@ Ending run_aloud(const RunSettings& settings, const Runner& run) {
 
   Monitor monitor;
   monitor.remark = [&](const Remark& remark) {
-if (!settings.dry_run) catch_signals();
-start = Clock::now();
-if (!quiet || remark.kind == Remark::Kind::warning) print(stderr, remark.sentence() + '\n');
-};
+    if (!settings.dry_run) catch_signals();
+    start = Clock::now();
+    if (!quiet || remark.kind == Remark::Kind::warning) print(stderr, remark.sentence() + '\n');
+  };
   monitor.progress = [&](const latentsweep::Progress& now) {
     if (!quiet) print_raw(stderr, display.update(now, seconds()));
   };
@@ -181,8 +177,8 @@ int resume_command(const StoredSweep& stored) {
 }
 
 int status_command(const StoredSweep& stored) {
-const OptionTable table = run_options();
-const Status now = read_status(stored.folder, public_options(stored.options, &table));
+  const OptionTable table = run_options();
+  const Status now = read_status(stored.folder, public_options(stored.options, &table));
   print_result(
       !stored.options.get(&RunSettings::json)
           ? now.text

@@ -1,3 +1,6 @@
+#include "host/input/data.hpp"
+
+#include <fmt/format.h>
 
 namespace latentsweep::host {
 

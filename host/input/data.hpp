@@ -1,13 +1,18 @@
 // A user's table as it was read.
 #pragma once
 
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/core/observed.hpp"
 
 namespace latentsweep::host {
 
 // A column that an option set aside, or that came from a second file. It has no missing cells.
 struct SideColumn {
   std::string name;
-  engine::Labels categories;            // its cells as text
+  engine::Labels categories;    // its cells as text
   std::vector<double> numbers;  // the same cells, where every one is a number
 };
 

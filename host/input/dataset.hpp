@@ -5,8 +5,8 @@
 
 #include <latentsweep/table.hpp>
 
-#include "host/input/data.hpp"
 #include "host/input/columns.hpp"
+#include "host/input/data.hpp"
 
 namespace latentsweep::host {
 

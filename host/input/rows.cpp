@@ -15,7 +15,6 @@ namespace latentsweep::host {
 namespace {
 
 using engine::Labels;
-using SideColumn;
 
 // Classes are numbered in order of first appearance, so only those that occur in `more` are added.
 void append_classes(Labels& labels, const Labels& more) {
@@ -72,8 +71,7 @@ std::vector<std::size_t> matching_features(const Data& first, const Data& other)
     unmatched.emplace(folded_name(other.columns[i]), i);
     as_spelt.emplace(other.columns[i], i);
   }
-  const auto differ = [](const Data& with, const std::string& name,
-                         const Data& without) {
+  const auto differ = [](const Data& with, const std::string& name, const Data& without) {
     return InputError(fmt::format("{} has the feature {}, and {} does not.", with.source,
                                   in_quotes(name), without.source),
                       "Give every file the same columns of numbers, or list those that they "

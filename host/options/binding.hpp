@@ -2,6 +2,14 @@
 // string, an enumeration in the order of its choices, or an optional or a vector of one of those.
 #pragma once
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "host/options/option.hpp"
 
 namespace latentsweep::host {
 
@@ -20,7 +28,8 @@ template <class T>
 T typed(const Option& option, const OptionValue& value) {
   if constexpr (std::is_enum_v<T>) {
     const auto first = option.choices.begin() + (option.automatic ? 1 : 0);
-    return static_cast<T>(std::find(first, option.choices.end(), std::get<std::string>(value)) - first);
+    return static_cast<T>(std::find(first, option.choices.end(), std::get<std::string>(value)) -
+                          first);
   } else {
     return std::get<T>(value);
   }
@@ -61,12 +70,14 @@ const Settings& default_settings() {
 template <class Settings, class Member>
 std::size_t offset_of(Member Settings::*member) {
   const auto& settings = default_settings<Settings>();
-  return reinterpret_cast<const char*>(&(settings.*member)) - reinterpret_cast<const char*>(&settings);
+  return reinterpret_cast<const char*>(&(settings.*member)) -
+         reinterpret_cast<const char*>(&settings);
 }
 
 // Declares an option, whose type and default are the member's.
 template <class Settings, class Member>
-Option declare(const char* key, Member Settings::*member, std::string help, std::vector<std::string> choices = {}) {
+Option declare(const char* key, Member Settings::*member, std::string help,
+               std::vector<std::string> choices = {}) {
   using T = Item<Member>;
   Option option{key, std::move(help), std::move(choices)};
   if (std::is_same_v<T, bool>) option.type = OptionType::flag;
@@ -107,7 +118,8 @@ class OptionMap : public std::map<std::string, Values> {
   Settings as() const {
     Settings settings{};
     for (const Option& option : options_of<Settings>()) {
-      if (has(option)) option.assign(option, at(option.key), reinterpret_cast<char*>(&settings) + option.offset);
+      if (has(option))
+        option.assign(option, at(option.key), reinterpret_cast<char*>(&settings) + option.offset);
     }
     return settings;
   }

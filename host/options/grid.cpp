@@ -1,3 +1,9 @@
+#include "host/options/grid.hpp"
+
+#include <fmt/format.h>
+
+#include "host/options/table.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 

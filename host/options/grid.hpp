@@ -1,6 +1,10 @@
 // Every combination of the values of a study's axes.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
 

@@ -1,3 +1,11 @@
+#include "host/options/option.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 
@@ -94,10 +102,12 @@ std::vector<std::string> keys_of(const OptionTable& table) {
   return keys;
 }
 
-UnknownOption unknown_flag(const std::string& flag, const OptionTable& table, const std::string& command, const char* hint) {
+UnknownOption unknown_flag(const std::string& flag, const OptionTable& table,
+                           const std::string& command, const char* hint) {
   std::vector<std::string> flags = keys_of(table);
   std::ranges::transform(flags, flags.begin(), flag_name);
-  return {fmt::format("{} has no option {}.", command, flag), suggestion(flag, flags, fmt::format("See latentsweep {} --help.", command)) + hint};
+  return {fmt::format("{} has no option {}.", command, flag),
+          suggestion(flag, flags, fmt::format("See latentsweep {} --help.", command)) + hint};
 }
 
 }  // namespace latentsweep::host

@@ -1,7 +1,16 @@
-// An option is a member of a struct of settings. Its one declaration gives the flag, the spec's key,
-// the help and the checks, and carries checked values into the struct.
+// An option is a member of a struct of settings. Its one declaration gives the flag, the spec's
+// key, the help and the checks, and carries checked values into the struct.
 #pragma once
 
+#include <cmath>
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <latentsweep/errors.hpp>
+
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 
@@ -80,6 +89,7 @@ const Option* find_option(const OptionTable& table, const std::string& key);
 std::vector<std::string> keys_of(const OptionTable& table);
 
 // For a flag that `command` does not have. `hint` follows the remedy.
-UnknownOption unknown_flag(const std::string& flag, const OptionTable& table, const std::string& command, const char* hint = "");
+UnknownOption unknown_flag(const std::string& flag, const OptionTable& table,
+                           const std::string& command, const char* hint = "");
 
 }  // namespace latentsweep::host

@@ -1,3 +1,11 @@
+#include "host/options/request.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "host/options/values.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,6 +1,12 @@
 // What a user asks for, whether by flags or in a spec.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include <latentsweep/study.hpp>
+
+#include "host/options/table.hpp"
 
 namespace latentsweep::host {
 

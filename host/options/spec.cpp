@@ -3,13 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-#include <array>
-#include <map>
+#include <system_error>
 
-
-#include <latentsweep/errors.hpp>
-#include "engine/core/user_generator.hpp"
 #include "host/options/spec_syntax.hpp"
 #include "host/options/values.hpp"
 #include "host/text/printable.hpp"
@@ -20,10 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-
-
-
-
 OptionValue item_of(const toml::node& node, const std::string& place) {
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* integer = node.as_integer()) return integer->get();
@@ -33,11 +24,10 @@ OptionValue item_of(const toml::node& node, const std::string& place) {
                    "Give a number, a text in quotes, or a list of them.");
 }
 
-Values parse_node(const Option& option, const toml::node& node,
-                                    const std::string& place) {
+Values parse_node(const Option& option, const toml::node& node, const std::string& place) {
   const toml::array* const array = node.as_array();
   if (array == nullptr) return checked_value(option, item_of(node, place), place);
-Values items;
+  Values items;
   for (const toml::node& item : *array) items.push_back(item_of(item, place));
   check_commas(option, as_typed(*array, option_texts(items)), place);
   return checked_items(option, items, place);
@@ -68,7 +58,7 @@ class SpecReader {
     if (studies.empty()) throw InputError(document_.source() + " holds no study.", how_to_start());
     for (auto& [position, study] : studies) {
       study.migrate_from(format);
-if (format == 1) read_checksum_comment(study);
+      if (format == 1) read_checksum_comment(study);
       request.studies.push_back(std::move(study));
     }
     return request;
@@ -89,9 +79,10 @@ if (format == 1) read_checksum_comment(study);
   }
 
   // Format 1 had the data's checksum in a comment.
-void read_checksum_comment(StudyRequest& study) const {
-OptionMap& options = study.options;
-const std::string start = fmt::format("# The data of {} had checksum ", study.name().empty() ? study.kind->name : study.name());
+  void read_checksum_comment(StudyRequest& study) const {
+    OptionMap& options = study.options;
+    const std::string start = fmt::format("# The data of {} had checksum ",
+                                          study.name().empty() ? study.kind->name : study.name());
     for (const std::string& line : document_.lines()) {
       if (!line.starts_with(start) || !options.has(&ReadSettings::data)) continue;
       options.set_default(&StudySettings::checksum, split(line.substr(start.size()), '.').at(0));
@@ -178,8 +169,6 @@ const std::string start = fmt::format("# The data of {} had checksum ", study.na
     throw InputError(fault, suggestion(key, keys, fmt::format("Its keys are {}.", listed(keys))));
   }
 
-  
-
   static std::string how_to_start() {
     return fmt::format("Start each study with a line [[{}]].", fmt::join(kind_names(), "]] or [["));
   }
@@ -192,7 +181,7 @@ const std::string start = fmt::format("# The data of {} had checksum ", study.na
 
   const fs::path& path_;
   SpecDocument document_;
-  
+
   OptionTable sweep_options_ = sweep_options();
 };
 
@@ -246,16 +235,14 @@ SweepRequest read_spec(const fs::path& path) {
   return SpecReader(path).read();
 }
 
-
-
 std::string spec_text(const SweepRequest& request, Index format) {
   std::string text =
       fmt::format("format = {}\n{}", format, assignments(sweep_options(), request.options));
   for (const StudyRequest& study : request.studies) {
-    text += fmt::format("\n[[{}]]\n{}", study.kind->name, assignments(recorded_options(*study.kind), study.options));
+    text += fmt::format("\n[[{}]]\n{}", study.kind->name,
+                        assignments(recorded_options(*study.kind), study.options));
   }
   return text;
 }
-
 
 }  // namespace latentsweep::host

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <string>
-#include <vector>
 
 #include "host/options/request.hpp"
 
@@ -17,9 +16,6 @@ SweepRequest read_spec(const std::filesystem::path& path);
 
 // A spec of every option that the request holds. Paths are absolute, so it runs from anywhere.
 std::string spec_text(const SweepRequest& request, Index format = kSpecFormat);
-
-
-
 
 // What stands for a table in memory, in its option and in messages: `<data>`.
 inline std::string memory_source(const Option& option) {

@@ -4,15 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <initializer_list>
+#include <string_view>
+#include <system_error>
 
-#include <latentsweep/errors.hpp>
 #include "host/input/formats/bytes.hpp"
 #include "host/options/values.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
-
 
 constexpr const char* kUseSlashes =
     R"(Write / between folders, as in "data/new.csv", and give a path on this machine.)";

@@ -1,6 +1,16 @@
 // All that the host knows of a kind of study. Its presenter, in host/report, fills it in.
 #pragma once
 
+#include <algorithm>
+#include <any>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/numerics/arrays.hpp"
+#include "host/input/screening/account.hpp"
+#include "host/options/binding.hpp"
+#include "kernels/backend.hpp"
 
 namespace latentsweep::host {
 
@@ -35,8 +45,8 @@ struct StudyKind {
   // Whether it learns from the order of the rows, which a clock among the features would give away.
   bool learns_from_order = false;
   // Whether these options make it take the table for counts, among which 0 is no code.
-bool (*takes_counts)(const OptionMap& options) = nullptr;
-// The most memory that `open` takes beside the table, which is null for generated data.
+  bool (*takes_counts)(const OptionMap& options) = nullptr;
+  // The most memory that `open` takes beside the table, which is null for generated data.
   Index (*opening_bytes)(const OptionMap& options, const Data* data) = nullptr;
   // Gives a single model's defaults, where they are not a sweep's.
   void (*set_single_defaults)(OptionMap& options) = nullptr;

@@ -1,11 +1,26 @@
+#include "host/options/table.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <string_view>
+
+#include "engine/numerics/vectors.hpp"
+#include "host/input/formats/bytes.hpp"
+#include "host/input/formats/splitter.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/spelling.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 // Refuses a text that `is_sound` does not pass.
-Option::FormCheck unless(bool (*is_sound)(const std::string&), const char* fault, const char* remedy) {
+Option::FormCheck unless(bool (*is_sound)(const std::string&), const char* fault,
+                         const char* remedy) {
   return [=](const std::string& text, const std::string& place) {
-    if (!is_sound(text)) throw InputError(fmt::format("{}: {} is {}.", place, in_quotes(text), fault), remedy);
+    if (!is_sound(text))
+      throw InputError(fmt::format("{}: {} is {}.", place, in_quotes(text), fault), remedy);
   };
 }
 
@@ -44,7 +59,8 @@ OptionTable input_options(bool several_files, bool models_missing_cells) {
 }
 
 OptionTable shared_options() {
-  return {option_of(&StudySettings::trials), option_of(&StudySettings::seed), option_of(&ReadSettings::accept)};
+  return {option_of(&StudySettings::trials), option_of(&StudySettings::seed),
+          option_of(&ReadSettings::accept)};
 }
 
 }  // namespace
@@ -52,20 +68,39 @@ OptionTable shared_options() {
 template <>
 const OptionTable& options_of<RunSettings>() {
   using S = RunSettings;
-  static const OptionTable table = all_in(Scope::sweep, {
-      declare("out", &S::out, "The folder for the results; by default the first of results, results-2 and so on that is free or holds part of this sweep").names_path("DIR"),
-      declare("device", &S::device, "auto, cpu, cuda, or some cards as in cuda:0,2").shown_as("DEVICE").checked_by(parse_device),
-      declare("threads", &S::threads, "The most threads to use; by default one for each core that the process may use").within(1),
-      declare("memory", &S::memory, "The most memory for running trials, as in 8G; by default 80% of what is free").shown_as("SIZE")
-          .checked_by(unless([](const std::string& text) { return to_bytes(text).has_value(); }, "not a size", "Write a number and a unit, such as 500M or 8G.")),
-      declare("shard", &S::shard, "Run only share I, from 0, of N shares of equal cost").shown_as("I/N").checked_by(parse_shard),
-      declare("recompute", &S::recompute, "Run every trial again, though the folder holds it"),
-      declare("retry_failed", &S::retry_failed, "Run the failed trials again"),
-      declare("checkpoint_seconds", &S::checkpoint_seconds, "The time between saves of a trial that is still running").shown_as("S").within(0),
-      declare("dry_run", &S::dry_run, "Write nothing: give the number of trials, the memory and an estimated time"),
-      declare("quiet", &S::quiet, "Print only the summary, warnings and errors"),
-      declare("sweep", &S::sweep, "Which of the sweeps in DIR, as status lists them; by default the latest").shown_as("ID"),
-      declare("json", &S::json, "Print the counts as JSON")});
+  static const OptionTable table = all_in(
+      Scope::sweep,
+      {declare("out", &S::out,
+               "The folder for the results; by default the first of results, results-2 and so on "
+               "that is free or holds part of this sweep")
+           .names_path("DIR"),
+       declare("device", &S::device, "auto, cpu, cuda, or some cards as in cuda:0,2")
+           .shown_as("DEVICE")
+           .checked_by(parse_device),
+       declare("threads", &S::threads,
+               "The most threads to use; by default one for each core that the process may use")
+           .within(1),
+       declare("memory", &S::memory,
+               "The most memory for running trials, as in 8G; by default 80% of what is free")
+           .shown_as("SIZE")
+           .checked_by(unless([](const std::string& text) { return to_bytes(text).has_value(); },
+                              "not a size", "Write a number and a unit, such as 500M or 8G.")),
+       declare("shard", &S::shard, "Run only share I, from 0, of N shares of equal cost")
+           .shown_as("I/N")
+           .checked_by(parse_shard),
+       declare("recompute", &S::recompute, "Run every trial again, though the folder holds it"),
+       declare("retry_failed", &S::retry_failed, "Run the failed trials again"),
+       declare("checkpoint_seconds", &S::checkpoint_seconds,
+               "The time between saves of a trial that is still running")
+           .shown_as("S")
+           .within(0),
+       declare("dry_run", &S::dry_run,
+               "Write nothing: give the number of trials, the memory and an estimated time"),
+       declare("quiet", &S::quiet, "Print only the summary, warnings and errors"),
+       declare("sweep", &S::sweep,
+               "Which of the sweeps in DIR, as status lists them; by default the latest")
+           .shown_as("ID"),
+       declare("json", &S::json, "Print the counts as JSON")});
   return table;
 }
 
@@ -73,10 +108,15 @@ template <>
 const OptionTable& options_of<StudySettings>() {
   using S = StudySettings;
   static const OptionTable table = {
-      declare("name", &S::name, "The study's name, which is also its folder").shown_as("NAME").checked_by(check_name),
+      declare("name", &S::name, "The study's name, which is also its folder")
+          .shown_as("NAME")
+          .checked_by(check_name),
       declare("trials", &S::trials, "Trials at each grid point").within(1).in(Scope::shared),
       declare("seed", &S::seed, "The seed of every random draw").within(0).in(Scope::shared),
-      declare("checksum", &S::checksum, "Of the table as it was read, which spec.toml records for the check changed-data").shown_as("TEXT").in(Scope::input),
+      declare("checksum", &S::checksum,
+              "Of the table as it was read, which spec.toml records for the check changed-data")
+          .shown_as("TEXT")
+          .in(Scope::input),
       declare("generator", &S::generator, "")};
   return table;
 }
@@ -85,10 +125,17 @@ template <>
 const OptionTable& options_of<TransformSettings>() {
   using S = TransformSettings;
   static const OptionTable table = {
-      declare("trial", &S::trial, "The fit to use, by its id in trials.csv; by default the recommended one").shown_as("ID"),
-      declare("study", &S::study, "The study whose recommended fit to use, where the sweep has several").shown_as("NAME"),
-      declare("names", &S::names, "Start each row with its name in FILE, or else its number, as embedding.csv does"),
-      declare("device", &S::device, "auto, cpu, cuda, or a card as in cuda:2").shown_as("DEVICE").checked_by(parse_device)};
+      declare("trial", &S::trial,
+              "The fit to use, by its id in trials.csv; by default the recommended one")
+          .shown_as("ID"),
+      declare("study", &S::study,
+              "The study whose recommended fit to use, where the sweep has several")
+          .shown_as("NAME"),
+      declare("names", &S::names,
+              "Start each row with its name in FILE, or else its number, as embedding.csv does"),
+      declare("device", &S::device, "auto, cpu, cuda, or a card as in cuda:2")
+          .shown_as("DEVICE")
+          .checked_by(parse_device)};
   return table;
 }
 
@@ -98,27 +145,64 @@ const OptionTable& options_of<ReadSettings>() {
   const auto is_undetected = [](const std::string& text) {
     return text == "missing" || std::isfinite(to_number(text).value_or(NAN));
   };
-  static const OptionTable table = all_in(Scope::input, {
-      declare("data", &S::data, "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input").names_path(),
-      declare("label", &S::label, "The column of class labels: a name, or else a position from 1").shown_as("COLUMN"),
-      declare("labels", &S::labels, "A file of class labels, a row a sample: one column, or one-hot columns").names_path(),
-      declare("columns", &S::columns, "The columns to use as features; by default every column of numbers"),
-      declare("drop", &S::drop, "Columns to leave out"),
-      declare("transpose", &S::transpose, "The file has a column a sample, and a row a feature"),
-      declare("missing", &S::missing, "Whether missing cells are an error, their rows are dropped, or the model is fitted to the cells that are there", {"error", "drop", "model"}),
-      declare("na", &S::na, "More values that mean missing: numbers among the features, which match by value, and words"),
-      declare("encoding", &S::encoding, "Of text that has no byte-order mark; by default UTF-8").shown_as("NAME")
-          .checked_by(unless([](const std::string& text) { return is_encoding(text); }, "not an encoding", "Give one that iconv -l lists, such as windows-1252, latin1, shift_jis or utf-16le.")),
-      declare("undetected", &S::undetected, "What a qPCR instrument's Undetermined stands for").shown_as("VALUE|missing")
-          .checked_by(unless(is_undetected, "neither a number nor missing", "Give the number that stands for an undetected cell, such as 40, or missing.")),
-      declare("delimiter", &S::delimiter, "What separates the fields: a character, or comma, semicolon, tab, space or bar; by default as the first lines show").shown_as("CHARACTER")
-          .checked_by(unless([](const std::string& text) { return separator_called(text).has_value(); }, "not a delimiter", "Give comma, semicolon, tab, space or bar, or one character such as :.")),
-      declare("decimal", &S::decimal, "The decimal mark: point or comma, or the character; by default as the numbers show").shown_as("MARK")
-          .checked_by(unless([](const std::string& text) { return mark_called(text).has_value(); }, "not a decimal mark", "Give point or comma, or the character itself.")),
-      declare("header", &S::header, "Whether the table starts with the features' names; by default as its cells show", {"yes", "no"}),
-      declare("skip", &S::skip, "Lines to pass over at the top, where titles are not recognised as such").within(0),
-      declare("sheet", &S::sheet, "The sheet of a workbook or the array of an .npz: a name, or else a position from 1").shown_as("NAME"),
-      declare("accept", &S::accept, "Checks of the input to go on despite", {kCheckNames.begin(), kCheckNames.end()}).in(Scope::shared)});
+  static const OptionTable table = all_in(
+      Scope::input,
+      {declare("data", &S::data,
+               "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input")
+           .names_path(),
+       declare("label", &S::label, "The column of class labels: a name, or else a position from 1")
+           .shown_as("COLUMN"),
+       declare("labels", &S::labels,
+               "A file of class labels, a row a sample: one column, or one-hot columns")
+           .names_path(),
+       declare("columns", &S::columns,
+               "The columns to use as features; by default every column of numbers"),
+       declare("drop", &S::drop, "Columns to leave out"),
+       declare("transpose", &S::transpose, "The file has a column a sample, and a row a feature"),
+       declare("missing", &S::missing,
+               "Whether missing cells are an error, their rows are dropped, or the model is fitted "
+               "to the cells that are there",
+               {"error", "drop", "model"}),
+       declare("na", &S::na,
+               "More values that mean missing: numbers among the features, which match by value, "
+               "and words"),
+       declare("encoding", &S::encoding, "Of text that has no byte-order mark; by default UTF-8")
+           .shown_as("NAME")
+           .checked_by(unless([](const std::string& text) { return is_encoding(text); },
+                              "not an encoding",
+                              "Give one that iconv -l lists, such as windows-1252, latin1, "
+                              "shift_jis or utf-16le.")),
+       declare("undetected", &S::undetected, "What a qPCR instrument's Undetermined stands for")
+           .shown_as("VALUE|missing")
+           .checked_by(unless(
+               is_undetected, "neither a number nor missing",
+               "Give the number that stands for an undetected cell, such as 40, or missing.")),
+       declare("delimiter", &S::delimiter,
+               "What separates the fields: a character, or comma, semicolon, tab, space or bar; by "
+               "default as the first lines show")
+           .shown_as("CHARACTER")
+           .checked_by(
+               unless([](const std::string& text) { return separator_called(text).has_value(); },
+                      "not a delimiter",
+                      "Give comma, semicolon, tab, space or bar, or one character such as :.")),
+       declare("decimal", &S::decimal,
+               "The decimal mark: point or comma, or the character; by default as the numbers show")
+           .shown_as("MARK")
+           .checked_by(unless([](const std::string& text) { return mark_called(text).has_value(); },
+                              "not a decimal mark",
+                              "Give point or comma, or the character itself.")),
+       declare("header", &S::header,
+               "Whether the table starts with the features' names; by default as its cells show",
+               {"yes", "no"}),
+       declare("skip", &S::skip,
+               "Lines to pass over at the top, where titles are not recognised as such")
+           .within(0),
+       declare("sheet", &S::sheet,
+               "The sheet of a workbook or the array of an .npz: a name, or else a position from 1")
+           .shown_as("NAME"),
+       declare("accept", &S::accept, "Checks of the input to go on despite",
+               {kCheckNames.begin(), kCheckNames.end()})
+           .in(Scope::shared)});
   return table;
 }
 
@@ -141,7 +225,8 @@ OptionTable status_options() {
 }
 
 OptionTable report_options() {
-  return {option_of(&RunSettings::sweep), option_of(&RunSettings::threads), option_of(&RunSettings::memory)};
+  return {option_of(&RunSettings::sweep), option_of(&RunSettings::threads),
+          option_of(&RunSettings::memory)};
 }
 
 OptionTable study_options(const StudyKind& kind) {
@@ -168,7 +253,8 @@ OptionTable inspect_options() {
       if (option.in_preview) table.push_back(option.in(Scope::input));
     }
   }
-  table.push_back(with_help(option_of(&RunSettings::memory), "The most memory for the table; by default 80% of what is free"));
+  table.push_back(with_help(option_of(&RunSettings::memory),
+                            "The most memory for the table; by default 80% of what is free"));
   table.push_back(with_help(option_of(&RunSettings::json), "Print it all as JSON"));
   return table;
 }
@@ -177,7 +263,9 @@ OptionTable inspect_options() {
 // model's own.
 OptionTable new_rows_options() {
   OptionTable table(&option_of(&ReadSettings::missing), &option_of(&ReadSettings::accept) + 1);
-  table.front().no_default().help = "Whether missing cells are an error, give empty rows, or are left out in placing their rows; by default as in the sweep";
+  table.front().no_default().help =
+      "Whether missing cells are an error, give empty rows, or are left out in placing their rows; "
+      "by default as in the sweep";
   table.back().in(Scope::input);
   return table;
 }

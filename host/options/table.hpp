@@ -1,6 +1,11 @@
 // The options that are no study's own, and which of them each command takes.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/options/study_kind.hpp"
 
 namespace latentsweep::host {
 

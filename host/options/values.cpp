@@ -5,16 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <set>
+#include <string_view>
 
-#include <latentsweep/errors.hpp>
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
-
 
 constexpr Index kLongestList = 10'000;
 constexpr double kLargestExactInteger = 0x1p53;
@@ -29,12 +27,12 @@ class ValueParser {
   ValueParser(const Option& option, const std::string& place) : option_(option), place_(place) {}
 
   OptionValue value(const OptionValue& given) const {
-const std::string item = option_text(given);
+    const std::string item = option_text(given);
     if (item.empty()) throw InputError(place_ + ": a value is empty.", wanted());
     if (option_.type == OptionType::flag) return flag(item);
     if (option_.type == OptionType::text) return text(item);
     const double number = finite_number(given);
-if (number < option_.minimum) refuse(item, "is too small", wanted());
+    if (number < option_.minimum) refuse(item, "is too small", wanted());
     if (number > option_.maximum) refuse(item, "is too large", wanted());
     if (option_.type == OptionType::integer) return integer(given, number);
     return number + 0.0;  // −0 is 0
@@ -65,8 +63,8 @@ if (number < option_.minimum) refuse(item, "is too small", wanted());
     check_length((last - first) / step + 1);
 
     Values items;
-for (Index scaled = first; scaled <= last; scaled += step) items.emplace_back(scaled / scale);
-return items;
+    for (Index scaled = first; scaled <= last; scaled += step) items.emplace_back(scaled / scale);
+    return items;
   }
 
   void check_length(Index length) const {
@@ -126,10 +124,10 @@ return items;
   }
 
   double finite_number(const OptionValue& given) const {
-if (const auto* whole = std::get_if<Index>(&given)) return static_cast<double>(*whole);
-const std::string item = option_text(given);
-const auto* const real = std::get_if<double>(&given);
-const std::optional<double> number = real != nullptr ? *real : to_number(item);
+    if (const auto* whole = std::get_if<Index>(&given)) return static_cast<double>(*whole);
+    const std::string item = option_text(given);
+    const auto* const real = std::get_if<double>(&given);
+    const std::optional<double> number = real != nullptr ? *real : to_number(item);
     const bool has_comma = item.find(',') != std::string::npos;
     if (!number) refuse(item, "is not a number", has_comma ? kHowToWriteNumbers : wanted());
     if (!std::isfinite(*number)) refuse(item, "is not a finite number", wanted());
@@ -138,8 +136,8 @@ const std::optional<double> number = real != nullptr ? *real : to_number(item);
 
   // Plain digits are read exactly, as a seed needs; 1e4 and 10000.0 are whole numbers too.
   Index integer(const OptionValue& given, double number) const {
-if (const auto* whole = std::get_if<Index>(&given)) return *whole;
-const std::string item = option_text(given);
+    if (const auto* whole = std::get_if<Index>(&given)) return *whole;
+    const std::string item = option_text(given);
     std::int64_t exact = 0;
     const char* const end = item.data() + item.size();
     const auto [stop, error] = std::from_chars(item.data(), end, exact);
@@ -155,15 +153,15 @@ const std::string item = option_text(given);
 
 }  // namespace
 
-Values checked_items(const Option& option, const Values& items,
-                                     const std::string& place) {
+Values checked_items(const Option& option, const Values& items, const std::string& place) {
   const ValueParser parser(option, place);
   Values values;
   std::set<OptionValue> seen;
   for (const OptionValue& item : items) {
-const auto* const text = std::get_if<std::string>(&item);
-const bool is_range = is_numeric(option) && text != nullptr && text->find(':') != std::string::npos;
-for (const OptionValue& single : is_range ? parser.range(*text) : Values{item}) {
+    const auto* const text = std::get_if<std::string>(&item);
+    const bool is_range =
+        is_numeric(option) && text != nullptr && text->find(':') != std::string::npos;
+    for (const OptionValue& single : is_range ? parser.range(*text) : Values{item}) {
       values.push_back(parser.value(single));
       parser.check_length(std::ssize(values));
       if (!seen.insert(values.back()).second) {
@@ -204,13 +202,12 @@ void check_commas(const Option& option, const std::string& typed, const std::str
       std::string(kHowToWriteNumbers) + " Space a list's items alike.");
 }
 
-Values parse_text(const Option& option, const std::string& text,
-                                    const std::string& place) {
+Values parse_text(const Option& option, const std::string& text, const std::string& place) {
   check_commas(option, text, place);
   // A single text or a path may hold commas.
   const bool has_items = (option.list && !option.path) || is_numeric(option);
   const std::vector<std::string> items = has_items ? split(text, ',') : std::vector{text};
-return checked_items(option, {items.begin(), items.end()}, place);
+  return checked_items(option, {items.begin(), items.end()}, place);
 }
 
 Values checked_value(const Option& option, const OptionValue& value, const std::string& place) {

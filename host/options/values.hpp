@@ -4,9 +4,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "host/options/table.hpp"
+#include "host/options/option.hpp"
 
 namespace latentsweep::host {
 
@@ -20,13 +19,12 @@ bool is_standard_input(const Option& option, const OptionValue& value);
 // commas: 0,05 or 0,1, 2,5.
 void check_commas(const Option& option, const std::string& typed, const std::string& place);
 
-// From the items of a list, which are typed already or else texts. A text in a list of numbers may be a range, FIRST:LAST:STEP.
-Values checked_items(const Option& option, const Values& items,
-                                             const std::string& place);
+// From the items of a list, which are typed already or else texts. A text in a list of numbers may
+// be a range, FIRST:LAST:STEP.
+Values checked_items(const Option& option, const Values& items, const std::string& place);
 
 // From the text after a flag, in which commas separate a list's items.
-Values parse_text(const Option& option, const std::string& text,
-                                            const std::string& place);
+Values parse_text(const Option& option, const std::string& text, const std::string& place);
 
 // From one value that is no list, as a spec or a program gives it.
 Values checked_value(const Option& option, const OptionValue& value, const std::string& place);

@@ -8,7 +8,6 @@
 
 namespace latentsweep::host {
 
-
 Axis::Axis(std::vector<double> values, Scale scale, double pixels)
     : logarithmic_(scale == Scale::logarithmic || scale == Scale::logarithmic_at_values),
       pixels_(pixels) {

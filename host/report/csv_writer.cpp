@@ -1,11 +1,22 @@
+#include "host/report/csv_writer.hpp"
+
 #include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "host/store/formulas.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 void append_number(std::string& row, double number) {
   std::array<char, 32> digits;  // a double takes at most 24
-  if (!std::isnan(number)) row.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number));
+  if (!std::isnan(number))
+    row.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number));
 }
 
 void append_text(std::string& row, std::string_view text) {
@@ -40,10 +51,12 @@ TableSink csv_writer(ByteSink sink) {
       row.back() = '\n';
       sink(row);
     };
-    if (!std::exchange(begun, true)) write_row([&](const Column& column) { append_text(row, column.name); });
+    if (!std::exchange(begun, true))
+      write_row([&](const Column& column) { append_text(row, column.name); });
     for (std::size_t i = 0; i < piece.rows(); ++i) {
       write_row([&](const Column& column) {
-        column.texts.empty() ? append_number(row, column.numbers.at(i)) : append_text(row, column.texts[i]);
+        column.texts.empty() ? append_number(row, column.numbers.at(i))
+                             : append_text(row, column.texts[i]);
       });
     }
   };

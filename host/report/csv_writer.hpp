@@ -1,6 +1,8 @@
 // Tables as CSV, which is only ever written.
 #pragma once
 
+#include "host/store/result_tables.hpp"
+#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 

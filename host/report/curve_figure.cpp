@@ -2,25 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-
-#include "engine/numerics/matrix.hpp"
-#include "host/report/tables.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
+#include "host/report/rows.hpp"
 
 namespace latentsweep::host {
 namespace {
-
 
 using Look = Series::Look;
 
 constexpr std::size_t kMostLines = 6;
 constexpr std::size_t kMostOverlaid = 3;
-constexpr std::size_t kMostMarks = 30;    // of a line
-constexpr std::size_t kMostTrials = 50;   // at a mark; more only hide each other
-constexpr std::size_t kAllTrials = 2000;  // of a figure
+constexpr std::size_t kMostMarks = 30;     // of a line
+constexpr std::size_t kTrialsAtMark = 50;  // at a mark; more only hide each other
+constexpr std::size_t kAllTrials = 2000;   // of a figure
 
 // The grid points that differ only along the curve's axis.
 struct CurveLine {
@@ -39,7 +32,8 @@ std::vector<CurveLine> lines_of(const Summary& summary, const Curve& curve) {
     Column x;
     add_cell(x, grid.values(point).at(along));
     if (x.numbers.empty() || !summary.at(point, curve.score)) continue;
-    const auto [entry, is_new] = by_label.try_emplace(grid.describe(point, {curve.axis}), lines.size());
+    const auto [entry, is_new] =
+        by_label.try_emplace(grid.describe(point, {curve.axis}), lines.size());
     if (is_new) lines.push_back({entry->first, {}});
     lines[entry->second].points.emplace_back(x.numbers[0], point);
   }
@@ -47,7 +41,8 @@ std::vector<CurveLine> lines_of(const Summary& summary, const Curve& curve) {
   return lines;
 }
 
-Series means(const Summary& summary, const ReportCurve& curve, const CurveLine& line, std::size_t trials) {
+Series means(const Summary& summary, const ReportCurve& curve, const CurveLine& line,
+             std::size_t trials) {
   Series series;
   for (const auto& [x, point] : line.points) {
     std::vector<double> all;
@@ -100,16 +95,14 @@ void add_references(const Summary& summary, const ReportCurve& curve, const Curv
 }  // namespace
 
 Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
-  
-  Figure figure{
-      .name = curve.score,
-      .title = curve.title,
-      .caption = curve.caption,
-      .x_label = curve.axis_label,
-      .y_label = curve.score_label,
-      .x_scale = curve.logarithmic_axis ? Scale::logarithmic_at_values : Scale::linear,
-      .y_scale = curve.heavy_tailed ? Scale::logarithmic : Scale::linear,
-      .guides = curve.guides};
+  Figure figure{.name = curve.score,
+                .title = curve.title,
+                .caption = curve.caption,
+                .x_label = curve.axis_label,
+                .y_label = curve.score_label,
+                .x_scale = curve.logarithmic_axis ? Scale::logarithmic_at_values : Scale::linear,
+                .y_scale = curve.heavy_tailed ? Scale::logarithmic : Scale::linear,
+                .guides = curve.guides};
   if (curve.heavy_tailed) figure.caption += " Markers are medians, and bars quartiles.";
   const std::size_t best =
       summary.study().findings.recommended.value_or(engine::TrialPlace{-1}).point;
@@ -138,7 +131,7 @@ Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
   }
   if (marks == 0) return figure;
   if (thinned) figure.caption += fmt::format(" It shows {} values of {}.", kMostMarks, curve.axis);
-  const std::size_t trials = curve.single_trials ? std::min(kMostTrials, kAllTrials / marks) : 0;
+  const std::size_t trials = curve.single_trials ? std::min(kTrialsAtMark, kAllTrials / marks) : 0;
   if (trials > 0 && most_trials > trials) {
     figure.caption +=
         fmt::format(" The single trials are the first {} of each grid point.", trials);

@@ -1,6 +1,17 @@
 // What a presenter asks the report to draw. It says nothing of pixels or colours.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <latentsweep/sweep.hpp>
+
+#include "engine/numerics/statistics.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 
@@ -85,7 +96,8 @@ struct ReportCurve : Curve {
 // The mean of the values, with its interval.
 inline Mark mean_mark(double x, std::span<const double> values) {
   const engine::Estimate found = engine::estimate(values).value_or(engine::Estimate{});
-  return {x, found.mean, found.spread ? found.spread->low : NAN, found.spread ? found.spread->high : NAN};
+  return {x, found.mean, found.spread ? found.spread->low : NAN,
+          found.spread ? found.spread->high : NAN};
 }
 
 // At most `most` of the items, evenly spaced, with the first and the last.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "host/report/curve_figure.hpp"
 #include "host/text/words.hpp"
 
@@ -47,7 +45,7 @@ void add_legend(const std::vector<LegendEntry>& legend, Drawing& sheet) {
 
 DrawnStudy::DrawnStudy(const StudyResults& study) : summary(study) {
   // The curves of the headline scores tell the result, and the other figures explain it.
-  const engine::Findings& findings = study.findings;
+  const Findings& findings = study.findings;
   const auto add_curves = [&](bool headline) {
     for (const ReportCurve& curve : findings.curves) {
       if (headline != (std::ranges::count(findings.headline_scores, curve.score) > 0)) continue;

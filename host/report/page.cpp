@@ -2,13 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "host/input/screening/account.hpp"
-#include "host/report/svg.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/numbers.hpp"
-#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -127,24 +122,23 @@ std::string score_table(const Summary& summary, const std::vector<std::string>& 
   return table(rows);
 }
 
-
 // The conclusion, with all that a reader should know before trusting it.
 std::string answer(const StudyResults& study, std::size_t bytes) {
-  
   std::vector<std::string> warnings;
-  for (const auto& [status, what] : {std::pair{TrialStatus::failed, "failed, and the means leave them out"},
+  for (const auto& [status, what] :
+       {std::pair{TrialStatus::failed, "failed, and the means leave them out"},
         {TrialStatus::not_converged, "did not converge, and the means include them"},
         {TrialStatus::ok, "came with a remark, which is given below"}}) {
-const Index count = study.count_trials([wanted = status](const engine::Trial& trial) {
-  return trial.status == wanted && (wanted != TrialStatus::ok || !trial.message.empty());
-});
-if (count == 0) continue;
+    const Index count = study.count_trials([wanted = status](const engine::Trial& trial) {
+      return trial.status == wanted && (wanted != TrialStatus::ok || !trial.message.empty());
+    });
+    if (count == 0) continue;
     warnings.push_back(
         fmt::format("{} of {} {}.", grouped(count), counted(study.finished(), "trial"), what));
   }
   for (const Remark& remark : study.remarks) {
-if (remark.kind == Remark::Kind::warning) warnings.push_back(remark.sentence());
-}
+    if (remark.kind == Remark::Kind::warning) warnings.push_back(remark.sentence());
+  }
   std::string html =
       fmt::format("<div class=\"answer\">\n<h2>{}</h2>\n", link('#' + study.name, study.name));
   std::vector<std::string> sentences = first_of(conclusion(study), kFoldedSentences);
@@ -192,7 +186,7 @@ std::string gallery(const DrawnStudy& drawn, std::size_t bytes) {
 std::string more_scores(const Summary& summary, std::size_t bytes) {
   const StudyResults& study = summary.study();
   const std::vector<std::string>& headline = study.findings.headline_scores;
-  
+
   if (study.trials.size() > kMostRows) return "";
   std::vector<std::string> names = study.score_names;
   for (const Column& column : study.findings.summary_columns.columns) names.push_back(column.name);
@@ -235,7 +229,6 @@ std::string scores(const Summary& summary) {
 std::string options(const Recipe& recipe) {
   std::vector<std::string> lines;
   for (const auto& [key, values] : recipe.options) {
-    
     lines.push_back(fmt::format("{} = {}", key, listed(option_texts(values))));
   }
   return lines.empty() ? "" : element("h3", "Options") + list(lines, " class=\"options\"");
@@ -254,8 +247,8 @@ std::string section(const DrawnStudy& drawn, std::size_t bytes) {
       fmt::format("<section id=\"{}\">\n{}\n{}", escaped(study.name), element("h2", study.name),
                   paragraph(study.description + '.', "caption"));
   const std::string summary = scores(drawn.summary);
-std::vector<std::string> remarks(study.remarks.size());
-std::ranges::transform(study.remarks, remarks.begin(), &Remark::sentence);
+  std::vector<std::string> remarks(study.remarks.size());
+  std::ranges::transform(study.remarks, remarks.begin(), &Remark::sentence);
   const std::string text =
       trials(study, TrialStatus::failed, "Failed trials") +
       trials(study, TrialStatus::not_converged, "Trials that did not converge") +

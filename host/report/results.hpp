@@ -1,6 +1,16 @@
 // What a sweep found: all that the tables and the report are written from.
 #pragma once
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/options/grid.hpp"
+#include "host/report/figure.hpp"
+#include "host/store/plan.hpp"
+#include "host/store/result_tables.hpp"
 
 namespace latentsweep::host {
 
@@ -8,8 +18,8 @@ namespace latentsweep::host {
 struct Findings {
   Answer answer = {};  // without "trial", and without "reason" where it needs none
   std::optional<engine::TrialPlace> recommended = {};  // the fit that `transform` uses by default
-  std::vector<std::string> conclusion = {};       // the answer and how sure it is, in a few sentences
-  std::vector<std::string> notes = {};            // sentences: definitions and caveats
+  std::vector<std::string> conclusion = {};  // the answer and how sure it is, in a few sentences
+  std::vector<std::string> notes = {};       // sentences: definitions and caveats
   std::vector<std::string> headline_scores = {};  // the few columns that the terminal shows
   std::vector<ReportCurve> curves = {};           // the main one first
   std::vector<Figure> figures = {};  // beside the curves; one with nothing to draw is passed over
@@ -30,7 +40,9 @@ struct StudyResults {
   Findings findings = {};
   std::string failure = {};  // why there are no findings
 
-  std::string id_of(Index point, Index trial) const { return trial_id(name, grid.values(point), trial); }
+  std::string id_of(Index point, Index trial) const {
+    return trial_id(name, grid.values(point), trial);
+  }
 
   template <class Test>
   Index count_trials(Test test) const {
@@ -38,7 +50,9 @@ struct StudyResults {
     for (const auto& at_point : trials) count += std::ranges::count_if(at_point, test);
     return count;
   }
-  Index finished() const { return count_trials([](const engine::Trial&) { return true; }); }
+  Index finished() const {
+    return count_trials([](const engine::Trial&) { return true; });
+  }
 };
 
 struct SweepResults {

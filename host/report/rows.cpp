@@ -1,3 +1,8 @@
+#include "host/report/rows.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/numerics/vectors.hpp"
 
 namespace latentsweep::host {
 
@@ -24,7 +29,8 @@ void add_row(Table& table, const Values& cells, const Values& more) {
 
 void add_columns(Table& table, const char* stem, const engine::Matrix& x) {
   for (Index j = 0; j < x.columns; ++j) {
-    table.columns.push_back({fmt::format("{}_{}", stem, j + 1), engine::select_columns(x, {&j, 1}).values});
+    table.columns.push_back(
+        {fmt::format("{}_{}", stem, j + 1), engine::select_columns(x, {&j, 1}).values});
   }
 }
 

@@ -1,6 +1,13 @@
 // Builds the tables of results.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include <latentsweep/table.hpp>
+
+#include "engine/numerics/matrix.hpp"
+#include "host/options/option.hpp"
 
 namespace latentsweep::host {
 

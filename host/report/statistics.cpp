@@ -1,3 +1,7 @@
+#include "host/report/statistics.hpp"
+
+#include <string_view>
+#include <unordered_map>
 
 namespace latentsweep::host {
 

@@ -1,6 +1,12 @@
 // A study's scores, over the trials of each grid point.
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "host/report/results.hpp"
 
 namespace latentsweep::host {
 
@@ -15,11 +21,11 @@ class Summary {
   // Absent where no trial has the score.
   std::optional<engine::Estimate> at(Index point, const std::string& score) const;
 
-// Null where the findings add no such column.
-const Column* added_column(const std::string& name) const;
+  // Null where the findings add no such column.
+  const Column* added_column(const std::string& name) const;
 
-// A score's mean, or else the number in that column. NaN where there is neither.
-double value(Index point, const std::string& name) const;
+  // A score's mean, or else the number in that column. NaN where there is neither.
+  double value(Index point, const std::string& name) const;
 
  private:
   const StudyResults& study_;

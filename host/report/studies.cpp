@@ -1,3 +1,5 @@
+#include "host/report/noise/kind.hpp"
+#include "host/report/width/kind.hpp"
 
 namespace latentsweep::host {
 

@@ -1,3 +1,10 @@
+#include "host/report/tables.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/numerics/vectors.hpp"
+#include "host/report/rows.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -9,7 +16,8 @@ Table axes_and_counts(const StudyResults& study) {
   Table table = table_with(study.grid.names(), {"trials", "failed"});
   for (Index point = 0; point < study.grid.size(); ++point) {
     const std::vector<engine::Trial>& trials = study.trials[point];
-    add_row(table, study.grid.values(point), {std::ssize(trials), std::ranges::count_if(trials, &engine::Trial::failed)});
+    add_row(table, study.grid.values(point),
+            {std::ssize(trials), std::ranges::count_if(trials, &engine::Trial::failed)});
   }
   return table;
 }
@@ -21,7 +29,8 @@ std::string rounded(double value, int digits) {
 
 std::string readable(const Summary& summary, Index point, const std::string& name) {
   const std::optional<engine::Estimate> found = summary.at(point, name);
-  if (found && found->spread) return rounded(found->mean, 4) + " ± " + rounded(found->spread->high - found->mean, 2);
+  if (found && found->spread)
+    return rounded(found->mean, 4) + " ± " + rounded(found->spread->high - found->mean, 2);
   if (const double value = summary.value(point, name); !std::isnan(value)) return rounded(value, 4);
   const Column* const column = summary.added_column(name);
   return column == nullptr || column->texts.empty() ? "" : column->texts.at(point);
@@ -49,10 +58,12 @@ std::vector<std::string> conclusion(const StudyResults& study) {
 }
 
 LongTable trials_table(const StudyResults& study) {
-  Table empty = table_with({"id", "trial", "seed", "status", "message", "device", "seconds"}, study.grid.names());
+  Table empty = table_with({"id", "trial", "seed", "status", "message", "device", "seconds"},
+                           study.grid.names());
   empty.columns[2].whole = true;
   for (const std::string& score : study.score_names) {
-    empty.columns.push_back({.name = score, .whole = std::ranges::count(study.whole_scores, score) > 0});
+    empty.columns.push_back(
+        {.name = score, .whole = std::ranges::count(study.whole_scores, score) > 0});
   }
   return [&study, empty](const TableSink& sink) {
     Table piece = empty;
@@ -60,10 +71,13 @@ LongTable trials_table(const StudyResults& study) {
       for (const engine::Trial& trial : study.trials[point]) {
         const auto seed = static_cast<Index>(trial.id.seed);
         Values rest = study.grid.values(point);
-        for (const std::string& score : study.score_names) rest.emplace_back(trial.score(score).value_or(NAN));
-        add_row(piece, {study.id_of(point, trial.id.trial), trial.id.trial,
-                        seed < Index{1} << 53 ? OptionValue(seed) : std::to_string(seed),
-                        status_name(trial.status), trial.message, trial.device, trial.seconds}, rest);
+        for (const std::string& score : study.score_names)
+          rest.emplace_back(trial.score(score).value_or(NAN));
+        add_row(piece,
+                {study.id_of(point, trial.id.trial), trial.id.trial,
+                 seed < Index{1} << 53 ? OptionValue(seed) : std::to_string(seed),
+                 status_name(trial.status), trial.message, trial.device, trial.seconds},
+                rest);
         if (piece.rows() == kTrialsInPiece) sink(std::exchange(piece, empty));
       }
     }
@@ -93,7 +107,8 @@ TextRows readable_summary(const Summary& summary, const std::vector<std::string>
   for (const Column& column : axes_and_counts(summary.study()).columns) {
     rows[0].push_back(column.name);
     for (Index i = 0; i < points; ++i) {
-      rows[i + 1].push_back(column.texts.empty() ? fmt::to_string(column.numbers[i]) : column.texts[i]);
+      rows[i + 1].push_back(column.texts.empty() ? fmt::to_string(column.numbers[i])
+                                                 : column.texts[i]);
     }
   }
   for (const std::string& score : scores) {
@@ -121,15 +136,15 @@ std::string aligned(const TextRows& rows) {
   return text;
 }
 
-std::vector<std::string> trials_with(engine::TrialStatus status, const StudyResults& study, Index most) {
+std::vector<std::string> trials_with(engine::TrialStatus status, const StudyResults& study,
+                                     Index most) {
   std::vector<std::string> lines;
   Index count = 0;
   for (Index point = 0; point < study.grid.size(); ++point) {
-for (const engine::Trial& trial : study.trials[point]) {
+    for (const engine::Trial& trial : study.trials[point]) {
       const bool plain = status == engine::TrialStatus::ok && trial.message.empty();
       if (trial.status != status || plain || ++count > most) continue;
-      lines.push_back(
-          fmt::format("{}: {}", study.id_of( point, trial.id.trial), trial.message));
+      lines.push_back(fmt::format("{}: {}", study.id_of(point, trial.id.trial), trial.message));
     }
   }
   if (count > most) {

@@ -1,6 +1,10 @@
 // A study's results as tables: whole ones for programs, and a short summary for people.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "host/report/statistics.hpp"
 
 namespace latentsweep::host {
 

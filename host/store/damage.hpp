@@ -7,6 +7,9 @@
 
 #include <latentsweep/errors.hpp>
 
+#include "engine/numerics/kept_arrays.hpp"
+#include "host/text/words.hpp"
+
 namespace latentsweep::host {
 
 // Thrown by code that does not know which file it reads.
@@ -16,13 +19,15 @@ struct Malformed : std::runtime_error {
 
 // `otherwise` completes "Restore it from a copy, or ".
 inline InputError damaged(const std::filesystem::path& path, const std::string& cause,
-                                  const std::string& otherwise) {
+                          const std::string& otherwise) {
   return {"the store is damaged: " + path.string() + ": " + cause + '.',
           "Nothing was changed. Restore it from a copy, or " + otherwise + '.'};
 }
 
 inline InputError damaged_array(const engine::DamagedModel& fault) {
-  return {"The stored model's array " + in_quotes(fault.what()) + " is absent or has the wrong shape.", "Run the sweep again, into a new folder."};
+  return {
+      "The stored model's array " + in_quotes(fault.what()) + " is absent or has the wrong shape.",
+      "Run the sweep again, into a new folder."};
 }
 
 }  // namespace latentsweep::host

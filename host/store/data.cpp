@@ -1,5 +1,10 @@
 #include "host/store/data.hpp"
 
+#include <fmt/format.h>
+
+#include <string_view>
+#include <system_error>
+
 #include "host/store/bytes_of.hpp"
 #include "host/store/json.hpp"
 
@@ -115,14 +120,13 @@ Data read_stored_table(const fs::path& folder, const std::string& name) {
   const fs::path path = data_path(folder, name, ".json");
   return blaming(path, kOtherwise, [&] {
     const Json json = read_sealed(path);
-    Data table{
-        json_text(json.at("source")),
-        json.at("rows").get<Index>(),
-        json_texts(json.at("columns")),
-        read_numbers(data_path(folder, name, ".bin"), json_text(json.at("values_checksum"))),
-        json_labels(json.at("labels")),
-        json_texts(json.at("row_names")),
-        json_labels(json.at("files"))};
+    Data table{json_text(json.at("source")),
+               json.at("rows").get<Index>(),
+               json_texts(json.at("columns")),
+               read_numbers(data_path(folder, name, ".bin"), json_text(json.at("values_checksum"))),
+               json_labels(json.at("labels")),
+               json_texts(json.at("row_names")),
+               json_labels(json.at("files"))};
     for (const auto& side : json.at("side").items()) {
       std::vector<SideColumn>& columns = table.side[side.key()];
       for (const Json& column : side.value()) {

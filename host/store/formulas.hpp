@@ -1,6 +1,9 @@
 // Where a spreadsheet would take a cell's text for a formula. Our CSV has an apostrophe there.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <string_view>
 
 namespace latentsweep::host {
 

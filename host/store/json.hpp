@@ -19,9 +19,9 @@ constexpr int kStoreFormat = 1;
 inline void check_format(const Json& json, const std::filesystem::path& path) {
   const auto format = json.at("format").get<Index>();
   if (format <= kStoreFormat) return;
-  throw InputError(fmt::format("{} has format {}, and this program reads up to {}.",
-                                       path.string(), format, kStoreFormat),
-                           "Nothing was changed. Open it with a newer latentsweep.");
+  throw InputError(fmt::format("{} has format {}, and this program reads up to {}.", path.string(),
+                               format, kStoreFormat),
+                   "Nothing was changed. Open it with a newer latentsweep.");
 }
 
 // Returns `read()`, and blames `path` for what it finds amiss. See `damaged` for `otherwise`.

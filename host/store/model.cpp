@@ -1,5 +1,7 @@
 #include "host/store/model.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
 
 #include "host/store/bytes_of.hpp"
@@ -7,7 +9,6 @@
 
 namespace latentsweep::host {
 namespace {
-
 
 // Rises only when an older program would misread a model. Readers ignore keys that they don't know.
 constexpr Index kModelFormat = 1;

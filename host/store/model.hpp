@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "host/options/table.hpp"
 #include "host/store/trial.hpp"
 
 namespace latentsweep::host {

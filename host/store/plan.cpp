@@ -1,7 +1,10 @@
 #include "host/store/plan.hpp"
 
+#include <fmt/format.h>
+
+#include <system_error>
+
 #include "host/store/recipe_json.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -19,7 +22,7 @@ fs::path plans_path(const fs::path& folder) {
 Json study_json(const PlannedStudy& study) {
   Json json = {{"name", study.name},
                {"remarks", Json::array()},
-{"remark_parts", Json::array()},
+               {"remark_parts", Json::array()},
                {"data", study.data.empty() ? Json() : Json(study.data)},
                {"data_hash", study.data_hash},
                {"seed", study.seed},
@@ -27,10 +30,12 @@ Json study_json(const PlannedStudy& study) {
                {"axes", study.axis_names},
                {"points", Json::array()}};
   json.update(recipe_json(study.recipe));
-for (const Remark& remark : study.remarks) {
-json["remarks"].push_back(text_json(remark.sentence()));
-json["remark_parts"].push_back({{"text", text_json(remark.text)}, {"warning", remark.kind == Remark::Kind::warning}, {"remedy", text_json(remark.remedy)}});
-}
+  for (const Remark& remark : study.remarks) {
+    json["remarks"].push_back(text_json(remark.sentence()));
+    json["remark_parts"].push_back({{"text", text_json(remark.text)},
+                                    {"warning", remark.kind == Remark::Kind::warning},
+                                    {"remedy", text_json(remark.remedy)}});
+  }
   for (const PlannedPoint& point : study.points) {
     json["points"].push_back(
         {{"axes", values_json(point.axes)}, {"key", point.key}, {"cost", point.cost}});
@@ -39,16 +44,20 @@ json["remark_parts"].push_back({{"text", text_json(remark.text)}, {"warning", re
 }
 
 std::vector<Remark> json_remarks(const Json& study) {
-  const auto kind = [](bool warning) { return warning ? Remark::Kind::warning : Remark::Kind::note; };
+  const auto kind = [](bool warning) {
+    return warning ? Remark::Kind::warning : Remark::Kind::note;
+  };
   std::vector<Remark> remarks;
   for (const Json& parts : study.value("remark_parts", Json::array())) {
-    remarks.push_back({json_text(parts.at("text")), kind(parts.at("warning")), json_text(parts.at("remedy"))});
+    remarks.push_back(
+        {json_text(parts.at("text")), kind(parts.at("warning")), json_text(parts.at("remedy"))});
   }
   if (!remarks.empty()) return remarks;
   // 0.1.0 stored only the sentences.
   const std::string mark = Remark{"", Remark::Kind::warning}.sentence();
   for (const std::string& text : json_texts(study.at("remarks"))) {
-    remarks.push_back({text.substr(text.starts_with(mark) ? mark.size() : 0), kind(text.starts_with(mark))});
+    remarks.push_back(
+        {text.substr(text.starts_with(mark) ? mark.size() : 0), kind(text.starts_with(mark))});
   }
   return remarks;
 }
@@ -64,8 +73,8 @@ PlannedStudy json_study(const Json& json) {
   study.trials = json.at("trials").get<Index>();
   study.axis_names = json_texts(json.at("axes"));
   for (const Json& point : json.at("points")) {
-    study.points.push_back({json_values(point.at("axes")),
-                            json_file_name(point.at("key")), point.at("cost").get<double>()});
+    study.points.push_back({json_values(point.at("axes")), json_file_name(point.at("key")),
+                            point.at("cost").get<double>()});
   }
   return study;
 }
@@ -74,7 +83,8 @@ Plan json_plan(const Json& json) {
   Plan plan{json_file_name(json.at("sweep")),
             {},
             json_text(json.at("spec")),
-            json_text(json.at("device")), json.value("spec_format", 1)};
+            json_text(json.at("device")),
+            json.value("spec_format", 1)};
   for (const Json& study : json.at("studies")) plan.studies.push_back(json_study(study));
   return plan;
 }
@@ -110,7 +120,7 @@ std::vector<std::string> plan_ids(const fs::path& folder) {
 Plan read_plan(const fs::path& folder, const std::string& id) {
   if (!has_store(folder)) {
     throw InputError(fmt::format("{} holds no sweep.", folder.string()),
-                             "Give the folder that a sweep wrote, as named by its --out.");
+                     "Give the folder that a sweep wrote, as named by its --out.");
   }
   const auto read = [](const fs::path& path, const std::string& otherwise) {
     return blaming(path, otherwise, [&] { return json_plan(read_sealed(path)); });
@@ -131,7 +141,7 @@ void write_plan(const fs::path& folder, const Plan& plan) {
   Json json = {{"sweep", plan.id},
                {"spec", text_json(plan.spec)},
                {"device", plan.device},
-{"spec_format", plan.spec_format},
+               {"spec_format", plan.spec_format},
                {"studies", Json::array()}};
   for (const PlannedStudy& study : plan.studies) json["studies"].push_back(study_json(study));
   const std::string text = sealed(std::move(json), 1);

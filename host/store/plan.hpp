@@ -3,9 +3,12 @@
 // absent, newer or damaged; writing throws OutputError.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
+
+#include <latentsweep/study.hpp>
 
 #include "host/store/trial.hpp"
 
@@ -32,9 +35,9 @@ struct PlannedStudy {
 struct Plan {
   std::string id = {};  // follows from the studies
   std::vector<PlannedStudy> studies = {};
-  std::string spec = {};    // the text of spec.toml
-  std::string device;  // as --device
-Index spec_format = 0;
+  std::string spec = {};  // the text of spec.toml
+  std::string device;     // as --device
+  Index spec_format = 0;
 
   Index trials() const;
 };

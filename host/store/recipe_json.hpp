@@ -1,6 +1,14 @@
 // A recipe's keys and values, which a plan's study and a saved model share.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include <latentsweep/options.hpp>
+
+#include "host/store/json.hpp"
+#include "host/store/trial.hpp"
 
 namespace latentsweep::host {
 

@@ -1,3 +1,16 @@
+#include "host/store/result_tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+
+#include "host/input/formats/splitter.hpp"
+#include "host/store/bytes_of.hpp"
+#include "host/store/formulas.hpp"
+#include "host/store/json.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -15,7 +28,8 @@ std::string_view take_field(std::string_view& bytes) {
   return field;
 }
 
-// A piece has four fields for each column: its name, whether it is whole, its numbers and its texts.
+// A piece has four fields for each column: its name, whether it is whole, its numbers and its
+// texts.
 void append_piece(std::string_view bytes, Table& table) {
   for (std::size_t j = 0; !bytes.empty(); ++j) {
     Column& column = j < table.columns.size() ? table.columns[j] : table.columns.emplace_back();
@@ -24,8 +38,10 @@ void append_piece(std::string_view bytes, Table& table) {
     const std::string_view numbers = take_field(bytes);
     const std::size_t known = column.numbers.size();
     column.numbers.resize(known + numbers.size() / sizeof(double));
-    numbers.copy(reinterpret_cast<char*>(column.numbers.data() + known), (column.numbers.size() - known) * sizeof(double));
-    for (std::string_view texts = take_field(bytes); !texts.empty();) column.texts.emplace_back(take_field(texts));
+    numbers.copy(reinterpret_cast<char*>(column.numbers.data() + known),
+                 (column.numbers.size() - known) * sizeof(double));
+    for (std::string_view texts = take_field(bytes); !texts.empty();)
+      column.texts.emplace_back(take_field(texts));
   }
 }
 
@@ -41,8 +57,12 @@ std::string as_given(std::string_view cell) {
 
 // A CSV has no types, so 0.1.0's columns go by their names.
 void give_type(Column& column) {
-  const auto is_among = [&](const char* names) { return std::ranges::count(split(names, ' '), column.name) > 0; };
-  column.whole = is_among("trial seed trials failed step rows simulation cluster clusters width samples depth steps batch restarts latents inducing iterations active_dims nn_errors nn_errors_2d");
+  const auto is_among = [&](const char* names) {
+    return std::ranges::count(split(names, ' '), column.name) > 0;
+  };
+  column.whole = is_among(
+      "trial seed trials failed step rows simulation cluster clusters width samples depth steps "
+      "batch restarts latents inducing iterations active_dims nn_errors nn_errors_2d");
   if (is_among("message name class assigned")) return;
   std::vector<double> numbers;
   for (const std::string& cell : column.texts) {
@@ -55,7 +75,8 @@ void give_type(Column& column) {
 
 }  // namespace
 
-std::filesystem::path result_table_path(const std::filesystem::path& folder, const std::string& study, const std::string& name) {
+std::filesystem::path result_table_path(const std::filesystem::path& folder,
+                                        const std::string& study, const std::string& name) {
   return folder / "store" / "tables" / study / (name + ".bin");
 }
 
@@ -99,12 +120,15 @@ Table migrate_csv_table(const std::filesystem::path& path) {
   Index line = 1;
   for (std::string_view rest(contents.data(), contents.size() - 1); !rest.empty();) {
     const Splitter::Line cut = splitter.split(rest, true, fields);
-    if (cut.outcome != Splitter::Outcome::whole || (line > 1 && fields.size() != table.columns.size())) {
-      throw InputError(fmt::format("{}, line {}: the row is damaged.", path.string(), line), "latentsweep report writes the table again.");
+    if (cut.outcome != Splitter::Outcome::whole ||
+        (line > 1 && fields.size() != table.columns.size())) {
+      throw InputError(fmt::format("{}, line {}: the row is damaged.", path.string(), line),
+                       "latentsweep report writes the table again.");
     }
     for (std::size_t j = 0; j < fields.size(); ++j) {
       std::string text = as_given(fields[j].text);
-      line > 1 ? table.columns[j].texts.push_back(std::move(text)) : table.columns.push_back({text});
+      line > 1 ? table.columns[j].texts.push_back(std::move(text))
+               : table.columns.push_back({text});
     }
     rest.remove_prefix(std::min(cut.bytes, rest.size()));
     line += cut.breaks;

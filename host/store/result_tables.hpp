@@ -1,6 +1,11 @@
 // The tables of results as the store keeps them, for programs. See docs/store.md.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include <latentsweep/table.hpp>
 
 namespace latentsweep::host {
 
@@ -12,7 +17,8 @@ inline LongTable in_one_piece(Table table) {
   return [table = std::move(table)](const TableSink& sink) { sink(table); };
 }
 
-std::filesystem::path result_table_path(const std::filesystem::path& folder, const std::string& study, const std::string& name);
+std::filesystem::path result_table_path(const std::filesystem::path& folder,
+                                        const std::string& study, const std::string& name);
 
 // Returns its checksum. Throws OutputError.
 std::string write_result_table(const std::filesystem::path& path, const LongTable& table);

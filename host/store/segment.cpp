@@ -165,7 +165,6 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
 }
 
 void SegmentDraft::add(const Origin& origin, const engine::Trial& trial) {
-  
   Segment::Layout layout;
   for (const auto& [name, value] : trial.scores) {
     layout.scores.push_back(name);

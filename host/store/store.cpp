@@ -24,12 +24,12 @@ void write_withdrawal(const fs::path& folder, const Withdrawal& withdrawal) {
 engine::Trial StoredTrial::load() const {
   const Origin& origin = segment->origin(*row);
   return {.status = row->status,
-.scores = segment->scores(*row),
-.id = {origin.seed, row->trial},
-.message = row->message,
-.device = origin.device,
-.seconds = row->seconds,
-.stored = [trial = *this] { return trial.segment->arrays(*trial.row); }};
+          .scores = segment->scores(*row),
+          .id = {origin.seed, row->trial},
+          .message = row->message,
+          .device = origin.device,
+          .seconds = row->seconds,
+          .stored = [trial = *this] { return trial.segment->arrays(*trial.row); }};
 }
 
 Store::Store(fs::path folder, Segment::Check check) : folder_(std::move(folder)), check_(check) {

@@ -1,6 +1,11 @@
 // What the store keeps of the study that a trial belongs to, and what it calls the trial.
 #pragma once
 
+#include <string>
+
+#include "engine/core/trial.hpp"
+#include "host/input/layout.hpp"
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
 
@@ -17,8 +22,7 @@ inline std::string status_name(engine::TrialStatus status) {
 }
 
 // Made of the trial's own coordinates, so that it stays the same when the grid grows.
-inline std::string trial_id(const std::string& study, const Values& axes,
-                            Index trial) {
+inline std::string trial_id(const std::string& study, const Values& axes, Index trial) {
   std::string id = study;
   for (const OptionValue& axis : axes) id += '_' + option_text(axis);
   return id + "_t" + std::to_string(trial);

@@ -1,3 +1,9 @@
+#include "host/store/written_studies.hpp"
+
+#include <array>
+
+#include "host/store/recipe_json.hpp"
+#include "host/text/printable.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -8,8 +14,10 @@ namespace fs = std::filesystem;
 constexpr std::array kCommonTables = {"trials", "summary"};
 
 constexpr std::pair<const char*, std::vector<std::string> StudyResult::*> kSentences[] = {
-    {"notes", &StudyResult::notes}, {"conclusion", &StudyResult::conclusion},
-    {"failed", &StudyResult::failed}, {"not_converged", &StudyResult::not_converged}};
+    {"notes", &StudyResult::notes},
+    {"conclusion", &StudyResult::conclusion},
+    {"failed", &StudyResult::failed},
+    {"not_converged", &StudyResult::not_converged}};
 
 fs::path written_path(const fs::path& folder) {
   return folder / "store" / "written";
@@ -34,8 +42,8 @@ Json curves_json(const std::vector<Curve>& curves) {
 
 Curve json_curve(const Json& json) {
   Curve curve{json_text(json.at("axis")),        json_text(json.at("score")),
-                      json_text(json.at("title")),       json_text(json.at("axis_label")),
-                      json_text(json.at("score_label")), json.at("logarithmic_axis").get<bool>()};
+              json_text(json.at("title")),       json_text(json.at("axis_label")),
+              json_text(json.at("score_label")), json.at("logarithmic_axis").get<bool>()};
   for (const Json& pair : json.at("references"))
     curve.references.emplace_back(json_text(pair.at(0)), json_text(pair.at(1)));
   return curve;
@@ -60,9 +68,13 @@ WrittenStudy json_written(const std::string& name, const Json& json) {
   for (const Json& curve : optional("curves")) study.curves.push_back(json_curve(curve));
   for (const Json& figure : optional("figures")) study.figures.push_back(json_file_name(figure));
   study.checksums = json.value("table_checksums", study.checksums);
-  const Json answer = json.value("answer", Json{{"trial", json.at("recommended")},
-      {"reason", "These results were written without an answer, which latentsweep report adds."}});
-  for (const auto& field : answer.items()) study.answer[field.key()] = json_value<AnswerField>(field.value());
+  const Json answer = json.value(
+      "answer",
+      Json{{"trial", json.at("recommended")},
+           {"reason",
+            "These results were written without an answer, which latentsweep report adds."}});
+  for (const auto& field : answer.items())
+    study.answer[field.key()] = json_value<AnswerField>(field.value());
   return study;
 }
 
@@ -72,23 +84,25 @@ std::vector<WrittenStudy> read_written_studies(const fs::path& folder) {
   std::vector<WrittenStudy> studies;
   for (const std::string& name : json_stems(written_path(folder))) {
     const fs::path path = written_path(folder) / (name + ".json");
-    studies.push_back(blaming(path, "remove it and run latentsweep report", [&] { return json_written(name, read_sealed(path)); }));
+    studies.push_back(blaming(path, "remove it and run latentsweep report",
+                              [&] { return json_written(name, read_sealed(path)); }));
   }
   return studies;
 }
 
 void write_written_study(const fs::path& folder, const WrittenStudy& study) {
-  Json json = {{"sweep", study.sweep},
-               {"attempt", study.attempt},
-               {"trials", study.trials},
-               {"compared", study.compared},
-               {"recommended", study.recommended.empty() ? Json() : Json(study.recommended)},
-               {"tables", texts_json({study.tables.begin() + kCommonTables.size(), study.tables.end()})},
-               {"table_checksums", study.checksums},
-               {"summary", text_json(study.summary)},
-               {"answer", answer_json(study.answer)},
-               {"curves", curves_json(study.curves)},
-               {"figures", study.figures}};
+  Json json = {
+      {"sweep", study.sweep},
+      {"attempt", study.attempt},
+      {"trials", study.trials},
+      {"compared", study.compared},
+      {"recommended", study.recommended.empty() ? Json() : Json(study.recommended)},
+      {"tables", texts_json({study.tables.begin() + kCommonTables.size(), study.tables.end()})},
+      {"table_checksums", study.checksums},
+      {"summary", text_json(study.summary)},
+      {"answer", answer_json(study.answer)},
+      {"curves", curves_json(study.curves)},
+      {"figures", study.figures}};
   for (const auto& [key, member] : kSentences) json[key] = texts_json(study.*member);
   write_file(written_path(folder) / (study.name + ".json"), sealed(std::move(json), 1));
 }

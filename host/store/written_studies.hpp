@@ -1,6 +1,14 @@
 // What lies in a study's folder.
 #pragma once
 
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <latentsweep/sweep.hpp>
+
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -2,12 +2,7 @@
 
 #include <fmt/format.h>
 
-
-#include "host/options/spec.hpp"
-#include "host/store/plan.hpp"
 #include "host/sweep/folder.hpp"
-#include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 
@@ -29,7 +24,8 @@ Beginnings beginnings_for(const std::optional<std::string>& out) {
 std::string checksum_for(const StudyRequest& study, const std::string& data_hash) {
   Checksum reading;
   for (const Option& option : study_options(*study.kind)) {
-    if (option.scope != Scope::input || option.key == option_of(&StudySettings::checksum).key || !study.options.has(option))
+    if (option.scope != Scope::input || option.key == option_of(&StudySettings::checksum).key ||
+        !study.options.has(option))
       continue;
     reading.add('\n' + option.key);
     if (option.path) continue;  // a file may move
@@ -42,11 +38,11 @@ std::string checksum_for(const StudyRequest& study, const std::string& data_hash
 
 std::optional<std::string> format_1_checksum(const StudyRequest& study) {
   const auto text = study.options.get(&StudySettings::checksum);
-return text && text->find('/') == std::string::npos ? text : std::nullopt;
+  return text && text->find('/') == std::string::npos ? text : std::nullopt;
 }
 
 std::optional<Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
-                                            const std::string& data_hash) {
+                                    const std::string& data_hash) {
   const std::string recorded = study.options.get(&StudySettings::checksum).value_or(data_hash);
   const std::string earlier = recorded.substr(0, recorded.find('/'));
   if (earlier == data_hash) return std::nullopt;

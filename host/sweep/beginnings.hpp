@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 
-
 #include "host/options/request.hpp"
 
 namespace latentsweep::host {
@@ -24,6 +23,6 @@ Beginnings beginnings_for(const std::optional<std::string>& out);
 std::string checksum_for(const StudyRequest& study, const std::string& data_hash);
 std::optional<std::string> format_1_checksum(const StudyRequest& study);
 std::optional<Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
-                                            const std::string& data_hash);
+                                    const std::string& data_hash);
 
 }  // namespace latentsweep::host

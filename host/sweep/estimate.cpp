@@ -39,7 +39,8 @@ std::optional<double> probe_seconds(const Scheduler& scheduler, const StopReques
     enough = last.seconds - first.seconds >= kProbeSeconds;
   };
   run_until(stop, [&] {
-    const auto outcome = scheduler.run(note, {.finished = [](std::size_t, Index, const engine::Trial&) {}});
+    const auto outcome =
+        scheduler.run(note, {.finished = [](std::size_t, Index, const engine::Trial&) {}});
     if (outcome.error) std::rethrow_exception(outcome.error);
   });
   if (last.done == 0) return std::nullopt;
@@ -50,9 +51,9 @@ std::optional<double> probe_seconds(const Scheduler& scheduler, const StopReques
 }  // namespace
 
 Estimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Work>& work,
-                             const Devices& devices, Index memory, const StopRequest& stop) {
+                        const Devices& devices, Index memory, const StopRequest& stop) {
   const engine::Footprint peak = Scheduler(jobs, devices, memory, work).peak();
-Estimate estimate{peak.host_bytes + bytes_in_use() + result_bytes(jobs), peak.device_bytes, 0};
+  Estimate estimate{peak.host_bytes + bytes_in_use() + result_bytes(jobs), peak.device_bytes, 0};
   // Studies apart, since their costs are not measured alike.
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     std::vector<Work> own = work;

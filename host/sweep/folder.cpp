@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <chrono>
-#include <set>
-
-#include <latentsweep/errors.hpp>
-#include "host/text/files.hpp"
+#include <iterator>
+#include <system_error>
 
 namespace latentsweep::host {
 namespace {
@@ -67,9 +64,9 @@ fs::path choose_folder(const std::optional<std::string>& out, const Plan& plan) 
   fs::path folder = *out;
   if (is_free(folder) || has_store(folder)) return folder;
   throw InputError(fmt::format("{} {}.", folder.string(),
-                                       fs::is_directory(folder) ? "holds files that no sweep wrote"
-                                                                : "is a file, not a folder"),
-                           "Nothing was changed. Give --out a new or empty folder.");
+                               fs::is_directory(folder) ? "holds files that no sweep wrote"
+                                                        : "is a file, not a folder"),
+                   "Nothing was changed. Give --out a new or empty folder.");
 }
 
 std::vector<fs::path> folders_with_stores(const std::optional<std::string>& out) {
@@ -94,8 +91,7 @@ fs::path claim_folder(fs::path folder, const Plan& plan) {
 void check_inputs_stay(const SweepRequest& request, const Outputs& outputs) {
   std::vector<fs::path> replaced;
   for (const StudyRequest& study : request.studies) {
-    std::ranges::move(outputs.files_of(study.name()),
-                      std::back_inserter(replaced));
+    std::ranges::move(outputs.files_of(study.name()), std::back_inserter(replaced));
   }
   for (const StudyRequest& study : request.studies) {
     for (const Option& option : study_options(*study.kind)) {

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include <latentsweep/errors.hpp>
 #include "host/options/request.hpp"
 #include "host/store/plan.hpp"
 #include "host/sweep/outputs.hpp"

@@ -1,3 +1,8 @@
+#include "host/sweep/limits.hpp"
+
+#include <fmt/format.h>
+
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -20,7 +25,8 @@ void check_memory(const std::string& task, double bytes, Index memory, const cha
 
 Index opening_bytes(const StudyRequest& study, const Data* data) {
   const StudyKind& kind = *study.kind;
-  return kPointBytes * Grid(kind.options, study.options).size() + (kind.opening_bytes != nullptr ? kind.opening_bytes(study.options, data) : 0);
+  return kPointBytes * Grid(kind.options, study.options).size() +
+         (kind.opening_bytes != nullptr ? kind.opening_bytes(study.options, data) : 0);
 }
 
 // `qualifier` goes before the number of rows.
@@ -28,11 +34,10 @@ void check_study_of(const StudyRequest& study, const Data& data, const char* qua
                     Index memory) {
   const Index columns = std::ssize(data.columns);
   const double table_bytes = 8.0 * data.rows * columns + kRowBytes * data.rows;
-  check_memory(
-      fmt::format("{}: a study of {} {} and {} of {}", study.name(),
-                  qualifier, counted(data.rows, "row"), counted(columns, "column"), data.source),
-      table_bytes + opening_bytes(study, &data), memory,
-      "give fewer rows or columns, or ask for a smaller model or grid");
+  check_memory(fmt::format("{}: a study of {} {} and {} of {}", study.name(), qualifier,
+                           counted(data.rows, "row"), counted(columns, "column"), data.source),
+               table_bytes + opening_bytes(study, &data), memory,
+               "give fewer rows or columns, or ask for a smaller model or grid");
 }
 
 }  // namespace
@@ -49,8 +54,8 @@ SizeCheck reading_check(Index memory) {
 // Reading a large file is slow, so a study that cannot fit is refused as soon as that shows.
 SizeCheck reading_check(const StudyRequest& study, Index memory) {
   opening_bytes(study, nullptr);  // which checks the grid
-const bool drops = study.options.get(&ReadSettings::missing) == ReadSettings::Missing::drop;
-return [&study, memory, drops](const std::string& source, Index rows, Index columns) {
+  const bool drops = study.options.get(&ReadSettings::missing) == ReadSettings::Missing::drop;
+  return [&study, memory, drops](const std::string& source, Index rows, Index columns) {
     reading_check(memory)(source, rows, columns);
     if (drops) return;  // any number may go
     const Data shape{source, rows, std::vector<std::string>(columns), {}, {}};
@@ -74,14 +79,16 @@ void check_results_fit(const std::vector<Job>& jobs, Index memory) {
   for (const Job& job : jobs) {
     trials += job.grid.size() * job.trials;
     if (trials <= kMostTrials) continue;
-    throw InputError(fmt::format("{}: {} at {} take the sweep past its limit of {}.", job.name, counted(job.trials, "trial"), counted(job.grid.size(), "grid point"), counted(kMostTrials, "trial")),
+    throw InputError(
+        fmt::format("{}: {} at {} take the sweep past its limit of {}.", job.name,
+                    counted(job.trials, "trial"), counted(job.grid.size(), "grid point"),
+                    counted(kMostTrials, "trial")),
         "Lower --trials, or split the grid between sweeps.");
   }
   check_memory("Summarising so many trials", result_bytes(jobs), memory, "lower --trials");
 }
 
 void check_before_opening(const StudyRequest& study, const Data* data, Index memory) {
-  
   if (data == nullptr) {
     check_memory(fmt::format("{}: the study", study.name()), opening_bytes(study, nullptr), memory,
                  "ask for fewer --samples, a smaller model or a smaller grid");

@@ -1,6 +1,10 @@
 // Refuses a study that is past a stated limit or the memory at hand, before it allocates.
 #pragma once
 
+#include <vector>
+
+#include "host/options/request.hpp"
+#include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
 

@@ -2,6 +2,16 @@
 // never changes its mind.
 #pragma once
 
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <latentsweep/study.hpp>
+
+#include "host/sweep/ticker.hpp"
+#include "host/text/printable.hpp"
 
 namespace latentsweep::host {
 
@@ -40,7 +50,9 @@ class Listener {
     return stopped_;
   }
 
-  StopRequest stop_request() { return [this] { return stop(); }; }
+  StopRequest stop_request() {
+    return [this] { return stop(); };
+  }
   std::exception_ptr error() const { return error_; }  // that asking for a stop threw
 
  private:

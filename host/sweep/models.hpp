@@ -2,6 +2,12 @@
 // sets the threads, and stops these with `run_until`. All throw InputError.
 #pragma once
 
+#include <filesystem>
+#include <string>
+
+#include "host/options/request.hpp"
+#include "host/store/model.hpp"
+#include "host/sweep/listener.hpp"
 
 namespace latentsweep::host {
 
@@ -10,10 +16,12 @@ namespace latentsweep::host {
 FittedModel fit_model(SweepRequest request, Listener& listener);
 
 // `sweep` is an ID, or empty for the sweeps whose tables lie in the folder.
-FittedModel stored_model(const std::filesystem::path& folder, const TransformSettings& choice, const std::string& sweep = "");
+FittedModel stored_model(const std::filesystem::path& folder, const TransformSettings& choice,
+                         const std::string& sweep = "");
 
 // Gives a row for each of `file`'s, with its name, and with NaN where --missing drops it. `given`
 // overrides how the model's own table was read. `tables` may hold the file.
-Table transform(const FittedModel& model, const std::string& file, const MemoryTables& tables, const OptionMap& given, Listener& listener);
+Table transform(const FittedModel& model, const std::string& file, const MemoryTables& tables,
+                const OptionMap& given, Listener& listener);
 
 }  // namespace latentsweep::host

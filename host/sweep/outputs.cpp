@@ -1,9 +1,8 @@
 #include "host/sweep/outputs.hpp"
 
-#include <utility>
+#include <system_error>
 
 #include "host/report/figures.hpp"
-#include "host/store/plan.hpp"
 #include "host/store/written_studies.hpp"
 
 namespace latentsweep::host {
@@ -34,7 +33,7 @@ Outputs::Outputs(fs::path folder, const std::string& spec)
   for (const WrittenStudy& study : read_written_studies(folder_)) {
     for (const fs::path& file : files_of(study.name)) {
       if (file.filename() == kAnswerFile) continue;  // which 0.1.0 never wrote
-if (is_file(file) && unproven_.insert(file).second) earlier_.insert(checksum_of(file));
+      if (is_file(file) && unproven_.insert(file).second) earlier_.insert(checksum_of(file));
     }
   }
 }

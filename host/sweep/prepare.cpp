@@ -1,10 +1,22 @@
+#include "host/sweep/prepare.hpp"
+
+#include <fmt/format.h>
+
+#include "host/input/screening/screening.hpp"
+#include "host/options/spec.hpp"
+#include "host/options/values.hpp"
+#include "host/sweep/limits.hpp"
+#include "host/sweep/machine.hpp"
+#include "host/text/files.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 std::string values_text(const Values& values) {
   std::string text;
-  for (const std::string& item : option_texts(values)) text += fmt::format(" {}:{}", item.size(), item);
+  for (const std::string& item : option_texts(values))
+    text += fmt::format(" {}:{}", item.size(), item);
   return text;
 }
 
@@ -17,10 +29,12 @@ std::string point_key(const StudyKind& kind, const PlannedStudy& study, OptionMa
     };
     const Option* const option = find_option(kind.options, entry.first);
     if (option == nullptr) return entry.first != option_of(&StudySettings::generator).key;
-    return option->summary_only || option->scope == Scope::input || std::ranges::any_of(kind.migrations, is_earlier);
+    return option->summary_only || option->scope == Scope::input ||
+           std::ranges::any_of(kind.migrations, is_earlier);
   });
   std::string text = fmt::format("{} {} {}", kind.name, study.data_hash, study.seed);
-  for (const auto& [key, values] : settings) text += fmt::format("\n{}{}", key, values_text(values));
+  for (const auto& [key, values] : settings)
+    text += fmt::format("\n{}{}", key, values_text(values));
   return checksum(text);
 }
 
@@ -41,7 +55,8 @@ std::string plan_id(const Plan& plan) {
 OpenStudy open_study(const StudyKind& kind, StudyDraft& draft) {
   if (draft.options.has(&StudySettings::generator) && draft.generator == nullptr) {
     throw InputError("This sweep drew its data from a generator, which a folder cannot hold.",
-                     "Call resume or report with that generator, from Python or C++. status, transform and load need none.");
+                     "Call resume or report with that generator, from Python or C++. status, "
+                     "transform and load need none.");
   }
   OpenStudy opened = kind.open(draft);
   if (draft.generator == nullptr || draft.options.has(&StudySettings::generator)) return opened;
@@ -49,7 +64,8 @@ OpenStudy open_study(const StudyKind& kind, StudyDraft& draft) {
 }
 
 void add_job(PreparedSweep& sweep, const PlannedStudy& planned, OpenStudy opened) {
-  sweep.jobs.push_back({planned.name, opened.study, opened.grid, planned.seed, planned.trials, kind_of(planned.recipe).explain});
+  sweep.jobs.push_back({planned.name, opened.study, opened.grid, planned.seed, planned.trials,
+                        kind_of(planned.recipe).explain});
   sweep.studies.push_back(std::move(opened));
 }
 
@@ -60,10 +76,14 @@ struct PreparedStudy {
   bool of_format_1 = false;
 };
 
-PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input, Index memory, bool single) {
+PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input, Index memory,
+                         bool single) {
   const auto common = request.options.as<StudySettings>();
   auto reading = request.options.as<ReadSettings>();
-  PreparedStudy prepared{{.name = common.name, .recipe = {request.kind->name}, .seed = static_cast<std::uint64_t>(common.seed), .trials = common.trials}};
+  PreparedStudy prepared{{.name = common.name,
+                          .recipe = {request.kind->name},
+                          .seed = static_cast<std::uint64_t>(common.seed),
+                          .trials = common.trials}};
   PlannedStudy& planned = prepared.planned;
   StudyDraft draft{request.options, {}, request.generator, single};
 
@@ -75,7 +95,8 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
     const Data& table = draft.data.emplace(std::move(input->table));
     planned.recipe.layout = std::move(input->layout);
     planned.data_hash = data_hash(table);
-    if (const auto doubt = doubt_checksum(request, table.source, planned.data_hash)) stop_at({*doubt}, reading);
+    if (const auto doubt = doubt_checksum(request, table.source, planned.data_hash))
+      stop_at({*doubt}, reading);
     planned.data = prepared.table.emplace(table).name();
   }
   // The data is accepted as it is now, and not as it may become.
@@ -85,12 +106,15 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
 
   const OpenStudy& opened = prepared.opened = open_study(*request.kind, draft);
   for (const Option& option : recorded_options(*request.kind)) {
-    if (draft.options.has(option)) planned.recipe.options[option.key] = draft.options.at(option.key);
+    if (draft.options.has(option))
+      planned.recipe.options[option.key] = draft.options.at(option.key);
   }
   planned.remarks = std::move(draft.remarks);
   planned.axis_names = opened.grid.names();
   for (Index point = 0; point < opened.grid.size(); ++point) {
-    planned.points.push_back({opened.grid.values(point), point_key(*request.kind, planned, opened.grid.options(point)), opened.study->cost(point)});
+    planned.points.push_back({opened.grid.values(point),
+                              point_key(*request.kind, planned, opened.grid.options(point)),
+                              opened.study->cost(point)});
   }
   return prepared;
 }
@@ -108,23 +132,29 @@ std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& in
   };
   if (!recorded && std::ranges::none_of(prepared.planned.points, was_begun)) return std::nullopt;
   prepared.of_format_1 = true;
-  prepared.planned.remarks.push_back({"This study began in format 1, and keeps the columns and defaults of that time, without today's checks. For today's, give its command a new --out."});
+  prepared.planned.remarks.push_back(
+      {"This study began in format 1, and keeps the columns and defaults of that time, without "
+       "today's checks. For today's, give its command a new --out."});
   return prepared;
 }
 
-PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings, Index memory, bool single) {
+PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings, Index memory,
+                            bool single) {
   const auto reading = request.options.as<ReadSettings>();
   if (reading.data.empty()) return plan_study(request, std::nullopt, memory, single);
   const StudyKind& kind = *request.kind;
   const StudyNeeds needs = needs_of(kind, request.options);
-  Input input = read_input(reading, needs,
-                           {.tables = request.tables,
-                            .check_size = reading_check(request, memory),
-                            .spares = format_1_checksum(request) || !beginnings.data_hashes.empty()});
+  Input input =
+      read_input(reading, needs,
+                 {.tables = request.tables,
+                  .check_size = reading_check(request, memory),
+                  .spares = format_1_checksum(request) || !beginnings.data_hashes.empty()});
   if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
   screen(input, reading, needs);
   stop_at(doubts_about(input, reading, needs), reading);
-  if (const auto doubt = kind.doubt != nullptr ? kind.doubt(request.options, input.table) : std::nullopt) stop_at({*doubt}, reading);
+  if (const auto doubt =
+          kind.doubt != nullptr ? kind.doubt(request.options, input.table) : std::nullopt)
+    stop_at({*doubt}, reading);
   return plan_study(request, std::move(input), memory, single);
 }
 
@@ -134,7 +164,9 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings,
   const auto run = request.options.as<RunSettings>();
   PreparedSweep sweep{{.device = run.device, .spec_format = kSpecFormat}};
   Plan& plan = sweep.plan;
-  std::string heading = fmt::format("# Written by latentsweep {}. To repeat the sweep: latentsweep run spec.toml --out DIR\n", LATENTSWEEP_VERSION);
+  std::string heading = fmt::format(
+      "# Written by latentsweep {}. To repeat the sweep: latentsweep run spec.toml --out DIR\n",
+      LATENTSWEEP_VERSION);
   std::vector<StudyRequest> resolved;
   for (const StudyRequest& study : request.studies) {
     try {
@@ -143,13 +175,19 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings,
       add_job(sweep, planned, std::move(prepared.opened));
       StudyRequest& again = resolved.emplace_back(StudyRequest{study.kind, planned.recipe.options});
       if (prepared.of_format_1) plan.spec_format = 1;
-      if (!study.tables.empty()) heading += fmt::format("# The data of {} came from memory, so only the store has it.\n", planned.name);
+      if (!study.tables.empty())
+        heading += fmt::format("# The data of {} came from memory, so only the store has it.\n",
+                               planned.name);
       if (!prepared.table) continue;
       sweep.tables.push_back(std::move(*prepared.table));
-      again.options.set(&StudySettings::checksum, prepared.of_format_1 ? planned.data_hash : checksum_for(again, planned.data_hash));
+      again.options.set(&StudySettings::checksum, prepared.of_format_1
+                                                      ? planned.data_hash
+                                                      : checksum_for(again, planned.data_hash));
     } catch (const InputError& error) {
       if (study.place.empty()) throw;
-      throw InputError(fmt::format("{}, study \"{}\": {}", study.place, study.name(), error.fault()), error.remedy());
+      throw InputError(
+          fmt::format("{}, study \"{}\": {}", study.place, study.name(), error.fault()),
+          error.remedy());
     }
   }
   check_results_fit(sweep.jobs, memory_budget(run.memory));
@@ -163,10 +201,15 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings,
   return sweep;
 }
 
-PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator, Index memory) {
-  const auto draws = [](const PlannedStudy& study) { return study.recipe.options.has(&StudySettings::generator); };
+PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator,
+                      Index memory) {
+  const auto draws = [](const PlannedStudy& study) {
+    return study.recipe.options.has(&StudySettings::generator);
+  };
   if (generator != nullptr && std::ranges::none_of(plan.studies, draws)) {
-    throw InputError(fmt::format("{}: a generator was given, but this sweep had none.", folder.string()), "Leave it out, or run a new sweep with it.");
+    throw InputError(
+        fmt::format("{}: a generator was given, but this sweep had none.", folder.string()),
+        "Leave it out, or run a new sweep with it.");
   }
   PreparedSweep sweep{std::move(plan)};
   for (const PlannedStudy& planned : sweep.plan.studies) {
@@ -177,26 +220,34 @@ PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Gene
     add_job(sweep, planned, open_study(kind, draft));
     const Grid& grid = sweep.jobs.back().grid;
     const auto axes_of = [&](Index point) { return grid.values(point); };
-    if (std::ranges::equal(engine::counting(grid.size()), planned.points, {}, axes_of, &PlannedPoint::axes)) continue;
-    throw InputError(fmt::format("{}: this program makes another grid of study {} than the one that was stored.", folder.string(), in_quotes(planned.name)),
-                     "Open it with the latentsweep that wrote it, or a newer one.");
+    if (std::ranges::equal(engine::indices_below(grid.size()), planned.points, {}, axes_of,
+                           &PlannedPoint::axes))
+      continue;
+    throw InputError(
+        fmt::format("{}: this program makes another grid of study {} than the one that was stored.",
+                    folder.string(), in_quotes(planned.name)),
+        "Open it with the latentsweep that wrote it, or a newer one.");
   }
   return sweep;
 }
 
 const StudyKind& kind_of(const Recipe& recipe) {
   if (const StudyKind* const kind = find_kind(recipe.kind)) return *kind;
-  throw InputError(fmt::format("the stored study is of the unknown kind {}.", in_quotes(recipe.kind)), "Open it with a newer latentsweep.");
+  throw InputError(
+      fmt::format("the stored study is of the unknown kind {}.", in_quotes(recipe.kind)),
+      "Open it with a newer latentsweep.");
 }
 
 OptionMap stored_options(const Recipe& recipe) {
   const StudyKind& kind = kind_of(recipe);
   OptionMap options = recipe.options;
-  for (const Migration& migration : kind.migrations) options.emplace(migration.key, Values{migration.earlier});
+  for (const Migration& migration : kind.migrations)
+    options.emplace(migration.key, Values{migration.earlier});
   for (const Option& option : kind.options) {
     options.fall_back(option);
     if (!options.has(option) || option.choices.empty()) continue;
-    checked_items(option, options.at(option.key), "the stored " + flag_name(option.key));  // a later release may have more
+    checked_items(option, options.at(option.key),
+                  "the stored " + flag_name(option.key));  // a later release may have more
   }
   return options;
 }

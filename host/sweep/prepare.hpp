@@ -2,6 +2,15 @@
 // InputError.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "host/report/presenter/presenter.hpp"
+#include "host/store/data.hpp"
+#include "host/sweep/beginnings.hpp"
+#include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
 
@@ -15,8 +24,10 @@ struct PreparedSweep {
 };
 
 // Reads and checks all input of a completed request. See `StudyDraft::single`.
-PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings = {}, bool single = false);
-PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator, Index memory);
+PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings = {},
+                      bool single = false);
+PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator,
+                      Index memory);
 
 const StudyKind& kind_of(const Recipe& recipe);
 

@@ -4,15 +4,11 @@
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
-#include <algorithm>
 #include <chrono>
 #include <list>
 #include <mutex>
 #include <numeric>
-#include <utility>
 
-#include <latentsweep/errors.hpp>
-#include "engine/core/grid.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/packing.hpp"
@@ -182,11 +178,11 @@ class Scheduler::Run {
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     for (Index i = 0; i < batch.count; ++i) {
       engine::Trial& trial = results.at(i);
-trial.id = ids[i];
-trial.device = device.info.name;
-trial.seconds = time.count() / batch.count;
-job.put_in_words(trial);
-hooks_.finished(point.job, point.point, std::move(trial));
+      trial.id = ids[i];
+      trial.device = device.info.name;
+      trial.seconds = time.count() / batch.count;
+      job.put_in_words(trial);
+      hooks_.finished(point.job, point.point, std::move(trial));
       const std::lock_guard lock(mutex_);
       ++outcome_.progress.finished_trials;
     }
@@ -257,7 +253,6 @@ engine::Footprint Scheduler::peak() const {
           std::min(first.bytes, largest(&engine::Footprint::device_bytes, first.slots))};
 }
 
-
 bool Scheduler::takes(const Device& device, std::size_t job) const {
   const Devices& allowed = jobs_[job].devices;
   return allowed.empty() || std::ranges::count(allowed, device.backend) > 0;
@@ -303,8 +298,8 @@ void Scheduler::refuse(const Point& point) const {
   const engine::Footprint& trial = point.fits[first].trial;
   if (trial.host_bytes > host_bytes_) {
     throw InputError(fmt::format("{} {} of memory, and the budget is {}.", subject,
-                                         size_text(trial.host_bytes), size_text(host_bytes_)),
-                             "Raise --memory, or ask for a smaller model or less data.");
+                                 size_text(trial.host_bytes), size_text(host_bytes_)),
+                     "Raise --memory, or ask for a smaller model or less data.");
   }
   throw InputError(
       fmt::format("{} {} on {}, which has room for {}.", subject, size_text(trial.device_bytes),

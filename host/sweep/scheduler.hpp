@@ -1,15 +1,20 @@
 // Runs the trials of several studies side by side, on several devices, within a memory budget.
 #pragma once
 
+#include <any>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "host/store/trial.hpp"
+#include <latentsweep/sweep.hpp>
+
+#include "engine/core/study.hpp"
+#include "host/options/grid.hpp"
 #include "host/sweep/ticker.hpp"
 
 namespace latentsweep::host {
@@ -19,9 +24,9 @@ using Devices = std::vector<std::shared_ptr<kernels::Backend>>;
 struct Job {
   std::string name;
   std::shared_ptr<const engine::Study> study;
-Grid grid;
-std::uint64_t seed = 0;
-  Index trials = 0;      // at each grid point
+  Grid grid;
+  std::uint64_t seed = 0;
+  Index trials = 0;  // at each grid point
   std::string (*explain)(const std::any& fault) = nullptr;
   Devices devices = {};  // those of the scheduler's that may run it; empty for all
 
@@ -32,7 +37,6 @@ std::uint64_t seed = 0;
     }
   }
 };
-
 
 // Trials of one grid point that may share a batch.
 struct Work {
@@ -114,10 +118,9 @@ class Scheduler {
   double cost_ = 0;  // of them all
 };
 
-
-
-// For --dry-run. Starts each study's work as the sweep would, and stops it after a moment. Throws as `Scheduler`.
+// For --dry-run. Starts each study's work as the sweep would, and stops it after a moment. Throws
+// as `Scheduler`.
 Estimate estimate_sweep(const std::vector<Job>& jobs, const std::vector<Work>& work,
-                             const Devices& devices, Index memory, const StopRequest& stop);
+                        const Devices& devices, Index memory, const StopRequest& stop);
 
 }  // namespace latentsweep::host

@@ -1,3 +1,10 @@
+#include "host/sweep/status.hpp"
+
+#include <fmt/format.h>
+
+#include "host/sweep/shares.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -21,23 +28,29 @@ std::string unfinished_shards(const Plan& plan, const Store& store, Index shards
 }
 
 // `failures` are "ID: why", for the first few.
-std::string status_text(const Status& status, const std::vector<Pulse>& pulses, const std::vector<std::string>& failures) {
-  std::string text = fmt::format("Sweep {}, of {}: {} done, {} running, {} failed, {} left.\n", status.sweep, counted(status.trials, "trial"), status.done, status.running, status.failed, status.left);
+std::string status_text(const Status& status, const std::vector<Pulse>& pulses,
+                        const std::vector<std::string>& failures) {
+  std::string text = fmt::format("Sweep {}, of {}: {} done, {} running, {} failed, {} left.\n",
+                                 status.sweep, counted(status.trials, "trial"), status.done,
+                                 status.running, status.failed, status.left);
   for (const Pulse& pulse : pulses) {
-    text += fmt::format("Process {} on {} is running {}.\n", pulse.process, pulse.host, pulse.shards > 1 ? fmt::format("shard {}/{}", pulse.shard, pulse.shards) : "it");
+    text += fmt::format(
+        "Process {} on {} is running {}.\n", pulse.process, pulse.host,
+        pulse.shards > 1 ? fmt::format("shard {}/{}", pulse.shard, pulse.shards) : "it");
   }
   if (pulses.empty() && !status.missing.empty()) text += status.missing + '\n';
   if (status.failed > 0) text += "Failed trials, which --retry-failed runs again:\n";
   for (const std::string& failure : failures) text += "  " + failure + '\n';
-  if (const Index more = status.failed - std::ssize(failures); more > 0) text += fmt::format("  and {} more\n", more);
+  if (const Index more = status.failed - std::ssize(failures); more > 0)
+    text += fmt::format("  and {} more\n", more);
   return text;
 }
 
 }  // namespace
 
 Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>& pulses) {
-Status status{plan.id, plan.trials()};
-std::vector<std::string> failures;
+  Status status{plan.id, plan.trials()};
+  std::vector<std::string> failures;
   std::vector<std::string> missing;
   Index shards = 1;
   for (const PlannedStudy& study : plan.studies) {
@@ -59,16 +72,17 @@ std::vector<std::string> failures;
     }
   }
   if (const Index unnamed = status.left - std::ssize(missing); status.left > 0) {
-  status.missing =
-      fmt::format("{} of {} {} missing{}: {}{}.", status.left, counted(status.trials, "trial"),
-                  status.left == 1 ? "is" : "are", unfinished_shards(plan, store, shards),
-                  listed(missing), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
-}
-// Two processes may run the same trials, and a pulse may be a second old.
-for (const Pulse& pulse : pulses) status.running = std::min(status.running + pulse.trials, status.left);
-status.left -= status.running;
-status.text = status_text(status, pulses, failures);
-return status;
+    status.missing =
+        fmt::format("{} of {} {} missing{}: {}{}.", status.left, counted(status.trials, "trial"),
+                    status.left == 1 ? "is" : "are", unfinished_shards(plan, store, shards),
+                    listed(missing), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
+  }
+  // Two processes may run the same trials, and a pulse may be a second old.
+  for (const Pulse& pulse : pulses)
+    status.running = std::min(status.running + pulse.trials, status.left);
+  status.left -= status.running;
+  status.text = status_text(status, pulses, failures);
+  return status;
 }
 
 Status sweep_status(const std::filesystem::path& folder, const std::string& id) {
@@ -78,7 +92,9 @@ Status sweep_status(const std::filesystem::path& folder, const std::string& id) 
   Status status = status_of(plan, Store(folder, Segment::Check::index), pulses);
   std::vector<std::string> others = plan_ids(folder);
   std::erase(others, plan.id);
-  if (!others.empty()) status.text += fmt::format("Other sweeps in the folder, for --sweep: {}.\n", listed(others, others.size()));
+  if (!others.empty())
+    status.text += fmt::format("Other sweeps in the folder, for --sweep: {}.\n",
+                               listed(others, others.size()));
   return status;
 }
 

@@ -1,6 +1,14 @@
 // How far a sweep is, from its folder alone. It writes nothing, and may run beside the sweep.
 #pragma once
 
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <latentsweep/sweep.hpp>
+
+#include "host/store/heartbeat.hpp"
+#include "host/store/store.hpp"
 
 namespace latentsweep::host {
 

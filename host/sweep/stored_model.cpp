@@ -1,18 +1,13 @@
-#include "host/sweep/models.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include <latentsweep/errors.hpp>
 #include "host/store/store.hpp"
 #include "host/store/written_studies.hpp"
+#include "host/sweep/models.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
-
 
 struct StoredStudy : PlannedStudy {
   std::string recommended;
@@ -50,7 +45,8 @@ std::vector<std::string> names_of(const Studies& studies) {
   return names;
 }
 
-Studies studies_meant(const std::vector<StoredStudy>& all, const std::string& name, const std::filesystem::path& folder) {
+Studies studies_meant(const std::vector<StoredStudy>& all, const std::string& name,
+                      const std::filesystem::path& folder) {
   Studies studies;
   for (const StoredStudy& study : all) {
     if (study.name == name) return {&study};
@@ -58,11 +54,9 @@ Studies studies_meant(const std::vector<StoredStudy>& all, const std::string& na
   }
   if (name.empty()) return studies;
   const std::vector<std::string> names = names_of(studies);
-  throw InputError(
-      fmt::format("{} has no study {}.", folder.string(), in_quotes(name)),
-      suggestion(name, names, fmt::format("Its studies are {}.", listed(names))));
+  throw InputError(fmt::format("{} has no study {}.", folder.string(), in_quotes(name)),
+                   suggestion(name, names, fmt::format("Its studies are {}.", listed(names))));
 }
-
 
 // The only one, or else the only one that recommends a fit.
 const StoredStudy& only_study(const Studies& studies, const std::filesystem::path& folder) {
@@ -70,12 +64,13 @@ const StoredStudy& only_study(const Studies& studies, const std::filesystem::pat
   Studies recommending = studies;
   std::erase_if(recommending, [](const StoredStudy* study) { return study->recommended.empty(); });
   if (recommending.size() == 1) return *recommending[0];
-  throw InputError(fmt::format("{} holds several studies: {}.", folder.string(),
-                               listed(names_of(studies))),
-                   "Choose one with --study, or a fit with --trial.");
+  throw InputError(
+      fmt::format("{} holds several studies: {}.", folder.string(), listed(names_of(studies))),
+      "Choose one with --study, or a fit with --trial.");
 }
 
-StoredFit find_fit(const Studies& studies, const Store& store, const std::string& id, const std::filesystem::path& folder) {
+StoredFit find_fit(const Studies& studies, const Store& store, const std::string& id,
+                   const std::filesystem::path& folder) {
   std::vector<StoredFit> fits;
   std::vector<std::string> examples;
   for (const StoredStudy* study : studies) {
@@ -99,11 +94,10 @@ StoredFit find_fit(const Studies& studies, const Store& store, const std::string
                    fmt::format("Give --trial an id from trials.csv: {}.", listed(examples, 3)));
 }
 
-
 }  // namespace
 
-
-FittedModel stored_model(const std::filesystem::path& folder, const TransformSettings& choice, const std::string& sweep) {
+FittedModel stored_model(const std::filesystem::path& folder, const TransformSettings& choice,
+                         const std::string& sweep) {
   const std::vector<StoredStudy> stored = studies_in(folder, sweep);
   const Store store(folder, Segment::Check::index);
   Studies studies = studies_meant(stored, choice.study, folder);

@@ -1,23 +1,23 @@
 #include "host/sweep/sweep.hpp"
 
-
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
-#include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <set>
+#include <system_error>
 
-#include <latentsweep/errors.hpp>
+#include "engine/numerics/vectors.hpp"
 #include "host/options/spec.hpp"
+#include "host/options/values.hpp"
+#include "host/store/written_studies.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"
 #include "host/sweep/remainder.hpp"
 #include "host/sweep/shares.hpp"
+#include "host/sweep/status.hpp"
 #include "host/sweep/summary.hpp"
-#include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
@@ -60,7 +60,8 @@ class FolderSweep {
         earlier_(is_new && has_store(folder_) ? std::optional(read_plan(folder_)) : std::nullopt),
         // A shard need not read all that the others wrote.
         store_(folder_, shard_.count > 1 ? Segment::Check::index : Segment::Check::every_byte),
-        checkpoints_(std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds)),
+        checkpoints_(
+            std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds)),
         is_new_(is_new),
         outputs_(folder_, sweep_.plan.spec) {
     read_written_studies(folder_);
@@ -100,9 +101,8 @@ class FolderSweep {
       recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_,
                        std::min(kCommitSeconds, settings_.checkpoint_seconds));
     }
-    std::string hardware =
-        fmt::format("{} The host uses {}.", devices.description,
-                    counted(thread_count(settings_.threads), "thread"));
+    std::string hardware = fmt::format("{} The host uses {}.", devices.description,
+                                       counted(thread_count(settings_.threads), "thread"));
     announce(left, {{hardware}}, listener);
 
     SweepOutcome outcome;
@@ -121,21 +121,19 @@ class FolderSweep {
       finish(*devices.for_float64, hardware, listener.stop_request(), outcome);
     } catch (...) {
       if (!outcome.error) outcome.error = std::current_exception();
-}
-listener.warn(mishaps);
-return outcome;
+    }
+    listener.warn(mishaps);
+    return outcome;
   }
 
   SweepOutcome report(Listener& listener) {
     SweepOutcome outcome;
     finish(*kernels::open_cpu(), "", listener.stop_request(), outcome);
-listener.warn({edited_spec()});
+    listener.warn({edited_spec()});
     return outcome;
   }
 
  private:
-  
-
   const std::string& key_of(std::size_t study, Index point) const {
     return sweep_.plan.studies[study].points[point].key;
   }
@@ -151,16 +149,18 @@ listener.warn({edited_spec()});
   }
 
   void announce(const Remainder& left, const std::vector<Remark>& last, Listener& listener) const {
-std::vector<Remark> remarks;
-for (const PlannedStudy& study : sweep_.plan.studies) {
-for (const Remark& remark : study.remarks) remarks.emplace_back(remark).study = sweep_.jobs.size() > 1 ? study.name : "";
-}
-for (const std::string& text : left.remarks) remarks.push_back({text});
-engine::extend(remarks, last);
-listener.starting(remarks);
-listener.warn(left.warnings);
-listener.warn({earlier_ ? left_behind(*earlier_, sweep_.plan, store_, folder_) : "", edited_spec()});
-}
+    std::vector<Remark> remarks;
+    for (const PlannedStudy& study : sweep_.plan.studies) {
+      for (const Remark& remark : study.remarks)
+        remarks.emplace_back(remark).study = sweep_.jobs.size() > 1 ? study.name : "";
+    }
+    for (const std::string& text : left.remarks) remarks.push_back({text});
+    engine::extend(remarks, last);
+    listener.starting(remarks);
+    listener.warn(left.warnings);
+    listener.warn(
+        {earlier_ ? left_behind(*earlier_, sweep_.plan, store_, folder_) : "", edited_spec()});
+  }
 
   std::string edited_spec() const {
     const fs::path spec = folder_ / "spec.toml";
@@ -179,7 +179,8 @@ listener.warn({earlier_ ? left_behind(*earlier_, sweep_.plan, store_, folder_) :
     if (claimed == folder_) return;
     folder_ = claimed;
     store_ = Store(folder_, Segment::Check::index);
-    checkpoints_ = std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds);
+    checkpoints_ =
+        std::make_unique<Checkpoints>(folder_, this_build(), settings_.checkpoint_seconds);
     outputs_ = Outputs(folder_, sweep_.plan.spec);
   }
 
@@ -207,8 +208,8 @@ listener.warn({earlier_ ? left_behind(*earlier_, sweep_.plan, store_, folder_) :
   }
 
   // Returns the mishaps.
-std::vector<std::string> train(const Scheduler& scheduler, Recorder& recorder, Listener& listener,
-             SweepOutcome& outcome) {
+  std::vector<std::string> train(const Scheduler& scheduler, Recorder& recorder, Listener& listener,
+                                 SweepOutcome& outcome) {
     const auto stop = [&] { return listener.stop() || recorder.failed(); };
     const Scheduler::Hooks hooks{
         // After a stop, a batch may have been cut short.
@@ -275,8 +276,7 @@ std::vector<std::string> train(const Scheduler& scheduler, Recorder& recorder, L
         return finish(backend, hardware, stop, outcome);
       }
     }
-    outcome.studies =
-        publish(outcome.folder, plan, store_.newest_attempt(), results, outputs_);
+    outcome.studies = publish(outcome.folder, plan, store_.newest_attempt(), results, outputs_);
   }
 
   fs::path folder_;
@@ -297,9 +297,10 @@ using Use = SweepOutcome (FolderSweep::*)(Listener&);
 // Reading the data and checking the store may take long too, so a stop ends them.
 SweepOutcome open_and_use(const RunSettings& settings, Listener& listener,
                           const std::function<FolderSweep()>& open, Use use) {
-return tbb::task_arena(thread_count(settings.threads)).execute([&] {
+  return tbb::task_arena(thread_count(settings.threads)).execute([&] {
     std::optional<FolderSweep> sweep;
-    if (run_until(listener.stop_request(), [&] { sweep.emplace(open()); }) && sweep) return (*sweep.*use)(listener);
+    if (run_until(listener.stop_request(), [&] { sweep.emplace(open()); }) && sweep)
+      return (*sweep.*use)(listener);
     SweepOutcome outcome;
     outcome.cancelled = true;
     return outcome;
@@ -324,7 +325,10 @@ SweepOutcome use_stored(const StoredSweep& stored, Listener& listener, Use use) 
   Plan plan = read_plan(stored.folder, settings.sweep);
   if (!stored.options.has(&RunSettings::device)) settings.device = plan.device;
   const auto open = [&] {
-    return FolderSweep(stored.folder, prepare(stored.folder, std::move(plan), stored.generator, memory_budget(settings.memory)), settings, false);
+    return FolderSweep(
+        stored.folder,
+        prepare(stored.folder, std::move(plan), stored.generator, memory_budget(settings.memory)),
+        settings, false);
   };
   return open_and_use(settings, listener, open, use);
 }
@@ -336,21 +340,28 @@ std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_fo
     for (const Option& option : study_options(kind_of(study.recipe))) {
       for (const OptionValue& value : options.has(option) ? options.at(option.key) : Values()) {
         piped = piped || is_standard_input(option, value);
-        if (value != OptionValue(memory_source(option)) && !options.has(&StudySettings::generator)) continue;
+        if (value != OptionValue(memory_source(option)) && !options.has(&StudySettings::generator))
+          continue;
         return "Its data came from Python or C++, so change it there, in the call that started it.";
       }
     }
   }
-  return fmt::format("To change it, {}give the option to latentsweep run {}{}", piped ? "pipe its data in again, and " : "",
-                     shell_word((folder / "spec.toml").string()), same_folder ? " --out " + shell_word(folder.string()) : "");
+  return fmt::format("To change it, {}give the option to latentsweep run {}{}",
+                     piped ? "pipe its data in again, and " : "",
+                     shell_word((folder / "spec.toml").string()),
+                     same_folder ? " --out " + shell_word(folder.string()) : "");
 }
 
 }  // namespace
 
-StoredSweep stored_sweep(const fs::path& folder, const OptionMap& options, const Generator* generator) {
-  for (const Option& option : {option_of(&RunSettings::out), option_of(&StudySettings::trials), option_of(&StudySettings::seed)}) {
+StoredSweep stored_sweep(const fs::path& folder, const OptionMap& options,
+                         const Generator* generator) {
+  for (const Option& option : {option_of(&RunSettings::out), option_of(&StudySettings::trials),
+                               option_of(&StudySettings::seed)}) {
     if (!options.has(option)) continue;
-    throw InputError(fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.", flag_name(option.key), folder.string()),
+    throw InputError(
+        fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.",
+                    flag_name(option.key), folder.string()),
         how_to_change(folder, read_plan(folder, options.get(&RunSettings::sweep)), !option.path));
   }
   return {folder, options, generator};

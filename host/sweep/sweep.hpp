@@ -2,6 +2,13 @@
 // results.
 #pragma once
 
+#include <exception>
+#include <filesystem>
+
+#include <latentsweep/sweep.hpp>
+
+#include "host/options/request.hpp"
+#include "host/sweep/listener.hpp"
 
 namespace latentsweep::host {
 
@@ -13,7 +20,8 @@ struct StoredSweep {
 };
 
 // Throws InputError for an option that would change the sweep.
-StoredSweep stored_sweep(const std::filesystem::path& folder, const OptionMap& options, const Generator* generator = nullptr);
+StoredSweep stored_sweep(const std::filesystem::path& folder, const OptionMap& options,
+                         const Generator* generator = nullptr);
 
 struct SweepOutcome : Result {
   std::exception_ptr error;  // what ended it early

@@ -106,7 +106,7 @@ std::vector<std::string> names_in(const fs::path& folder) {
   if (error && error != std::errc::no_such_file_or_directory &&
       error != std::errc::not_a_directory) {
     throw InputError(fmt::format("cannot list {}: {}.", folder.string(), error.message()),
-                             "Give a folder that you may read.");
+                     "Give a folder that you may read.");
   }
   std::ranges::sort(names);
   return names;

@@ -23,9 +23,9 @@ namespace {
 
 using engine::CellTable;
 using engine::Matrix;
-using Data;
 using engine::Trial;
 using engine::TrialStatus;
+using host::Data;
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
@@ -249,8 +249,7 @@ TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
   const Sweep sweep("sigmas=0,40 latents=2", as_table(separated(45, 5), 3), 1);
   const auto panels = [&](const char* name) {
     const auto& figures = sweep.findings.figures;
-    return figures.at(std::ranges::find(figures, name, &Figure::name) - figures.begin())
-        .panels;
+    return figures.at(std::ranges::find(figures, name, &Figure::name) - figures.begin()).panels;
   };
   const Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
   EXPECT_EQ(Cell(second.x), sweep.embedding().rows[1][1]);
@@ -263,8 +262,7 @@ TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
     double diagonal = 0;
     for (Index k = 0; k < 3; ++k) {
       for (const Mark& mark : classes.series.at(k + 1).marks) {
-        drawn_alike +=
-            std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &Mark::x);
+        drawn_alike += std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &Mark::x);
       }
       diagonal += shares.values.at(k * (shares.columns.size() + 1));
     }

@@ -17,8 +17,8 @@ namespace latentsweep::testing {
 namespace {
 
 using engine::Matrix;
-using Data;
 using engine::TrialStatus;
+using host::Data;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::ElementsAre;

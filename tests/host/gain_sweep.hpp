@@ -107,8 +107,7 @@ class Sweep : public ::testing::Test {
                      {.key = "offset", .type = OptionType::real, .fallback = "0"},
                      gains_option(),
                      {.key = "caption", .summary_only = true}};
-    kind_.create = [this](const OptionMap& options,
-                          const std::optional<Data>& data) {
+    kind_.create = [this](const OptionMap& options, const std::optional<Data>& data) {
       seen_ = data.value_or(Data());
       return std::make_unique<GainStudy>(options, seen_, script_);
     };

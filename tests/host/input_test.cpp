@@ -175,8 +175,7 @@ TEST(Csv, OddButClearFilesAreRead) {
 TEST(Csv, ALateCellMaySettleTheReading) {
   std::string rows = "a\tb\tc\n";
   for (int row = 0; row < 3000; ++row) rows += "1\t2\t\n";
-  const Data table =
-      read(rows + "0,5\t1.000\t7\n", {.missing = Missing::model}, true).table;
+  const Data table = read(rows + "0,5\t1.000\t7\n", {.missing = Missing::model}, true).table;
   ASSERT_EQ(table.values.size(), 9003);
   EXPECT_THAT(std::vector(table.values.end() - 3, table.values.end()), ElementsAre(0.5, 1000, 7));
 }

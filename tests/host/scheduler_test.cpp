@@ -93,9 +93,9 @@ class FakeStudy : public engine::Study {
   }
 
   std::vector<engine::Trial> run(Index point, std::span<const engine::TrialId> trials,
-                                       const kernels::Backend& backend,
-                                       const engine::ProgressCallback& progress,
-                                       engine::Snapshots* /*snapshots*/) const override {
+                                 const kernels::Backend& backend,
+                                 const engine::ProgressCallback& progress,
+                                 engine::Snapshots* /*snapshots*/) const override {
     work_({grid_[point].cost, std::ssize(trials), backend.info().name, progress});
     std::vector<engine::Trial> results(trials.size());
     for (std::size_t i = 0; i < trials.size(); ++i) {

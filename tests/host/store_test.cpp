@@ -322,9 +322,9 @@ TEST(StoredTable, ComesBackExactly) {
   const testing::TemporaryFolder root;
   const engine::Labels two = {{"a", "\xB5"}, {1, 0}};
   const Data given{"in.csv", 2,
-                            {"x"},    {NAN, 0.1 + 0.2},
-                            two,      {"r1", "r2"},
-                            two,      {{"aux", {{"u", two, {-0.0, 1e-310}}}}}};
+                   {"x"},    {NAN, 0.1 + 0.2},
+                   two,      {"r1", "r2"},
+                   two,      {{"aux", {{"u", two, {-0.0, 1e-310}}}}}};
   const PackedTable packed(given);
   packed.write_unless_in(root / "");
   const Data found = read_stored_table(root / "", packed.name());

@@ -87,7 +87,7 @@ class Layers(unittest.TestCase):
 
     def test_libraries_out_of_place(self):
         self.assert_refused(
-            "only the host includes fmt",
+            "do not include fmt",
             ("engine/a.cpp", "#include <fmt/format.h>"),
             ("kernels/a.hpp", '#include "fmt/ranges.h"'),
         )

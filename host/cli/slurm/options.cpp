@@ -7,12 +7,12 @@
 #include <span>
 
 #include <latentsweep/errors.hpp>
+
 #include "host/cli/slurm/slurm.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host::slurm {
 namespace {
-
 
 enum class Takes { value, nothing, attached_value };  // the last is optional, as in --nice=5
 

@@ -24,7 +24,9 @@ class LATENTSWEEP_API InputError : public Error {
 
   // The place, the value, and what is wrong with it.
   std::string fault() const { return std::string(what()).substr(0, fault_size_); }
-  std::string remedy() const { return fault_size_ == std::string::npos ? "" : what() + fault_size_ + 3; }
+  std::string remedy() const {
+    return fault_size_ == std::string::npos ? "" : what() + fault_size_ + 3;
+  }
 
  private:
   std::size_t fault_size_ = std::string::npos;

@@ -64,7 +64,7 @@ struct StudyResult {
   std::vector<std::string> not_converged;
   std::vector<Curve> curves;  // the main one first
   std::string sweep;          // the ID of the one that it is part of
-Answer answer = {};
+  Answer answer = {};
 };
 
 // Of a dry run.

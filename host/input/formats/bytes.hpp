@@ -5,6 +5,7 @@
 #include <span>
 
 #include <latentsweep/errors.hpp>
+
 #include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
@@ -28,7 +29,6 @@ constexpr bool expands_hugely(Index bytes, Index stored) {
 
 // A workbook keeps the text of all its sheets in one list, which is held whole.
 constexpr Index kMostWorkbookTextBytes = Index{512} << 20;
-
 
 // Every call throws InputError, naming the file.
 class Bytes {

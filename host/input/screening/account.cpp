@@ -8,8 +8,6 @@
 namespace latentsweep::host {
 namespace {
 
-using Data;
-
 // Sums are taken about the column's first value, so that a large offset costs no digits.
 void add(double value, double& origin, FeatureSummary& summary) {
   if (std::isnan(value)) return;
@@ -24,7 +22,7 @@ void add(double value, double& origin, FeatureSummary& summary) {
   summary.most = std::max(summary.most, value);
 }
 
-std::vector<FeatureSummary> summarise(const Table& table) {
+std::vector<FeatureSummary> summarise(const Data& table) {
   constexpr Index kRowsAtOnce = 16;  // for which a column's summary stays in registers
   const std::size_t columns = table.columns.size();
   std::vector<FeatureSummary> summaries(columns);
@@ -63,7 +61,7 @@ const char* suspected_role(const FeatureSummary& column, bool among_fractions) {
 }
 
 std::string description_of(const Input& input, const Account& account, Index gaps, bool modelled) {
-  const Table& table = input.table;
+  const Data& table = input.table;
   std::string text = fmt::format("Read {}: {} of {}", table.source, counted(table.rows, "row"),
                                  counted(std::ssize(account.features), "feature"));
   if (!input.label_place.empty()) {
@@ -108,7 +106,7 @@ void warn_of_roles(const Input& input, Account& account) {
 }  // namespace
 
 Account account_of(const Input& input, const ReadSettings& settings) {
-  const Table& table = input.table;
+  const Data& table = input.table;
   Account account{summarise(table), input.left_out, "", input.warnings};
   Index gaps = 0;
   for (const FeatureSummary& feature : account.features) gaps += table.rows - feature.present;

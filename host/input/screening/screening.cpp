@@ -12,16 +12,14 @@
 namespace latentsweep::host {
 namespace {
 
-using Data;
-
-std::span<const double> row_of(const Table& table, Index row) {
+std::span<const double> row_of(const Data& table, Index row) {
   return std::span(table.values).subspan(row * table.columns.size(), table.columns.size());
 }
 
 // By the features' names, with the reason for each.
 void leave_out(Input& input, const std::map<std::string, std::string>& features) {
   if (features.empty()) return;
-  Table& table = input.table;
+  Data& table = input.table;
   const Index columns = std::ssize(table.columns);
   std::vector<Index> places;
   std::vector<NamedColumn> all = std::exchange(input.layout.features, {});
@@ -51,7 +49,7 @@ bool names_a_sample(const std::string& name) {
   return stem.size() < name.size() && is_one_of(stem, "sample gsm srr tcga");
 }
 
-std::optional<Doubt> doubt_orientation(const Table& table, const ReadSettings& settings) {
+std::optional<Doubt> doubt_orientation(const Data& table, const ReadSettings& settings) {
   const Index named = std::ranges::count_if(table.columns, names_a_sample);
   if (settings.transpose || !settings.columns.empty() || 5 * named < 4 * std::ssize(table.columns))
     return std::nullopt;
@@ -77,8 +75,7 @@ std::optional<Doubt> doubt_labels(const Input& input) {
 }
 
 // Clears the columns that do not correlate almost perfectly with their place in the recording.
-void keep_straight(const Table& table, const std::vector<Index>& rows,
-                   std::vector<bool>& straight) {
+void keep_straight(const Data& table, const std::vector<Index>& rows, std::vector<bool>& straight) {
   constexpr double kFewestRows = 100;
   constexpr double kLeastSquaredCorrelation = 0.995;
   struct Sums {
@@ -111,7 +108,7 @@ void keep_straight(const Table& table, const std::vector<Index>& rows,
 
 // Counting changes, and not steps, allows for ties, jitter, restarts and counters that wrap. A
 // clock that is coarser or shakier than that still lies along a line.
-std::map<std::string, std::string> clocks_in(const Table& table) {
+std::map<std::string, std::string> clocks_in(const Data& table) {
   constexpr Index kFewestChanges = 20;
   constexpr double kOneWay = 0.9;
   const std::size_t columns = table.columns.size();

@@ -1,3 +1,9 @@
+#include "host/report/noise/counts.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/numerics/kept_arrays.hpp"
+#include "host/report/noise/resolving.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -62,14 +68,20 @@ void normalize_counts(const OptionMap& options, Data& table) {
   for (Index i = 0; i < x.rows; ++i) {
     kernels::stop_if_cancelled_every(256, i);
     const std::span<double> row = x.row(i);
-    if (const auto cell = std::ranges::find_if(row, [](double v) { return v < 0; }); cell != row.end()) {
-      throw InputError(fmt::format("{}, column \"{}\": {} is negative, and --normalize {} takes counts.",
-                      row_place(table, i), table.columns[cell - row.begin()], *cell, choice_of(&NoiseSettings::normalize, *method)),
+    if (const auto cell = std::ranges::find_if(row, [](double v) { return v < 0; });
+        cell != row.end()) {
+      throw InputError(
+          fmt::format("{}, column \"{}\": {} is negative, and --normalize {} takes counts.",
+                      row_place(table, i), table.columns[cell - row.begin()], *cell,
+                      choice_of(&NoiseSettings::normalize, *method)),
           "Leave --normalize out if the table is already normalised, or --drop the column.");
     }
     const double total = engine::observed_total(row);
-    if (method != engine::Normalization::library_log || (total > 0 && std::isfinite(total))) continue;
-    throw InputError(fmt::format("{}: its counts add up to {}, so --normalize library-log cannot divide by its library size.", row_place(table, i), total),
+    if (method != engine::Normalization::library_log || (total > 0 && std::isfinite(total)))
+      continue;
+    throw InputError(fmt::format("{}: its counts add up to {}, so --normalize library-log cannot "
+                                 "divide by its library size.",
+                                 row_place(table, i), total),
                      "Remove the row, or use --normalize log1p.");
   }
   engine::normalize(x, *method);
@@ -82,13 +94,15 @@ std::optional<Doubt> doubt_counts(const OptionMap& options, const Data& table) {
   const auto columns = static_cast<double>(table.columns.size());
   if (!options.has(&NoiseSettings::normalize) && cells.raw() && columns > 1) {
     return Doubt{
-        Check::counts, fmt::format("{} looks like raw counts, and its rows add up to between {:.0f} and {:.0f}. "
+        Check::counts,
+        fmt::format("{} looks like raw counts, and its rows add up to between {:.0f} and {:.0f}. "
                     "The clusters would follow that depth.",
                     table.source, columns * cells.least_mean, columns * cells.most_mean),
         "If they are counts, use --normalize library-log."};
   }
   if (!divides_by_library(options) || !cells.logged()) return std::nullopt;
-  return Doubt{Check::counts, fmt::format("{} holds fractions of at most {:.3g}, like logarithms, and --normalize "
+  return Doubt{Check::counts,
+               fmt::format("{} holds fractions of at most {:.3g}, like logarithms, and --normalize "
                            "library-log would take them for counts.",
                            table.source, cells.largest),
                "Leave --normalize out, or give the raw counts."};
@@ -97,7 +111,7 @@ std::optional<Doubt> doubt_counts(const OptionMap& options, const Data& table) {
 void keep_kind_of_cells(const Data& table, engine::Arrays& kept) {
   const Cells cells = cells_of(table);
   kept["cells"] = engine::as_array(std::vector<double>{cells.counts ? 1.0 : 0.0, cells.largest,
-                                               cells.least_mean, cells.most_mean});
+                                                       cells.least_mean, cells.most_mean});
 }
 
 std::optional<Doubt> doubt_new_counts(const OptionMap& options, const engine::Arrays& kept,
@@ -108,14 +122,16 @@ std::optional<Doubt> doubt_new_counts(const OptionMap& options, const engine::Ar
   engine::require_kept(values.size() == 4, "cells");
   const Cells fitted{values[0] != 0, values[1], values[2], values[3]};
   const Cells given = cells_of(table);
-  const bool takes_counts = fitted.raw() || (fitted.counts && options.has(&NoiseSettings::normalize)) ||
+  const bool takes_counts = fitted.raw() ||
+                            (fitted.counts && options.has(&NoiseSettings::normalize)) ||
                             (divides_by_library(options) && !fitted.logged());
   const bool logged = takes_counts && given.logged();
   const bool raw =
       fitted.logged() && given.counts && (given.raw() || given.largest > 2 * kLargestLogarithm);
   if (!logged && !raw) return std::nullopt;
   return Doubt{
-      Check::counts, fmt::format("{} holds {} of up to {:.4g}, but the model was fitted to {} of up to {:.4g}.",
+      Check::counts,
+      fmt::format("{} holds {} of up to {:.4g}, but the model was fitted to {} of up to {:.4g}.",
                   table.source, logged ? "fractions, like logarithms," : "raw counts",
                   given.largest, logged ? "counts" : "fractions", fitted.largest),
       "Prepare the new rows as the model's table was before it was read."};

@@ -1,3 +1,11 @@
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "engine/core/grid.hpp"
+#include "engine/numerics/metrics.hpp"
+#include "engine/numerics/vectors.hpp"
+#include "host/report/noise/findings.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -13,8 +21,8 @@ constexpr Index kRelevanceTrials = 50;
 constexpr std::size_t kConfusedClasses = 16;
 
 void add_noise_curves(const NoiseReport& report, Findings& findings) {
-const std::string rate = report.study.columns().rate;
-const std::string baseline = report.study.columns().baseline_rate;
+  const std::string rate = report.study.columns().rate;
+  const std::string baseline = report.study.columns().baseline_rate;
   const auto draw = [&](const std::string& score, const char* title, const char* label,
                         const char* caption) -> ReportCurve& {
     return findings.curves.emplace_back(
@@ -22,11 +30,11 @@ const std::string baseline = report.study.columns().baseline_rate;
   };
   const char* const caption =
       "Where the paper's lower bound can be fitted to two of these levels, it is drawn with its "
-"95% band. It guarantees nothing.";
-  ReportCurve& main = report.labelled()
-                    ? draw(rate, "Clustering error", "Share of rows in the wrong cluster", caption)
-                    : draw(rate, "Disagreement with the noise-free clustering",
-                           "Share of rows that change cluster", caption);
+      "95% band. It guarantees nothing.";
+  ReportCurve& main = report.labelled() ? draw(rate, "Clustering error",
+                                               "Share of rows in the wrong cluster", caption)
+                                        : draw(rate, "Disagreement with the noise-free clustering",
+                                               "Share of rows that change cluster", caption);
   main.references = {{"bound", "Calibrated bound"},
                      {"bound_low", "Bound, 2.5%"},
                      {"bound_high", "Bound, 97.5%"},
@@ -47,7 +55,7 @@ const std::string baseline = report.study.columns().baseline_rate;
 std::vector<Index> class_styles(const Labels& labels) {
   std::vector<Index> sizes(labels.names.size());
   for (const std::int32_t item : labels.classes) ++sizes[item];
-  std::vector<Index> order = engine::counting(std::ssize(sizes));
+  std::vector<Index> order = engine::indices_below(std::ssize(sizes));
   std::ranges::stable_sort(order, std::greater(), [&](Index item) { return sizes[item]; });
   order.resize(std::min<std::size_t>(order.size(), kSeriesStyles));
   std::ranges::sort(order);
@@ -103,8 +111,9 @@ std::string level_name(const NoiseReport& report, Index point) {
 }
 
 // A trial has the same data and the same draw of noise at every level.
-void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& points, std::vector<Figure>& figures) {
-const char* const rate = report.study.columns().rate;
+void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& points,
+                       std::vector<Figure>& figures) {
+  const char* const rate = report.study.columns().rate;
   const Index rows = report.study.data().example.x.rows;
   const Index drawn = std::ssize(drawn_rows(rows));
   const bool flat = report.at(points[0]).latents == 1;
@@ -131,7 +140,7 @@ const char* const rate = report.study.columns().rate;
     const engine::Arrays kept = fits[0]->arrays();
     const Matrix plane = training_plane(kept);
     const Labels clusters = engine::as_labels(engine::kept_partition(kept));
-    if (report.labelled()) classes = report.study.data().labels( fits[0]->id);
+    if (report.labelled()) classes = report.study.data().labels(fits[0]->id);
     if (classes.names.empty()) classes = clusters;
     const std::string level = level_name(report, point);
     if (report.labelled()) {
@@ -146,15 +155,22 @@ const char* const rate = report.study.columns().rate;
 }
 
 Figure relevance(const NoiseReport& report, const std::vector<Index>& points) {
-  Figure figure{"relevance", "Relevance of the latent dimensions",
-                fmt::format("1/ℓ², relative to the largest, in up to {} trials. If the last is not near 0, try more --latents.", kRelevanceTrials),
-                "Dimension, the most relevant first", "Relevance", Scale::at_values};
+  Figure figure{"relevance",
+                "Relevance of the latent dimensions",
+                fmt::format("1/ℓ², relative to the largest, in up to {} trials. If the last is not "
+                            "near 0, try more --latents.",
+                            kRelevanceTrials),
+                "Dimension, the most relevant first",
+                "Relevance",
+                Scale::at_values};
   Panel& panel = figure.panels.emplace_back();
   for (const Index point : evenly_chosen(points, kRelevanceLevels)) {
     Series series{level_name(report, point), Series::Look::means, std::ssize(panel.series)};
-    for (const std::string& score : engine::relevance_names(std::min(report.at(point).latents, kRelevanceDimensions))) {
+    for (const std::string& score :
+         engine::relevance_names(std::min(report.at(point).latents, kRelevanceDimensions))) {
       std::vector<double> values;
-      for (const engine::Trial* fit : engine::first_fits(report.results[point], kRelevanceTrials)) values.push_back(fit->scores.at(score));
+      for (const engine::Trial* fit : engine::first_fits(report.results[point], kRelevanceTrials))
+        values.push_back(fit->scores.at(score));
       series.marks.emplace_back(mean_mark(series.marks.size() + 1.0, values)).trials = values;
     }
     panel.series.push_back(std::move(series));
@@ -164,9 +180,11 @@ Figure relevance(const NoiseReport& report, const std::vector<Index>& points) {
 
 Shares confusion_at(const engine::NoiseAnswer& answer, Index point) {
   std::vector<engine::ClassOutcome> shown;
-  std::ranges::copy_if(answer.outcomes, std::back_inserter(shown), [&](const auto& one) { return one.point == point; });
+  std::ranges::copy_if(answer.outcomes, std::back_inserter(shown),
+                       [&](const auto& one) { return one.point == point; });
   if (shown.size() > kConfusedClasses) {
-    std::ranges::stable_sort(shown, std::greater(), [](const auto& one) { return std::round(one.rows); });
+    std::ranges::stable_sort(shown, std::greater(),
+                             [](const auto& one) { return std::round(one.rows); });
     shown.resize(kConfusedClasses);
   }
   const Index count = std::ssize(shown);
@@ -175,18 +193,22 @@ Shares confusion_at(const engine::NoiseAnswer& answer, Index point) {
   for (Index i = 0; i < count; ++i) {
     shares.rows.push_back(answer.classes.names[shown[i].label]);
     for (const auto& [to, mean] : shown[i].assigned) {
-      values(i, std::ranges::find(shown, to, &engine::ClassOutcome::label) - shown.begin()) += mean / shown[i].rows;
+      values(i, std::ranges::find(shown, to, &engine::ClassOutcome::label) - shown.begin()) +=
+          mean / shown[i].rows;
     }
   }
   shares.columns = shares.rows;
-  if (std::ranges::max(select_columns(values, {&count, 1}).values) > 0) shares.columns.emplace_back("(other)");
-  shares.values = select_columns(values, engine::counting(std::ssize(shares.columns))).values;
+  if (std::ranges::max(select_columns(values, {&count, 1}).values) > 0)
+    shares.columns.emplace_back("(other)");
+  shares.values = select_columns(values, engine::indices_below(std::ssize(shares.columns))).values;
   return shares;
 }
 
 Figure confusion(const NoiseReport& report, const std::vector<Index>& points) {
   Figure figure{"confusion", "Where each class's rows went",
-                fmt::format("Per cent of each row, averaged over trials, at the lowest and the highest level. It shows the {} largest classes at most.", kConfusedClasses),
+                fmt::format("Per cent of each row, averaged over trials, at the lowest and the "
+                            "highest level. It shows the {} largest classes at most.",
+                            kConfusedClasses),
                 report.labelled() ? "Class of the cluster" : "Cluster under noise",
                 report.labelled() ? "True class" : "Noise-free cluster"};
   for (const Index point : evenly_chosen(points, 2)) {
@@ -201,7 +223,8 @@ std::vector<Index> pictured_points(const engine::NoiseStudy& study) {
   auto lines = engine::lines_along(study.grid(), &engine::NoiseSettings::sigma);
   lines.resize(std::min(lines.size(), kPicturedCurves));
   std::vector<Index> points;
-  for (const std::vector<Index>& line : lines) engine::extend(points, evenly_chosen(line, kPicturedLevels));
+  for (const std::vector<Index>& line : lines)
+    engine::extend(points, evenly_chosen(line, kPicturedLevels));
   return points;
 }
 
@@ -209,11 +232,14 @@ void add_noise_figures(const NoiseReport& report, Findings& findings) {
   add_noise_curves(report, findings);
   const std::vector<engine::NoiseCurve>& curves = report.answer.curves;
   if (curves.size() > kPicturedCurves) {
-    findings.notes.push_back(fmt::format("The latent spaces, the confusion and the relevance are drawn for {} of the {} settings.", kPicturedCurves, curves.size()));
+    findings.notes.push_back(fmt::format(
+        "The latent spaces, the confusion and the relevance are drawn for {} of the {} settings.",
+        kPicturedCurves, curves.size()));
   }
   for (std::size_t i = 0; report.answer.fit && i < std::min(curves.size(), kPicturedCurves); ++i) {
     std::vector<Index> fitted = curves[i].rates.points;
-    std::erase_if(fitted, [&](Index at) { return engine::first_fits(report.results[at], 1).empty(); });
+    std::erase_if(fitted,
+                  [&](Index at) { return engine::first_fits(report.results[at], 1).empty(); });
     std::vector<Figure> figures;
     add_latent_spaces(report, curves[i].rates.points, figures);
     figures.push_back(confusion(report, fitted));

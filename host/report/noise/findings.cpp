@@ -1,3 +1,11 @@
+#include "host/report/noise/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "host/report/noise/resolving.hpp"
+#include "host/report/rows.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/printable.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -11,9 +19,11 @@ void add_class_tables(const NoiseReport& report, Findings& findings) {
   Table confusion = table_with(report.grid.names(), {"class", "assigned", "rows_mean", "share"});
   for (const auto& [point, label, rows, error, assigned] : report.answer.outcomes) {
     const Values axes = report.grid.values(point);
-    add_row(classes, axes, {names[label], std::lround(rows), error.mean, error.spread ? error.spread->sd : NAN});
+    add_row(classes, axes,
+            {names[label], std::lround(rows), error.mean, error.spread ? error.spread->sd : NAN});
     for (const auto& [to, mean] : assigned) {
-      add_row(confusion, axes, {names[label], to < std::ssize(names) ? names[to] : "", mean, mean / rows});
+      add_row(confusion, axes,
+              {names[label], to < std::ssize(names) ? names[to] : "", mean, mean / rows});
     }
   }
   findings.tables["classes"] = in_one_piece(std::move(classes));
@@ -33,27 +43,53 @@ std::vector<std::string> definitions(const NoiseReport& report) {
   const engine::NoiseSettings& settings = report.at(0);
   const Index classes = std::ssize(report.answer.classes.names);
   if (!report.labelled()) {
-    return {fmt::format("There are no labels, so disagreement is the share of rows that leave the recommended fit's {} clusters{}. The bound, the budget and the PCA baseline use it in place of an error rate, and every other score and table takes those clusters for the classes. That fit counts in its own level's mean, with a disagreement of 0.",
-      classes, settings.clusters ? "" : ", a number chosen by BIC")};
+    return {fmt::format(
+        "There are no labels, so disagreement is the share of rows that leave the recommended "
+        "fit's {} clusters{}. The bound, the budget and the PCA baseline use it in place of an "
+        "error rate, and every other score and table takes those clusters for the classes. That "
+        "fit counts in its own level's mean, with a disagreement of 0.",
+        classes, settings.clusters ? "" : ", a number chosen by BIC")};
   }
-  const std::string method = settings.clustering[0] == engine::Clusterer::kmeans ? "k-means"
-          : fmt::format("a Gaussian mixture ({} covariance)", choice_of(&engine::NoiseSettings::clustering, settings.clustering[0]));
-  return {fmt::format("p_false is the share of rows in the wrong cluster, after matching the {} clusters of {} in the latent space one to one with the {} classes.{} classes.csv and confusion.csv break it down by class.",
-      report.answer.clusters, method, classes, report.answer.clusters == classes ? "" : " Rows of a cluster or a class left without a partner are wrong."),
-      "pca_p_false is the same for a mixture with one shared covariance on the leading principal components of the same noisy data. Where it is no higher, the GPLVM has gained nothing.",
-      "nn_errors counts the rows whose nearest other row in the latent space has another class, and nn_errors_2d those in the two most relevant dimensions."};
+  const std::string method =
+      settings.clustering[0] == engine::Clusterer::kmeans
+          ? "k-means"
+          : fmt::format("a Gaussian mixture ({} covariance)",
+                        choice_of(&engine::NoiseSettings::clustering, settings.clustering[0]));
+  return {
+      fmt::format("p_false is the share of rows in the wrong cluster, after matching the {} "
+                  "clusters of {} in the latent space one to one with the {} classes.{} "
+                  "classes.csv and confusion.csv break it down by class.",
+                  report.answer.clusters, method, classes,
+                  report.answer.clusters == classes
+                      ? ""
+                      : " Rows of a cluster or a class left without a partner are wrong."),
+      "pca_p_false is the same for a mixture with one shared covariance on the leading principal "
+      "components of the same noisy data. Where it is no higher, the GPLVM has gained nothing.",
+      "nn_errors counts the rows whose nearest other row in the latent space has another class, "
+      "and nn_errors_2d those in the two most relevant dimensions."};
 }
 
 void add_fit_notes(const NoiseReport& report, std::vector<std::string>& notes) {
-  notes.push_back(fmt::format("active_dims counts the latent dimensions whose means have a variance above {}. sigma, noise_variance and elbo are in the data's units after --scale.", engine::kActiveVariance));
+  notes.push_back(
+      fmt::format("active_dims counts the latent dimensions whose means have a variance above {}. "
+                  "sigma, noise_variance and elbo are in the data's units after --scale.",
+                  engine::kActiveVariance));
   if (const Index collapsed = report.answer.collapsed_fits; collapsed > 0) {
-    notes.push_back(fmt::format("{} of the fits explain everything as noise (active_dims is 0), so their latent spaces hold no clusters.", collapsed));
+    notes.push_back(
+        fmt::format("{} of the fits explain everything as noise (active_dims is 0), so their "
+                    "latent spaces hold no clusters.",
+                    collapsed));
   }
-  if (const Index most = engine::tabulated_trials(report.results); engine::sample_is_partial(report.results, most)) {
-    notes.push_back(fmt::format("classes.csv and confusion.csv are over the first {} trials of each grid point.", most));
+  if (const Index most = engine::tabulated_trials(report.results);
+      engine::sample_is_partial(report.results, most)) {
+    notes.push_back(fmt::format(
+        "classes.csv and confusion.csv are over the first {} trials of each grid point.", most));
   }
   if (!engine::sample_is_partial(report.results, engine::kMostTrialGroups)) return;
-  notes.push_back(fmt::format("The intervals of the budget and the bound resample {} groups, among which all the trials are dealt out.", engine::kMostTrialGroups));
+  notes.push_back(
+      fmt::format("The intervals of the budget and the bound resample {} groups, among which all "
+                  "the trials are dealt out.",
+                  engine::kMostTrialGroups));
 }
 
 std::string subset_sentence(std::span<const engine::SubsetDivergence> simulations) {
@@ -88,7 +124,8 @@ void add_subsets(std::span<const engine::SubsetDivergence> simulations, Findings
   if (simulations.empty()) return;
   Table table = table_with({"simulation", "k", "k_control"});
   for (Index i = 0; i < std::ssize(simulations); ++i) {
-    add_row(table, {i, simulations[i].disjoint.value_or(NAN), simulations[i].control.value_or(NAN)});
+    add_row(table,
+            {i, simulations[i].disjoint.value_or(NAN), simulations[i].control.value_or(NAN)});
   }
   findings.tables["subsets"] = in_one_piece(std::move(table));
   findings.conclusion.push_back(subset_sentence(simulations));
@@ -98,7 +135,9 @@ void add_subsets(std::span<const engine::SubsetDivergence> simulations, Findings
 Answer noise_fields(const NoiseReport& report, const std::string& objection) {
   const engine::NoiseAnswer& found = report.answer;
   Answer fields;
-  for (const char* name : {"method", "noise", "error", "budget", "budget_low", "budget_high", "beyond_grid", "clusters", "weakest_class"}) fields[name] = {};
+  for (const char* name : {"method", "noise", "error", "budget", "budget_low", "budget_high",
+                           "beyond_grid", "clusters", "weakest_class"})
+    fields[name] = {};
   const std::optional<engine::Budget>& budget = found.curves[found.curve].budget;
   if (!found.fit || !budget) {
     fields["reason"] = "No trial succeeded.";
@@ -109,10 +148,15 @@ Answer noise_fields(const NoiseReport& report, const std::string& objection) {
   fields["noise"] = choice_of(&engine::NoiseSettings::noise, settings.noise);
   fields["error"] = budget->levels[0].rate;
   fields["clusters"] = found.clusters;
-  if (found.weakest_class) fields["weakest_class"] = printable(found.classes.names[*found.weakest_class]);
+  if (found.weakest_class)
+    fields["weakest_class"] = printable(found.classes.names[*found.weakest_class]);
   if (!objection.empty() || budget->over == 0) {
-    fields["reason"] = !objection.empty() ? objection
-            : fmt::format("The rate is already {:.3f} at the lowest level, so no level keeps it under {}.", budget->levels[0].rate, budget->limit);
+    fields["reason"] =
+        !objection.empty()
+            ? objection
+            : fmt::format(
+                  "The rate is already {:.3f} at the lowest level, so no level keeps it under {}.",
+                  budget->levels[0].rate, budget->limit);
     return fields;
   }
   const auto within_grid = [&](double sigma) {
@@ -132,20 +176,25 @@ Answer noise_fields(const NoiseReport& report, const std::string& objection) {
 std::string NoiseReport::name_of(const engine::NoiseCurve& curve) const {
   const Index point = curve.rates.points[0];
   const std::string others = grid.describe(point, {"noise", "sigma"});
-  return choice_of(&engine::NoiseSettings::noise, at(point).noise) + (others.empty() ? " noise" : " noise, ") + others;
+  return choice_of(&engine::NoiseSettings::noise, at(point).noise) +
+         (others.empty() ? " noise" : " noise, ") + others;
 }
 
 Findings noise_findings(const NoiseReport& report, const std::vector<std::string>& row_names) {
   Findings findings{.recommended = report.answer.fit};
-  const engine::Trial* const best = findings.recommended ? &findings.recommended->in(report.results) : nullptr;
+  const engine::Trial* const best =
+      findings.recommended ? &findings.recommended->in(report.results) : nullptr;
   std::string objection;
   if (best != nullptr) {
     add_class_tables(report, findings);
     findings.tables["embedding"] = in_one_piece(clustered_embedding(best->arrays(), row_names));
     findings.notes = definitions(report);
-    if (report.study.data().draw && !report.at(0).generate) findings.notes.push_back(embedding_note(best->id));
+    if (report.study.data().draw && !report.at(0).generate)
+      findings.notes.push_back(embedding_note(best->id));
     if (best->score(engine::kActiveDimensions) == 0) {
-      objection = "Even at the lowest level the fit explains everything as noise, so its clusters, and the rates that follow, mean nothing.";
+      objection =
+          "Even at the lowest level the fit explains everything as noise, so its clusters, and the "
+          "rates that follow, mean nothing.";
       findings.conclusion.push_back(objection);
     }
   }
@@ -154,7 +203,9 @@ Findings noise_findings(const NoiseReport& report, const std::vector<std::string
   add_budgets(report, findings);
   for (const engine::NoiseCurve& curve : report.answer.curves) {
     if (!report.labelled() || !curve.pca_no_worse) continue;
-    findings.conclusion.push_back(fmt::format("With {} plain PCA clusters at least as well on average, at every level.", report.name_of(curve)));
+    findings.conclusion.push_back(
+        fmt::format("With {} plain PCA clusters at least as well on average, at every level.",
+                    report.name_of(curve)));
   }
   add_bounds(report, findings);
   add_noise_figures(report, findings);
@@ -162,10 +213,12 @@ Findings noise_findings(const NoiseReport& report, const std::vector<std::string
   if (best == nullptr || !findings.recommended) return findings;
 
   if (best->status == engine::TrialStatus::not_converged) {
-    findings.conclusion.emplace_back("The recommended fit had not converged, so more --iterations may improve it.");
+    findings.conclusion.emplace_back(
+        "The recommended fit had not converged, so more --iterations may improve it.");
   }
   if (const double sigma = report.at(findings.recommended->point).sigma; sigma > 0) {
-    findings.conclusion.push_back(fmt::format("There is no noise-free fit, so the embedding comes from the lowest level, {}.", sigma));
+    findings.conclusion.push_back(fmt::format(
+        "There is no noise-free fit, so the embedding comes from the lowest level, {}.", sigma));
   }
   return findings;
 }

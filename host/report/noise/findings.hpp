@@ -1,6 +1,11 @@
 // The noise study's answer, for people.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "engine/noise/noise_study.hpp"
+#include "host/report/results.hpp"
 
 namespace latentsweep::host {
 

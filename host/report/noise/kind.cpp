@@ -1,3 +1,12 @@
+#include "host/report/noise/kind.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/noise/clusters.hpp"
+#include "host/report/noise/counts.hpp"
+#include "host/report/noise/findings.hpp"
+#include "host/report/noise/resolving.hpp"
+#include "host/report/rows.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -5,15 +14,21 @@ namespace {
 using engine::NoiseSettings;
 
 OpenStudy open_noise(StudyDraft& draft) {
-  std::vector<std::string> row_names = draft.data ? draft.data->row_names : std::vector<std::string>();
+  std::vector<std::string> row_names =
+      draft.data ? draft.data->row_names : std::vector<std::string>();
   engine::NoiseData data = resolve_noise(draft);
   const Grid grid(options_of<NoiseSettings>(), draft.options);
-  const auto study = std::make_shared<engine::NoiseStudy>(grid.settings<NoiseSettings>(), std::move(data));
-  return {study, grid,
+  const auto study =
+      std::make_shared<engine::NoiseStudy>(grid.settings<NoiseSettings>(), std::move(data));
+  return {study,
+          grid,
           [=](engine::Results results, const kernels::Backend& backend) {
-            return noise_findings({*study, grid, results, study->answer(results, backend, pictured_points(*study))}, row_names);
+            return noise_findings(
+                {*study, grid, results, study->answer(results, backend, pictured_points(*study))},
+                row_names);
           },
-          {"iterations", engine::kActiveDimensions, engine::kClusterCount, "nn_errors", "nn_errors_2d"}};
+          {"iterations", engine::kActiveDimensions, engine::kClusterCount, "nn_errors",
+           "nn_errors_2d"}};
 }
 
 // Opening many rows is slow, so what the largest trial is sure to need counts too, and is refused
@@ -26,29 +41,38 @@ Index noise_opening_bytes(const OptionMap& options, const Data* data) {
   const Index side = std::min(rows, used);
   const Index whitening = mixes_columns(settings.scale) ? 4 * rows * used + 5 * side * side : 0;
   const Index inducing = std::ranges::max(options.list(&NoiseSettings::inducing));
-  return 8 * std::max(rows * (2 * columns + used + 8) + whitening, rows * (5 * used + 2 * std::min(rows, inducing)));
+  return 8 * std::max(rows * (2 * columns + used + 8) + whitening,
+                      rows * (5 * used + 2 * std::min(rows, inducing)));
 }
 
-Table place_new_rows(const OptionMap& options, const engine::Arrays& kept, Data data, const kernels::Backend& backend) {
+Table place_new_rows(const OptionMap& options, const engine::Arrays& kept, Data data,
+                     const kernels::Backend& backend) {
   normalize_counts(options, data);
   const engine::Matrix x = take_features(data, engine::replayed_feature_count(kept));
   try {
-const engine::Latents placed = engine::new_latents(kept, replay_preprocessing(x, kept), backend);
-Table table;
-add_columns(table, "latent", placed.means);
-add_columns(table, "variance", placed.variances);
-return table;
-} catch (const engine::RowTooFar& fault) {
-throw InputError(fmt::format("New row {} has a cell of {:.3g} times the training data's scale.", fault.row + 1, fault.cell), "Give the new rows in the units of the training data.");
-}
+    const engine::Latents placed =
+        engine::new_latents(kept, replay_preprocessing(x, kept), backend);
+    Table table;
+    add_columns(table, "latent", placed.means);
+    add_columns(table, "variance", placed.variances);
+    return table;
+  } catch (const engine::RowTooFar& fault) {
+    throw InputError(fmt::format("New row {} has a cell of {:.3g} times the training data's scale.",
+                                 fault.row + 1, fault.cell),
+                     "Give the new rows in the units of the training data.");
+  }
 }
 
 std::string explain_noise(const std::any& fault) {
   if (const auto* rising = std::any_cast<engine::StillRising>(&fault)) {
-    return fmt::format("The ELBO rose by {:.1f} over the last {} of {} iterations. Raise --iterations.", rising->gain, divide_up(rising->iterations, 20), rising->iterations);
+    return fmt::format(
+        "The ELBO rose by {:.1f} over the last {} of {} iterations. Raise --iterations.",
+        rising->gain, divide_up(rising->iterations, 20), rising->iterations);
   }
-  return fault.type() == typeid(engine::AllNoise) ? "The fit explains everything as noise: no latent dimension is active."
-             : "The ELBO or its gradient is not finite. Try fewer --inducing points, or --scale standard.";
+  return fault.type() == typeid(engine::AllNoise)
+             ? "The fit explains everything as noise: no latent dimension is active."
+             : "The ELBO or its gradient is not finite. Try fewer --inducing points, or --scale "
+               "standard.";
 }
 
 }  // namespace
@@ -58,22 +82,76 @@ const OptionTable& options_of<NoiseSettings>() {
   using S = NoiseSettings;
   constexpr auto kAlways = Option::Axis::always;
   static const OptionTable table = {
-      declare("generate", &S::generate, "Generate the data, with known classes, instead of reading a file", {"clusters"}),
-      declare("samples", &S::samples, "Rows of generated data; by default 300").within(12, 1e7).no_default(),
-      declare("noise", &S::noise, "Kinds of added noise", {"gaussian", "rayleigh", "laplace"}).swept(kAlways),
-      declare("sigmas", &S::sigma, "Levels of the added noise (a Gaussian's standard deviation, or the others' scale parameter), in the data's units after --scale; by default seven levels from 0 to the data's scale").swept(kAlways, "sigma").within(0, 1e100).no_default(),
-      declare("latents", &S::latents, "Latent dimensions; by default 10, or the data's rank if that is lower").swept().within(1, 256).no_default(),
-      declare("inducing", &S::inducing, "Inducing points; by default 50, or half the distinct rows if that is fewer").swept().within(1, 4096).no_default(),
-      declare("iterations", &S::iterations, "The most L-BFGS iterations for a fit").swept(Option::Axis::where_it_varies, "iteration_limit").within(1, 1e7),
-      declare("normalize", &S::normalize, "For counts: log(1 + x), or that after scaling each row to a total of 10,000", {"log1p", "library-log"}).previewed(),
-      declare("top_variable", &S::top_variable, "Keep the N columns with the largest variance after --normalize").within(1, 1e9).previewed(),
-      declare("scale", &S::scale, "Scaling, applied before the noise is added; by default auto, which standardises columns whose units differ, and otherwise centres", scale_names()).or_auto().previewed(),
-      declare("max_error", &S::max_error, "Find the most noise at which the share of misclustered rows stays under P").shown_as("P").within(1e-9, 1).for_summary(),
-      declare("clustering", &S::clustering, "How to cluster each fit: a Gaussian mixture with that covariance, or k-means. The first gives the scores, and each other adds a column p_false_KIND", {engine::kClustererNames.begin(), engine::kClustererNames.end()}),
-      declare("clusters", &S::clusters, "Clusters to find; by default as many as there are classes, and without labels as many as BIC chooses").within(2),
-      declare("calibrate", &S::calibrate, "The two levels that fix the bound's constants; by default those nearest to 0.25 and 0.35 of the data's scale").shown_as("A,B").within(0, 1e100).for_summary(),
-      declare("inherent_noise", &S::inherent_noise, "The s.d. of the noise that the data already has, which the bound adds to each level").shown_as("S").within(0, 1e100).for_summary(),
-      declare("subset_simulations", &S::subset_simulations, "Also estimate the bound's K from this many random splits of the rows into halves, beside a control; each takes three fits").within(0, 1000).for_summary()};
+      declare("generate", &S::generate,
+              "Generate the data, with known classes, instead of reading a file", {"clusters"}),
+      declare("samples", &S::samples, "Rows of generated data; by default 300")
+          .within(12, 1e7)
+          .no_default(),
+      declare("noise", &S::noise, "Kinds of added noise", {"gaussian", "rayleigh", "laplace"})
+          .swept(kAlways),
+      declare("sigmas", &S::sigma,
+              "Levels of the added noise (a Gaussian's standard deviation, or the others' scale "
+              "parameter), in the data's units after --scale; by default seven levels from 0 to "
+              "the data's scale")
+          .swept(kAlways, "sigma")
+          .within(0, 1e100)
+          .no_default(),
+      declare("latents", &S::latents,
+              "Latent dimensions; by default 10, or the data's rank if that is lower")
+          .swept()
+          .within(1, 256)
+          .no_default(),
+      declare("inducing", &S::inducing,
+              "Inducing points; by default 50, or half the distinct rows if that is fewer")
+          .swept()
+          .within(1, 4096)
+          .no_default(),
+      declare("iterations", &S::iterations, "The most L-BFGS iterations for a fit")
+          .swept(Option::Axis::where_it_varies, "iteration_limit")
+          .within(1, 1e7),
+      declare("normalize", &S::normalize,
+              "For counts: log(1 + x), or that after scaling each row to a total of 10,000",
+              {"log1p", "library-log"})
+          .previewed(),
+      declare("top_variable", &S::top_variable,
+              "Keep the N columns with the largest variance after --normalize")
+          .within(1, 1e9)
+          .previewed(),
+      declare("scale", &S::scale,
+              "Scaling, applied before the noise is added; by default auto, which standardises "
+              "columns whose units differ, and otherwise centres",
+              scale_names())
+          .or_auto()
+          .previewed(),
+      declare("max_error", &S::max_error,
+              "Find the most noise at which the share of misclustered rows stays under P")
+          .shown_as("P")
+          .within(1e-9, 1)
+          .for_summary(),
+      declare("clustering", &S::clustering,
+              "How to cluster each fit: a Gaussian mixture with that covariance, or k-means. The "
+              "first gives the scores, and each other adds a column p_false_KIND",
+              {engine::kClustererNames.begin(), engine::kClustererNames.end()}),
+      declare("clusters", &S::clusters,
+              "Clusters to find; by default as many as there are classes, and without labels as "
+              "many as BIC chooses")
+          .within(2),
+      declare("calibrate", &S::calibrate,
+              "The two levels that fix the bound's constants; by default those nearest to 0.25 and "
+              "0.35 of the data's scale")
+          .shown_as("A,B")
+          .within(0, 1e100)
+          .for_summary(),
+      declare("inherent_noise", &S::inherent_noise,
+              "The s.d. of the noise that the data already has, which the bound adds to each level")
+          .shown_as("S")
+          .within(0, 1e100)
+          .for_summary(),
+      declare("subset_simulations", &S::subset_simulations,
+              "Also estimate the bound's K from this many random splits of the rows into halves, "
+              "beside a control; each takes three fits")
+          .within(0, 1000)
+          .for_summary()};
   return table;
 }
 
@@ -88,9 +166,11 @@ StudyKind noise_kind() {
                        "counts.csv --normalize library-log --top-variable 500 --out counts"},
           .migrations = {{.key = "scale", .earlier = "center", .last_format = 1}},
           .models_missing_cells = true,
-          .takes_counts = [](const OptionMap& options) { return options.has(&NoiseSettings::normalize); },
-.opening_bytes = noise_opening_bytes,
-          .set_single_defaults = [](OptionMap& options) { options.set_default(&NoiseSettings::sigma, 0); },
+          .takes_counts =
+              [](const OptionMap& options) { return options.has(&NoiseSettings::normalize); },
+          .opening_bytes = noise_opening_bytes,
+          .set_single_defaults =
+              [](OptionMap& options) { options.set_default(&NoiseSettings::sigma, 0); },
           .transform = place_new_rows,
           .doubt = doubt_counts,
           .doubt_new_rows = doubt_new_counts,

@@ -1,6 +1,7 @@
 // The presenter of the noise study.
 #pragma once
 
+#include "host/options/study_kind.hpp"
 
 namespace latentsweep::host {
 

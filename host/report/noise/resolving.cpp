@@ -1,3 +1,14 @@
+#include "host/report/noise/resolving.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <charconv>
+
+#include "engine/noise/bound.hpp"
+#include "engine/noise/missing_cells.hpp"
+#include "engine/noise/start.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -14,22 +25,27 @@ double two_digits(double value) {
 }
 
 // The defaults of both are the most that the data allows.
-void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table, const std::string& source) {
+void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table,
+                         const std::string& source) {
   OptionMap& options = draft.options;
   const engine::Matrix complete = engine::with_observed_moments(table.x);
   const Index latents = std::ranges::max(options.list(&NoiseSettings::latents));
   const Index rank = engine::principal_scores(complete, latents).columns;
   const bool assumed = options.set_default(&NoiseSettings::latents, rank);
   check_latents(assumed ? rank : latents, source, complete, rank);
-  if (rank < latents) draft.note(fmt::format("Using {}, the data's rank, instead of {}.", counted(rank, "latent dimension"), latents));
+  if (rank < latents)
+    draft.note(fmt::format("Using {}, the data's rank, instead of {}.",
+                           counted(rank, "latent dimension"), latents));
 
   const Index distinct = table.distinct_rows;
   const Index inducing = std::ranges::max(options.list(&NoiseSettings::inducing));
   if (options.set_default(&NoiseSettings::inducing, std::min(inducing, distinct / 2))) {
     if (distinct / 2 >= inducing) return;
-    draft.note(fmt::format("Using {}, half of the {} distinct rows, instead of {}.", counted(distinct / 2, "inducing point"), distinct, inducing));
+    draft.note(fmt::format("Using {}, half of the {} distinct rows, instead of {}.",
+                           counted(distinct / 2, "inducing point"), distinct, inducing));
   } else if (inducing > distinct) {
-    throw InputError(fmt::format("--inducing is {}, but {} has only {} distinct rows.", inducing, source, distinct),
+    throw InputError(fmt::format("--inducing is {}, but {} has only {} distinct rows.", inducing,
+                                 source, distinct),
                      fmt::format("Use --inducing {} or fewer, or leave it out.", distinct));
   }
 }
@@ -37,15 +53,18 @@ void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table, c
 void check_calibration(const OptionMap& options, double data_scale) {
   const auto settings = options.as<NoiseSettings>();
   if (!settings.calibrate.empty() && settings.calibrate.size() != 2) {
-    throw InputError(fmt::format("--calibrate is {}, but it takes two different levels.", fmt::join(settings.calibrate, ",")),
+    throw InputError(fmt::format("--calibrate is {}, but it takes two different levels.",
+                                 fmt::join(settings.calibrate, ",")),
                      "Write it as in --calibrate 0.25,0.35.");
   }
   for (const double level : settings.calibrate) {
     for (const engine::NoiseKind noise : options.list(&NoiseSettings::noise)) {
       if (engine::noise_divergence(noise, level, settings.inherent_noise, data_scale)) continue;
-      throw InputError(fmt::format("--calibrate has {}, but there is no bound until the {} noise has an s.d. above {:.3g}, a hundredth of the data's scale.",
-                      level, choice_of(&NoiseSettings::noise, noise), engine::kReferenceNoise * data_scale),
-          "Use higher levels, or give the data's own noise with --inherent-noise.");
+      throw InputError(fmt::format("--calibrate has {}, but there is no bound until the {} noise "
+                                   "has an s.d. above {:.3g}, a hundredth of the data's scale.",
+                                   level, choice_of(&NoiseSettings::noise, noise),
+                                   engine::kReferenceNoise * data_scale),
+                       "Use higher levels, or give the data's own noise with --inherent-noise.");
     }
   }
 }
@@ -57,11 +76,14 @@ void resolve_sigmas(StudyDraft& draft, const engine::NoiseData& data) {
   if (!draft.options.has(&NoiseSettings::sigma)) {
     sigmas.clear();
     for (const double level : kDefaultLevels) sigmas.push_back(two_digits(level * data.scale));
-    draft.note(fmt::format("The noise levels run from 0 to the data's scale, {:.3g}; --sigmas sets others.", data.scale));
+    draft.note(fmt::format(
+        "The noise levels run from 0 to the data's scale, {:.3g}; --sigmas sets others.",
+        data.scale));
   }
   if (!data.example.labelled() && std::ranges::count(sigmas, 0.0) == 0) {
     sigmas.insert(sigmas.begin(), 0);
-    draft.note("The level 0 joins --sigmas: without labels, fits are compared with a noise-free one.");
+    draft.note(
+        "The level 0 joins --sigmas: without labels, fits are compared with a noise-free one.");
   }
   for (const double level : draft.options.get(&NoiseSettings::calibrate)) {
     if (std::ranges::count(sigmas, level) > 0) continue;
@@ -75,20 +97,26 @@ void resolve_clusters(StudyDraft& draft, const engine::Observed& table, const st
   if (classes > 0) draft.options.set_default(&NoiseSettings::clusters, classes);
   const Index count = draft.options.get(&NoiseSettings::clusters).value_or(0);
   if (count > table.x.rows) {
-    throw InputError(fmt::format("--clusters is {}, but {} has only {} rows.", count, source, table.x.rows),
-                     fmt::format("Use --clusters {} or fewer, or leave it out.", table.x.rows));
+    throw InputError(
+        fmt::format("--clusters is {}, but {} has only {} rows.", count, source, table.x.rows),
+        fmt::format("Use --clusters {} or fewer, or leave it out.", table.x.rows));
   }
   if (count == 0 && !draft.single) {
-    draft.note(fmt::format("BIC chooses the number of clusters on the noise-free fit, up to {}; --clusters fixes it.", std::min(engine::kMostChosenClusters, table.x.rows / 2)));
+    draft.note(fmt::format(
+        "BIC chooses the number of clusters on the noise-free fit, up to {}; --clusters fixes it.",
+        std::min(engine::kMostChosenClusters, table.x.rows / 2)));
   } else if (classes > 0 && count != classes) {
-    draft.note(fmt::format("{} clusters cannot be matched one to one with {} classes, so p_false counts the rows left over as wrong; ari and nmi need no matching.", count, classes));
+    draft.note(
+        fmt::format("{} clusters cannot be matched one to one with {} classes, so p_false counts "
+                    "the rows left over as wrong; ari and nmi need no matching.",
+                    count, classes));
   }
 }
 
 void check_subsets(const OptionMap& options, const engine::Matrix& x, const std::string& source) {
-constexpr Index kLeastSubsetRows = 4;
-if (options.get(&NoiseSettings::subset_simulations) == 0) return;
-const Index latents = std::ranges::max(options.list(&NoiseSettings::latents));
+  constexpr Index kLeastSubsetRows = 4;
+  if (options.get(&NoiseSettings::subset_simulations) == 0) return;
+  const Index latents = std::ranges::max(options.list(&NoiseSettings::latents));
   const Index missing = engine::count_missing(x.values);
   if (missing > 0) {
     throw InputError(fmt::format("--subset-simulations needs a complete table, but {} has {}.",
@@ -112,8 +140,9 @@ engine::NoiseData resolve_noise(StudyDraft& draft) {
   check_source(draft, option_of(&NoiseSettings::generate), option_of(&NoiseSettings::samples));
   std::string source = draft.data ? draft.data->source : "the generated table";
   if (!draft.data) draft.options.set_default(&NoiseSettings::samples, NoiseSettings().samples);
-  engine::NoiseData data = draft.data ? engine::NoiseData(preprocess_file(draft))
-                           : draft.generator != nullptr ? preprocess_drawn(draft, source) : preprocess_generated(draft);
+  engine::NoiseData data = draft.data                   ? engine::NoiseData(preprocess_file(draft))
+                           : draft.generator != nullptr ? preprocess_drawn(draft, source)
+                                                        : preprocess_generated(draft);
   resolve_model_sizes(draft, data.example, source);
   resolve_sigmas(draft, data);
   resolve_clusters(draft, data.example, source);

@@ -2,6 +2,11 @@
 // throw InputError.
 #pragma once
 
+#include <string>
+
+#include "engine/noise/noise_trial.hpp"
+#include "host/input/screening/account.hpp"
+#include "host/report/presenter/presenter.hpp"
 
 namespace latentsweep::host {
 

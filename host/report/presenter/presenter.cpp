@@ -1,3 +1,12 @@
+#include "host/report/presenter/presenter.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+
+#include "host/report/presenter/user_generator.hpp"
+#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -50,7 +59,8 @@ void note_left_out(const std::vector<std::string>& names, const char* state, Stu
 }  // namespace
 
 std::string embedding_note(engine::TrialId trial) {
-  return fmt::format("embedding.csv has the rows that the generator draws with seed {}.", UserGenerator::seed_of(trial));
+  return fmt::format("embedding.csv has the rows that the generator draws with seed {}.",
+                     UserGenerator::seed_of(trial));
 }
 
 void check_source(const StudyDraft& draft, const Option& generate, const Option& samples) {
@@ -58,21 +68,28 @@ void check_source(const StudyDraft& draft, const Option& generate, const Option&
   std::vector<std::string> sources;
   if (draft.generator != nullptr) sources.emplace_back("a generator");
   if (draft.data) sources.push_back(draft.data->source);
-  if (options.has(generate)) sources.push_back(flag_name(generate.key) + ' ' + option_text(options.at(generate.key)[0]));
+  if (options.has(generate))
+    sources.push_back(flag_name(generate.key) + ' ' + option_text(options.at(generate.key)[0]));
   if (sources.empty()) {
-    throw InputError("There is no data to study.", fmt::format("Give a file, or use {} {}.", flag_name(generate.key), generate.choices[0]));
+    throw InputError(
+        "There is no data to study.",
+        fmt::format("Give a file, or use {} {}.", flag_name(generate.key), generate.choices[0]));
   }
   if (sources.size() > 1) {
-    throw InputError(fmt::format("Both {} and {} were given.", sources[0], sources[1]), "Give one of them: a study has one source of data.");
+    throw InputError(fmt::format("Both {} and {} were given.", sources[0], sources[1]),
+                     "Give one of them: a study has one source of data.");
   }
   if (draft.data && options.has(samples)) {
-    throw InputError(fmt::format("--samples sets the size of generated data, but {} was given, with its own {} rows.", draft.data->source, draft.data->rows),
-                     "Leave --samples out.");
+    throw InputError(
+        fmt::format(
+            "--samples sets the size of generated data, but {} was given, with its own {} rows.",
+            draft.data->source, draft.data->rows),
+        "Leave --samples out.");
   }
 }
 
 engine::Observed take_observed(StudyDraft& draft) {
-Data& table = draft.data.value();
+  Data& table = draft.data.value();
   if (table.rows < kFewestRows) {
     throw InputError(fmt::format("{}: a study takes at least {} rows, and it has {}.", table.source,
                                  kFewestRows, table.rows),
@@ -105,10 +122,9 @@ Data& table = draft.data.value();
                      "Check the file, and the columns chosen with --columns and --drop.");
   }
   note_left_out(constant, "constant", draft);
-note_left_out(empty, "missing in every row", draft);
+  note_left_out(empty, "missing in every row", draft);
   if (!constant_columns.empty()) x = select_columns(x, varying);
-  return { std::move(x), std::move(table.labels),
-          std::move(constant_columns)};
+  return {std::move(x), std::move(table.labels), std::move(constant_columns)};
 }
 
 void check_latents(Index latents, const std::string& source, const Matrix& x, Index rank) {
@@ -131,8 +147,10 @@ void check_latents(Index latents, const std::string& source, const Matrix& x, In
 
 Matrix take_features(Data& data, double trained) {
   const Index features = std::ssize(data.columns);
-  if (trained == static_cast<double>(features)) return {data.rows, features, std::move(data.values)};
-  throw InputError(fmt::format("{} has {}, but the model was trained on {}.", data.source, counted(features, "feature column"), trained),
+  if (trained == static_cast<double>(features))
+    return {data.rows, features, std::move(data.values)};
+  throw InputError(fmt::format("{} has {}, but the model was trained on {}.", data.source,
+                               counted(features, "feature column"), trained),
                    "Give rows with the columns of the study's data.");
 }
 

@@ -2,6 +2,15 @@
 // settings and data, and its answer into sentences, tables and figures.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/core/study.hpp"
+#include "host/input/data.hpp"
+#include "host/report/results.hpp"
 
 namespace latentsweep::host {
 

@@ -1,6 +1,14 @@
 // A user's functions that draw each trial's rows, and the checks that hold all draws to one shape.
 #pragma once
 
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <latentsweep/study.hpp>
+
+#include "engine/core/observed.hpp"
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
 
@@ -29,7 +37,9 @@ class UserGenerator {
 
   // From a fixed seed. Defaults follow from it, and each trial's draw must have its shape.
   const Draw& example() const { return example_; }
-  const engine::Matrix& unmixed_example() const { return unmixed_example_; }  // empty without `unmix`
+  const engine::Matrix& unmixed_example() const {
+    return unmixed_example_;
+  }  // empty without `unmix`
 
   Draw draw(engine::TrialId trial, Index rows) const;
   // Of rows that the trial drew, whose sources must be finite.

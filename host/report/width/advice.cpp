@@ -1,3 +1,10 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "host/report/width/findings.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -17,54 +24,72 @@ std::string name_widths(const std::vector<Index>& widths) {
 
 std::string choice(const WidthReport& report, const Advice& advice) {
   const std::string others = report.grid.describe(advice.fit.point, {"width"});
-  const std::string use = fmt::format("Use width {}{}{}.", report.width_at(advice.fit.point), others.empty() ? "" : ", with ", others);
+  const std::string use = fmt::format("Use width {}{}{}.", report.width_at(advice.fit.point),
+                                      others.empty() ? "" : ", with ", others);
   if (advice.worse.empty() && advice.open.empty()) {
     return fmt::format("{} Its {} is {:.4f}, but {}.", use, criterion_name(advice), advice.score,
-                       advice.points_compared == report.grid.size() ? "there is no other width to compare: give --widths a list"
-                                  : "no other width has enough finished trials to compare");
+                       advice.points_compared == report.grid.size()
+                           ? "there is no other width to compare: give --widths a list"
+                           : "no other width has enough finished trials to compare");
   }
   const auto& excess = advice.excess;
   if (!excess || !excess->spread) {
-    return fmt::format("{} It has the best {}, {:.4f}, and no narrower one does as well.", use, criterion_name(advice), advice.score);
+    return fmt::format("{} It has the best {}, {:.4f}, and no narrower one does as well.", use,
+                       criterion_name(advice), advice.score);
   }
-  return fmt::format("{} It is the narrowest whose {}, {:.4f}, is within trial noise of the best, at width {}: trial by trial it is worse by {:.2g} (95% interval {:.2g} to {:.2g}).",
-      use, criterion_name(advice), advice.score, advice.best_width, excess->mean, excess->spread->low, excess->spread->high);
+  return fmt::format(
+      "{} It is the narrowest whose {}, {:.4f}, is within trial noise of the best, at width {}: "
+      "trial by trial it is worse by {:.2g} (95% interval {:.2g} to {:.2g}).",
+      use, criterion_name(advice), advice.score, advice.best_width, excess->mean,
+      excess->spread->low, excess->spread->high);
 }
 
 // What the usual 95% level can and cannot tell.
 std::string certainty(const Advice& advice) {
-  if (advice.best_trials == 1) return "One score for each width cannot tell them apart from noise: run --trials 5 or more.";
+  if (advice.best_trials == 1)
+    return "One score for each width cannot tell them apart from noise: run --trials 5 or more.";
   const std::string start = fmt::format("At 95% confidence, {} trials", advice.best_trials);
-  if (advice.worse.empty()) return start + " cannot tell the widths apart, so this is a best guess: run more --trials.";
-  return fmt::format("{} show {} to be worse than {}{}.", start, name_widths(advice.worse), advice.best_width,
-                     advice.open.empty() ? "" : fmt::format(", but cannot tell {} apart from it", name_widths(advice.open)));
+  if (advice.worse.empty())
+    return start + " cannot tell the widths apart, so this is a best guess: run more --trials.";
+  return fmt::format(
+      "{} show {} to be worse than {}{}.", start, name_widths(advice.worse), advice.best_width,
+      advice.open.empty()
+          ? ""
+          : fmt::format(", but cannot tell {} apart from it", name_widths(advice.open)));
 }
 
-void add_limits(const WidthReport& report, const Advice& advice, std::vector<std::string>& sentences) {
+void add_limits(const WidthReport& report, const Advice& advice,
+                std::vector<std::string>& sentences) {
   if (!advice.worse.empty() || !advice.open.empty()) sentences.push_back(certainty(advice));
   if (advice.edge != Advice::Edge::none) {
-    sentences.push_back(fmt::format("The best width, {}, is at the edge of the grid, so a {} one may be better still.",
-          advice.best_width, advice.edge == Advice::Edge::widest ? "wider" : "narrower"));
+    sentences.push_back(fmt::format(
+        "The best width, {}, is at the edge of the grid, so a {} one may be better still.",
+        advice.best_width, advice.edge == Advice::Edge::widest ? "wider" : "narrower"));
   }
   if (!advice.unstable.empty()) {
-    sentences.push_back(fmt::format("At {} the loss is as good, but the seeds agree less.", name_widths(advice.unstable)));
+    sentences.push_back(fmt::format("At {} the loss is as good, but the seeds agree less.",
+                                    name_widths(advice.unstable)));
   }
   if (advice.agreement) {
-    sentences.push_back(fmt::format("At width {} the components of different seeds have a rank correlation of {:.2f}{}.",
+    sentences.push_back(fmt::format(
+        "At width {} the components of different seeds have a rank correlation of {:.2f}{}.",
         report.width_at(advice.fit.point), *advice.agreement,
-        *advice.agreement < kFairAgreement ? ", so they depend on the start: try more --restarts" : ""));
+        *advice.agreement < kFairAgreement ? ", so they depend on the start: try more --restarts"
+                                           : ""));
   }
   std::vector<std::string> choices;
   for (const Index point : advice.runners_up) {
-    choices.push_back(fmt::format("{} with {}", report.width_at(point), report.grid.describe(point, {"width"})));
+    choices.push_back(
+        fmt::format("{} with {}", report.width_at(point), report.grid.describe(point, {"width"})));
   }
   if (choices.empty()) return;
-  sentences.push_back(fmt::format("Of {} combinations of the other settings, this one reached the best {}. In the next best the width to use is {}.",
-      advice.combinations, criterion_name(advice), fmt::join(choices, "; ")));
+  sentences.push_back(
+      fmt::format("Of {} combinations of the other settings, this one reached the best {}. In the "
+                  "next best the width to use is {}.",
+                  advice.combinations, criterion_name(advice), fmt::join(choices, "; ")));
 }
 
-void add_gaps(engine::Results results, Index compared,
-              std::vector<std::string>& sentences) {
+void add_gaps(engine::Results results, Index compared, std::vector<std::string>& sentences) {
   std::set<Index> numbers;
   Index finished = 0;
   Index failed = 0;
@@ -93,29 +118,40 @@ void add_advice(const WidthReport& report, Findings& findings) {
     sentences.push_back(reason);
     findings.answer = {{"width", {}}, {"reason", reason}};
   };
-  if (!report.answer.advice) return give_none("No width can be recommended, as no trial succeeded.");
+  if (!report.answer.advice)
+    return give_none("No width can be recommended, as no trial succeeded.");
   const Advice& advice = *report.answer.advice;
   const Index width = report.width_at(advice.fit.point);
   if (advice.criterion == Criterion::training_loss) {
-    return give_none(fmt::format("No width can be recommended without a held-out loss: use --split blocked. The embedding is that of the lowest training loss, at width {}, which may be overfitted.", width));
+    return give_none(fmt::format(
+        "No width can be recommended without a held-out loss: use --split blocked. The embedding "
+        "is that of the lowest training loss, at width {}, which may be overfitted.",
+        width));
   }
 
   findings.answer = {{"width", width}};
   if (advice.near_chance) {
-    sentences.emplace_back("No width does better than guessing (0.693) on the held-out rows, so the components may mean nothing.");
+    sentences.emplace_back(
+        "No width does better than guessing (0.693) on the held-out rows, so the components may "
+        "mean nothing.");
     findings.answer = {{"width", {}}, {"reason", sentences[0]}};
   }
   sentences.push_back(choice(report, advice));
   if (advice.criterion == Criterion::agreement) {
-    sentences.emplace_back("There is no held-out loss, and agreement alone is weak evidence, as networks that learn little can agree too: use --split blocked.");
+    sentences.emplace_back(
+        "There is no held-out loss, and agreement alone is weak evidence, as networks that learn "
+        "little can agree too: use --split blocked.");
   }
   add_limits(report, advice, sentences);
   add_gaps(report.results, advice.points_compared, sentences);
   const engine::SplitMethod split = report.study.grid()[0].split;
   if (split == engine::SplitMethod::random) {
-    sentences.emplace_back("A random split rewards memorising neighbours in time, which favours wide networks: check this with --split blocked.");
+    sentences.emplace_back(
+        "A random split rewards memorising neighbours in time, which favours wide networks: check "
+        "this with --split blocked.");
   } else if (split == engine::SplitMethod::ordered && report.has_test_loss) {
-    sentences.emplace_back("An ordered split tests only the end of the recording: check this with --split blocked.");
+    sentences.emplace_back(
+        "An ordered split tests only the end of the recording: check this with --split blocked.");
   }
 }
 

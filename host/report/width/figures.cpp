@@ -1,22 +1,11 @@
-
-<<<<<<< HEAD:host/report/width/figures.cpp
-namespace latentsweep::host {
-=======
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <numeric>
-
-#include "engine/core/trial_sample.hpp"
+#include "engine/core/grid.hpp"
 #include "engine/numerics/metrics.hpp"
-#include "engine/numerics/statistics.hpp"
-#include "engine/width/baselines.hpp"
 #include "engine/width/kept_model.hpp"
-#include "kernels/devices.hpp"
+#include "host/report/width/findings.hpp"
 
-namespace latentsweep::engine {
->>>>>>> work-kernels:engine/width/width_figures.cpp
+namespace latentsweep::host {
 namespace {
 
 using engine::Matrix;
@@ -31,13 +20,14 @@ std::vector<std::pair<std::string, std::string>> baseline_references(const std::
   constexpr std::array kLegends = {"Raw input", "PCA", "FastICA", "Untrained h"};
   std::vector<std::pair<std::string, std::string>> references;
   if (std::ranges::count(engine::component_scores(true, true), score) == 0) return references;
-  for (std::size_t i = 0; i < kLegends.size(); ++i) references.emplace_back(engine::kBaselinePrefixes.at(i) + score, kLegends.at(i));
+  for (std::size_t i = 0; i < kLegends.size(); ++i)
+    references.emplace_back(engine::kBaselinePrefixes.at(i) + score, kLegends.at(i));
   if (score.ends_with("_error")) references.emplace_back("majority_error", "Majority class");
   return references;
 }
 
 void add_width_curves(const WidthReport& report, Findings& findings) {
-const engine::WidthData& data = report.study.data();
+  const engine::WidthData& data = report.study.data();
   const auto scored = [&](const std::string& score) {
     return std::ranges::any_of(report.results, [&](const std::vector<engine::Trial>& trials) {
       return std::ranges::any_of(trials,
@@ -46,7 +36,9 @@ const engine::WidthData& data = report.study.data();
   };
   const auto draw = [&](const std::string& score, const char* title, const char* label,
                         const char* caption) -> ReportCurve& {
-    ReportCurve curve{{"width", score, title, "Width of the hidden layers", label, true, baseline_references(score)}, caption};
+    ReportCurve curve{{"width", score, title, "Width of the hidden layers", label, true,
+                       baseline_references(score)},
+                      caption};
     curve.legend = score == "test_loss" ? "Held-out loss" : "Trained h";
     return findings.curves.emplace_back(std::move(curve));
   };
@@ -92,8 +84,9 @@ const engine::WidthData& data = report.study.data();
         .heavy_tailed = true;
   }
   if (scored("log_bound")) {
-    ReportCurve& bound = draw("log_bound", "The finite-sample bound", "Natural logarithm of the bound",
-                        "Lyu and Fu's bound on the cross-derivatives. Above 0 it is vacuous.");
+    ReportCurve& bound =
+        draw("log_bound", "The finite-sample bound", "Natural logarithm of the bound",
+             "Lyu and Fu's bound on the cross-derivatives. Above 0 it is vacuous.");
     bound.references = {{"log_bound_empirical", "Mean, with the largest |r| seen"}};
     bound.legend = "As stated";
     bound.heavy_tailed = true;
@@ -103,11 +96,14 @@ const engine::WidthData& data = report.study.data();
 // At the grid points that differ from the recommended one only in their width.
 Figure learning_curves(const WidthReport& report, Index recommended) {
   const auto lines = engine::lines_along(report.study.grid(), &engine::WidthSettings::width);
-  const std::vector<Index>& points = *std::ranges::find_if(lines, [&](const auto& line) { return std::ranges::count(line, recommended) > 0; });
-  Figure figure{"learning_curves", "Learning curves",
-                fmt::format("Means of up to {} trials, with their 95% intervals{}. A curve that still falls at its end calls for more --steps.",
-                            kAveragedCurves, lines.size() > 1 ? ", at the recommended settings" : ""),
-                "Step", "Logistic loss"};
+  const std::vector<Index>& points = *std::ranges::find_if(
+      lines, [&](const auto& line) { return std::ranges::count(line, recommended) > 0; });
+  Figure figure{
+      "learning_curves", "Learning curves",
+      fmt::format("Means of up to {} trials, with their 95% intervals{}. A curve that still falls "
+                  "at its end calls for more --steps.",
+                  kAveragedCurves, lines.size() > 1 ? ", at the recommended settings" : ""),
+      "Step", "Logistic loss"};
   figure.panels = {{"Training batches"}, {"Held-out rows"}};
   for (const Index point : evenly_chosen(points, kDrawnWidths)) {
     std::array<std::map<Index, std::vector<double>>, 2> losses;  // by panel and step
@@ -120,7 +116,8 @@ Figure learning_curves(const WidthReport& report, Index recommended) {
     const Index style = std::ssize(figure.panels[0].series);
     for (const int panel : {0, 1}) {
       Series series{fmt::format("Width {}", report.width_at(point)), Series::Look::line, style};
-      for (const auto& [step, values] : losses.at(panel)) series.marks.push_back(mean_mark(step, values));
+      for (const auto& [step, values] : losses.at(panel))
+        series.marks.push_back(mean_mark(step, values));
       if (!series.marks.empty()) figure.panels[panel].series.push_back(std::move(series));
     }
   }
@@ -144,7 +141,7 @@ Matrix correlations(const Matrix& sources, const Matrix& components) {
 }
 
 Figure recovered_sources(const WidthReport& report, engine::TrialPlace place) {
-const engine::Trial& fit = place.in(report.results);
+  const engine::Trial& fit = place.in(report.results);
   Figure figure{.name = "sources",
                 .title = "Recovered against true sources",
                 .caption =
@@ -153,17 +150,13 @@ const engine::Trial& fit = place.in(report.results);
                 .x_label = "True source",
                 .y_label = "Matched component",
                 .shared_axes = false};
-  const engine::Observations held_out = report.study.data().of_trial(report.study.grid()[place.point], fit.id).held_out;
+  const engine::Observations held_out =
+      report.study.data().of_trial(report.study.grid()[place.point], fit.id).held_out;
   if (held_out.sources.rows < 3) return figure;
   const std::vector<Index> rows = drawn_rows(held_out.rows);
   const Matrix sources = select_rows(held_out.sources, rows);
-  const Matrix components =
-<<<<<<< HEAD:host/report/width/figures.cpp
-      engine::kept_encoder(fit.arrays()).apply(select_rows(held_out.features(), rows), report.backend);
-=======
-      kept_encoder(fit.arrays())
-          .apply(select_rows(held_out.features(), rows), *kernels::open_cpu());
->>>>>>> work-kernels:engine/width/width_figures.cpp
+  const Matrix components = engine::kept_encoder(fit.arrays())
+                                .apply(select_rows(held_out.features(), rows), report.backend);
   const Matrix strength = correlations(sources, components);
   // Spare sources get a column of zeros for a partner.
   Matrix gains(strength.rows, std::max(strength.rows, strength.columns));
@@ -189,10 +182,12 @@ void add_width_figures(const WidthReport& report, Findings& findings) {
   if (!findings.recommended) return;
   const engine::TrialPlace fit = *findings.recommended;
   for (ReportCurve& curve : findings.curves) {
-    curve.guides.push_back({"Recommended width", static_cast<double>(report.width_at(fit.point)), true});
+    curve.guides.push_back(
+        {"Recommended width", static_cast<double>(report.width_at(fit.point)), true});
   }
   findings.figures.push_back(learning_curves(report, fit.point));
-  if (report.study.data().knows_sources()) findings.figures.push_back(recovered_sources(report, fit));
+  if (report.study.data().knows_sources())
+    findings.figures.push_back(recovered_sources(report, fit));
 }
 
 }  // namespace latentsweep::host

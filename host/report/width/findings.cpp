@@ -1,3 +1,11 @@
+#include "host/report/width/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/numerics/metrics.hpp"
+#include "engine/width/kept_model.hpp"
+#include "host/report/rows.hpp"
+#include "host/report/width/resolving.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -10,7 +18,8 @@ LongTable curves_table(const Grid& grid, engine::Results results) {
     sink(empty);
     for (Index point = 0; point < grid.size(); ++point) {
       const Values axes = grid.values(point);
-      for (const engine::Trial* fit : engine::first_fits(results[point], engine::sample_size(kListedCurves, results))) {
+      for (const engine::Trial* fit :
+           engine::first_fits(results[point], engine::sample_size(kListedCurves, results))) {
         Table piece = empty;
         for (const auto& [step, train_loss, test_loss] : engine::kept_curve(fit->arrays())) {
           add_row(piece, axes, {fit->id.trial, step, train_loss, test_loss.value_or(NAN)});
@@ -25,25 +34,42 @@ void add_loss_notes(const WidthReport& report, std::vector<std::string>& notes) 
   const engine::WidthSettings& settings = report.study.grid()[0];
   const bool unsplit = settings.split == engine::SplitMethod::none;
   if (unsplit) {
-    notes.emplace_back("No rows are held out, so there is no test_loss: restarts are chosen by train_loss, and trials are compared on training rows.");
+    notes.emplace_back(
+        "No rows are held out, so there is no test_loss: restarts are chosen by train_loss, and "
+        "trials are compared on training rows.");
   } else if (!report.has_test_loss) {
-    notes.push_back(fmt::format("The held-out rows {} that was trained on, so they have no test_loss.", settings.frames > 0 ? "are in no frame" : "have no value of u"));
+    notes.push_back(
+        fmt::format("The held-out rows {} that was trained on, so they have no test_loss.",
+                    settings.frames > 0 ? "are in no frame" : "have no value of u"));
   }
-  notes.push_back(fmt::format("Guessing gives a loss of 0.693.{}", report.study.restarted() && !unsplit ? " Restarts are chosen by test_loss, so it is slightly optimistic." : ""));
+  notes.push_back(
+      fmt::format("Guessing gives a loss of 0.693.{}",
+                  report.study.restarted() && !unsplit
+                      ? " Restarts are chosen by test_loss, so it is slightly optimistic."
+                      : ""));
 }
 
 void add_truth_notes(const engine::WidthData& data, std::vector<std::string>& notes) {
   if (data.knows_sources()) {
-    const double ceiling = engine::information_ceiling(engine::kGeneratedTestRows, engine::kInformationNeighbours);
-    notes.push_back(fmt::format("mi is the mutual information in nats{}, and mcc the absolute Spearman correlation, between a component and its matched source, averaged over components.",
-      data.recorded ? "" : fmt::format(" (at most {:.1f})", ceiling)));
+    const double ceiling =
+        engine::information_ceiling(engine::kGeneratedTestRows, engine::kInformationNeighbours);
+    notes.push_back(fmt::format(
+        "mi is the mutual information in nats{}, and mcc the absolute Spearman correlation, "
+        "between a component and its matched source, averaged over components.",
+        data.recorded ? "" : fmt::format(" (at most {:.1f})", ceiling)));
   }
   if (data.labelled()) {
-    notes.push_back(fmt::format("The errors are held-out ones, of linear classifiers and a vote of {} neighbours.", engine::kVotingNeighbours));
-    notes.emplace_back("The baselines are in summary.csv: raw_, pca_, fastica_, untrained_ and majority_error.");
+    notes.push_back(fmt::format(
+        "The errors are held-out ones, of linear classifiers and a vote of {} neighbours.",
+        engine::kVotingNeighbours));
+    notes.emplace_back(
+        "The baselines are in summary.csv: raw_, pca_, fastica_, untrained_ and majority_error.");
   } else {
-    notes.emplace_back(data.knows_sources() ? "The baselines are in summary.csv: raw_, pca_, fastica_ and untrained_."
-            : "Baselines such as PCA and FastICA need true sources or a label to be scored against.");
+    notes.emplace_back(
+        data.knows_sources()
+            ? "The baselines are in summary.csv: raw_, pca_, fastica_ and untrained_."
+            : "Baselines such as PCA and FastICA need true sources or a label to be scored "
+              "against.");
   }
 }
 
@@ -52,12 +78,19 @@ void add_probe_notes(const WidthReport& report, std::vector<std::string>& notes)
   const std::optional<engine::Dataset>& file = report.study.data().recorded;
   if (settings.probe_points > 0) {
     notes.push_back(file && file->rank != settings.latents
-        ? fmt::format("h takes {} directions to {} components, so it cannot be inverted and the probes' columns are empty.", file->rank, settings.latents)
-        : fmt::format("{0}gamma, {0}jacobian_cross and {0}leakage (step {2}) are 0 where each {1} follows one component.",
-                      file ? "between_" : "", file ? "component of another trial" : "source", settings.probe_steps.front()));
+                        ? fmt::format("h takes {} directions to {} components, so it cannot be "
+                                      "inverted and the probes' columns are empty.",
+                                      file->rank, settings.latents)
+                        : fmt::format("{0}gamma, {0}jacobian_cross and {0}leakage (step {2}) are 0 "
+                                      "where each {1} follows one component.",
+                                      file ? "between_" : "",
+                                      file ? "component of another trial" : "source",
+                                      settings.probe_steps.front()));
   }
-  if (const Index most = engine::compared_trials(report.results); file && engine::sample_is_partial(report.results, most)) {
-    notes.push_back(fmt::format("agreement and the between_ scores compare the first {} trials of each grid point.", most));
+  if (const Index most = engine::compared_trials(report.results);
+      file && engine::sample_is_partial(report.results, most)) {
+    notes.push_back(fmt::format(
+        "agreement and the between_ scores compare the first {} trials of each grid point.", most));
   }
 }
 
@@ -73,11 +106,14 @@ void add_theory_note(const WidthReport& report, std::vector<std::string>& notes)
   const engine::WidthSettings& settings = report.study.grid()[0];
   const bool designed = settings.generate == engine::SourceModel::tcl;
   if (designed && settings.frames < identifying_frames(settings.latents)) {
-    notes.emplace_back("With fewer than 2 x latents + 1 frames sigma* is 0, so the bound is infinite and vacuous, and its cells are empty.");
+    notes.emplace_back(
+        "With fewer than 2 x latents + 1 frames sigma* is 0, so the bound is infinite and vacuous, "
+        "and its cells are empty.");
   } else if (report.answer.advice) {
-    notes.push_back(fmt::format("Lyu and Fu's bound as stated is {}; with the largest |r| seen, it is {}.{}",
-                      verdict(report.answer.least_bound), verdict(report.answer.least_empirical_bound),
-                      designed ? "" : " W is unknown, so both assume sigma* = 1."));
+    notes.push_back(fmt::format(
+        "Lyu and Fu's bound as stated is {}; with the largest |r| seen, it is {}.{}",
+        verdict(report.answer.least_bound), verdict(report.answer.least_empirical_bound),
+        designed ? "" : " W is unknown, so both assume sigma* = 1."));
   }
 }
 
@@ -91,13 +127,17 @@ Findings width_findings(const WidthReport& report, const std::vector<std::string
   add_theory_note(report, findings.notes);
 
   findings.tables["curves"] = curves_table(report.grid, report.results);
-  if (const Index most = engine::sample_size(kListedCurves, report.results); engine::sample_is_partial(report.results, most)) {
-    findings.notes.push_back(fmt::format("curves.csv has the first {} trials of each grid point; the store has every curve.", most));
+  if (const Index most = engine::sample_size(kListedCurves, report.results);
+      engine::sample_is_partial(report.results, most)) {
+    findings.notes.push_back(fmt::format(
+        "curves.csv has the first {} trials of each grid point; the store has every curve.", most));
   }
   if (const auto& advice = report.answer.advice) {
     findings.recommended = advice->fit;
-    findings.tables["embedding"] = in_one_piece(embedding_table(row_names, report.answer.embedding));
-    if (report.study.data().drawn) findings.notes.push_back(embedding_note(advice->fit.in(report.results).id));
+    findings.tables["embedding"] =
+        in_one_piece(embedding_table(row_names, report.answer.embedding));
+    if (report.study.data().drawn)
+      findings.notes.push_back(embedding_note(advice->fit.in(report.results).id));
   }
   add_advice(report, findings);
   add_width_figures(report, findings);

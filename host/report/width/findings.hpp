@@ -1,6 +1,11 @@
 // The width study's answer, for people.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "engine/width/width_study.hpp"
+#include "host/report/results.hpp"
 
 namespace latentsweep::host {
 

@@ -1,3 +1,7 @@
+#include "host/report/width/options.hpp"
+
+#include "host/report/presenter/presenter.hpp"
+#include "kernels/shared/names.hpp"
 
 namespace latentsweep::host {
 
@@ -6,26 +10,68 @@ const OptionTable& options_of<engine::WidthSettings>() {
   using S = engine::WidthSettings;
   constexpr auto kAlways = Option::Axis::always;
   static const OptionTable table = {
-      declare("generate", &S::generate, "Generate the data, with known sources, instead of reading a file", {"tcl", "mvcl"}),
-      declare("widths", &S::width, "Units in each hidden layer").swept(kAlways, "width").within(1, 16384).by_default({4L, 8L, 16L, 32L, 64L, 128L, 256L, 512L}),
-      declare("samples", &S::samples, "Training rows of generated data; by default 5000").swept(kAlways).within(4, 1e9).no_default(),
-      declare("latents", &S::latents, "Components to learn; by default 2 for generated data, and up to 5 for a file").within(1, 1024).no_default(),
+      declare("generate", &S::generate,
+              "Generate the data, with known sources, instead of reading a file", {"tcl", "mvcl"}),
+      declare("widths", &S::width, "Units in each hidden layer")
+          .swept(kAlways, "width")
+          .within(1, 16384)
+          .by_default({4L, 8L, 16L, 32L, 64L, 128L, 256L, 512L}),
+      declare("samples", &S::samples, "Training rows of generated data; by default 5000")
+          .swept(kAlways)
+          .within(4, 1e9)
+          .no_default(),
+      declare("latents", &S::latents,
+              "Components to learn; by default 2 for generated data, and up to 5 for a file")
+          .within(1, 1024)
+          .no_default(),
       declare("steps", &S::steps, "Training steps").swept(kAlways).within(1, 1e9),
       declare("depth", &S::depth, "Hidden layers in each network").swept().within(1, 64),
-      declare("batch", &S::batch, "Rows drawn, with replacement, for each step").swept().within(1, 1e6),
+      declare("batch", &S::batch, "Rows drawn, with replacement, for each step")
+          .swept()
+          .within(1, 1e6),
       declare("learning_rate", &S::learning_rate, "Adam's learning rate").swept().within(1e-12),
-      declare("activation", &S::activation, "The hidden units' function; only tanh is smooth", {kernels::kActivationNames.begin(), kernels::kActivationNames.end()}).swept(),
-      declare("negatives", &S::negatives, "Whether a row's shuffled u is drawn at every step, or once", {"fresh", "fixed"}).swept(),
-      declare("restarts", &S::restarts, "Starts to train in each trial, of which the best by held-out loss is kept").swept().within(1, 1000),
-      declare("precision", &S::precision, "How a GPU's tensor cores may round the products of wide networks", {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
-      declare("frames", &S::frames, "Time frames to tell apart in each recording; by default 2 x latents + 1 for generated data, and one for every 250 rows of a file (5 to 100)").within(2, 1e5).no_default(),
-      declare("split", &S::split, "Which rows of the file are held out; by default blocked, the end of each frame", {"blocked", "random", "ordered", "group", "none"}).no_default(),
-      declare("scale", &S::scale, "Scaling, fitted on the training rows; by default robust for a file, and whiten for generated data", scale_names()).no_default(),
-      declare("probe_points", &S::probe_points, "Rows at which to probe each trained network, or 0 for none; by default 500, and fewer above 3 latents").within(0, 1e6).no_default(),
-      declare("probe_steps", &S::probe_steps, "The probes' finite-difference steps, in standard deviations of a component").within(1e-4, 10),
-      declare("nu", &S::nu, "For the bound: how far the best network's loss is above the optimum").within(0),
-      declare("fourth_derivative", &S::fourth_derivative, "For the bound: C_t, the largest fourth derivative of the error in r").within(1e-12),
-      declare("delta", &S::delta, "For the bound: the probability that it fails").within(1e-12, 0.999)};
+      declare("activation", &S::activation, "The hidden units' function; only tanh is smooth",
+              {kernels::kActivationNames.begin(), kernels::kActivationNames.end()})
+          .swept(),
+      declare("negatives", &S::negatives,
+              "Whether a row's shuffled u is drawn at every step, or once", {"fresh", "fixed"})
+          .swept(),
+      declare("restarts", &S::restarts,
+              "Starts to train in each trial, of which the best by held-out loss is kept")
+          .swept()
+          .within(1, 1000),
+      declare("precision", &S::precision,
+              "How a GPU's tensor cores may round the products of wide networks",
+              {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
+      declare("frames", &S::frames,
+              "Time frames to tell apart in each recording; by default 2 x latents + 1 for "
+              "generated data, and one for every 250 rows of a file (5 to 100)")
+          .within(2, 1e5)
+          .no_default(),
+      declare("split", &S::split,
+              "Which rows of the file are held out; by default blocked, the end of each frame",
+              {"blocked", "random", "ordered", "group", "none"})
+          .no_default(),
+      declare("scale", &S::scale,
+              "Scaling, fitted on the training rows; by default robust for a file, and whiten for "
+              "generated data",
+              scale_names())
+          .no_default(),
+      declare("probe_points", &S::probe_points,
+              "Rows at which to probe each trained network, or 0 for none; by default 500, and "
+              "fewer above 3 latents")
+          .within(0, 1e6)
+          .no_default(),
+      declare("probe_steps", &S::probe_steps,
+              "The probes' finite-difference steps, in standard deviations of a component")
+          .within(1e-4, 10),
+      declare("nu", &S::nu, "For the bound: how far the best network's loss is above the optimum")
+          .within(0),
+      declare("fourth_derivative", &S::fourth_derivative,
+              "For the bound: C_t, the largest fourth derivative of the error in r")
+          .within(1e-12),
+      declare("delta", &S::delta, "For the bound: the probability that it fails")
+          .within(1e-12, 0.999)};
   return table;
 }
 
@@ -33,12 +79,25 @@ template <>
 const OptionTable& options_of<WidthFileSettings>() {
   using S = WidthFileSettings;
   static const OptionTable table = {
-      declare("aux", &S::aux, "Columns that hold the auxiliary variable u, in place of time frames").shown_as("COLUMNS").in(Scope::input),
-      declare("aux_file", &S::aux_file, "A file that holds u, with a row for each of the data's").names_path().in(Scope::input),
-      declare("aux_type", &S::aux_type, "What u is; by default categorical where it holds only text or integers", {"categorical", "continuous"}),
-      declare("group", &S::group, "The column that says which recording a row is from").shown_as("COLUMN").in(Scope::input),
-      declare("sources", &S::sources, "A file of the true sources, with a row for each of the data's; gives mi and mcc").names_path().in(Scope::input),
-      declare("train_rows", &S::train_rows, "Rows of each recording to train on; by default about four fifths").within(4, 1e9)};
+      declare("aux", &S::aux, "Columns that hold the auxiliary variable u, in place of time frames")
+          .shown_as("COLUMNS")
+          .in(Scope::input),
+      declare("aux_file", &S::aux_file, "A file that holds u, with a row for each of the data's")
+          .names_path()
+          .in(Scope::input),
+      declare("aux_type", &S::aux_type,
+              "What u is; by default categorical where it holds only text or integers",
+              {"categorical", "continuous"}),
+      declare("group", &S::group, "The column that says which recording a row is from")
+          .shown_as("COLUMN")
+          .in(Scope::input),
+      declare("sources", &S::sources,
+              "A file of the true sources, with a row for each of the data's; gives mi and mcc")
+          .names_path()
+          .in(Scope::input),
+      declare("train_rows", &S::train_rows,
+              "Rows of each recording to train on; by default about four fifths")
+          .within(4, 1e9)};
   return table;
 }
 

@@ -1,6 +1,12 @@
 // The width study's options.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/width/settings.hpp"
+#include "host/options/option.hpp"
 
 namespace latentsweep::host {
 

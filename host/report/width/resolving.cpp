@@ -1,37 +1,53 @@
+#include "host/report/width/resolving.hpp"
+
+#include <fmt/format.h>
+
+#include "engine/numerics/vectors.hpp"
+#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using engine::WidthSettings;
 
-void refuse_for_generated(const OptionMap& options, const OptionTable& refused, const char* action, const std::string& remedy) {
+void refuse_for_generated(const OptionMap& options, const OptionTable& refused, const char* action,
+                          const std::string& remedy) {
   for (const Option& option : refused) {
     if (!options.has(option)) continue;
-    throw InputError(fmt::format("{} {} a file's rows, but the data is generated.", flag_name(option.key), action), remedy);
+    throw InputError(fmt::format("{} {} a file's rows, but the data is generated.",
+                                 flag_name(option.key), action),
+                     remedy);
   }
 }
 
 void resolve_built_in(OptionMap& options) {
-  refuse_for_generated(options, options_of<WidthFileSettings>(), "describes", "Leave it out: generated data has its own u and sources.");
+  refuse_for_generated(options, options_of<WidthFileSettings>(), "describes",
+                       "Leave it out: generated data has its own u and sources.");
   options.set_default(&WidthSettings::latents, kGeneratedLatents);
   const auto settings = options.as<WidthSettings>();
   if (settings.generate == engine::SourceModel::tcl) {
     options.set_default(&WidthSettings::frames, identifying_frames(settings.latents));
   } else if (settings.frames > 0) {
-    throw InputError(fmt::format("--frames is {}, but --generate mvcl has no frames: its u is a second view.", settings.frames),
-                     "Leave --frames out, or use --generate tcl.");
+    throw InputError(
+        fmt::format("--frames is {}, but --generate mvcl has no frames: its u is a second view.",
+                    settings.frames),
+        "Leave --frames out, or use --generate tcl.");
   }
 }
 
 void resolve_samples(OptionMap& options) {
   const auto settings = options.as<WidthSettings>();
   options.set_default(&WidthSettings::samples, settings.samples);
-  const Index needed = std::max(engine::kFewestRowsPerFrame * settings.frames, settings.latents + 1);
+  const Index needed =
+      std::max(engine::kFewestRowsPerFrame * settings.frames, settings.latents + 1);
   const Index samples = std::ranges::min(options.list(&WidthSettings::samples));
   if (samples >= needed) return;
   const bool framed = settings.frames > 0;
-  throw InputError(fmt::format("--samples {} is too few for {}{}.", samples, framed ? fmt::format("{} frames and ", settings.frames) : "", counted(settings.latents, "latent")),
-                   fmt::format("Use at least {} samples, or fewer {}--latents.", needed, framed ? "--frames or " : ""));
+  throw InputError(fmt::format("--samples {} is too few for {}{}.", samples,
+                               framed ? fmt::format("{} frames and ", settings.frames) : "",
+                               counted(settings.latents, "latent")),
+                   fmt::format("Use at least {} samples, or fewer {}--latents.", needed,
+                               framed ? "--frames or " : ""));
 }
 
 void resolve_probe_points(OptionMap& options) {
@@ -39,10 +55,14 @@ void resolve_probe_points(OptionMap& options) {
   constexpr Index kDefaultStencils = 2000;  // points × pairs, where there are many pairs
   const auto settings = options.as<WidthSettings>();
   const Index pairs = settings.latents * (settings.latents - 1) / 2;
-  options.set_default(&WidthSettings::probe_points, pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
+  options.set_default(
+      &WidthSettings::probe_points,
+      pairs == 0 ? 0 : std::min(kDefaultPoints, divide_up(kDefaultStencils, pairs)));
   if (settings.probe_points == 0 || pairs > 0) return;
-  throw InputError(fmt::format("--probe-points is {}, but a probe takes two components and --latents is 1.", settings.probe_points),
-                   "Leave --probe-points out, or raise --latents.");
+  throw InputError(
+      fmt::format("--probe-points is {}, but a probe takes two components and --latents is 1.",
+                  settings.probe_points),
+      "Leave --probe-points out, or raise --latents.");
 }
 
 }  // namespace
@@ -54,8 +74,11 @@ engine::WidthData resolve_width(StudyDraft& draft) {
   if (draft.data) {
     data.recorded = resolve_recorded(draft);
   } else {
-    refuse_for_generated(options, {option_of(&WidthFileSettings::train_rows), option_of(&WidthSettings::split)}, "divides",
-        fmt::format("Leave it out: --samples sets the training rows, and {} fresh rows are scored.", engine::kGeneratedTestRows));
+    refuse_for_generated(
+        options, {option_of(&WidthFileSettings::train_rows), option_of(&WidthSettings::split)},
+        "divides",
+        fmt::format("Leave it out: --samples sets the training rows, and {} fresh rows are scored.",
+                    engine::kGeneratedTestRows));
     options.set_default(&WidthSettings::scale, engine::Scale::whiten);
     if (draft.generator != nullptr) {
       data.drawn = resolve_drawn(draft);
@@ -68,36 +91,47 @@ engine::WidthData resolve_width(StudyDraft& draft) {
 
   const auto settings = options.as<WidthSettings>();
   const Index needed = identifying_frames(settings.latents);
-  if (const kernels::ContrastiveShape shape = data.shape(settings); shape.categorical && shape.aux < needed) {
+  if (const kernels::ContrastiveShape shape = data.shape(settings);
+      shape.categorical && shape.aux < needed) {
     draft.warn(fmt::format("{} {} cannot identify {}: the theory takes at least {}.", shape.aux,
-                  settings.frames > 0 ? "frames" : "values of u", counted(settings.latents, "component"), needed));
+                           settings.frames > 0 ? "frames" : "values of u",
+                           counted(settings.latents, "component"), needed));
   }
   if (settings.precision != kernels::Precision::fp32) {
-    draft.note(fmt::format("--precision {} applies to widths above 64, on GPUs of compute capability 8.0 or later. On older cards, on the CPU and in the fused kernels of narrower networks, the arithmetic stays float32.",
-      choice_of(&WidthSettings::precision, settings.precision)));
+    draft.note(
+        fmt::format("--precision {} applies to widths above 64, on GPUs of compute capability 8.0 "
+                    "or later. On older cards, on the CPU and in the fused kernels of narrower "
+                    "networks, the arithmetic stays float32.",
+                    choice_of(&WidthSettings::precision, settings.precision)));
   }
   return data;
 }
 
-void resolve_components(StudyDraft& draft, Index usual, const std::string& source, const engine::Matrix& x, Index rank) {
+void resolve_components(StudyDraft& draft, Index usual, const std::string& source,
+                        const engine::Matrix& x, Index rank) {
   constexpr Index kDefaultLatents = 5;
   const Index latents = std::min(rank, usual > 0 ? usual : kDefaultLatents);
   if (draft.options.set_default(&WidthSettings::latents, latents)) {
-    draft.note(fmt::format("Looking for {}; --latents sets how many.", counted(latents, "component")));
+    draft.note(
+        fmt::format("Looking for {}; --latents sets how many.", counted(latents, "component")));
   }
   check_latents(draft.options.get(&WidthSettings::latents), source, x, rank);
 }
 
 AuxType resolve_aux_type(OptionMap& options, const engine::Matrix& columns) {
-  const bool whole = std::ranges::all_of(columns.values, [](double v) { return v == std::floor(v); });
-  const AuxType type = options.get(&WidthFileSettings::aux_type).value_or(whole ? AuxType::categorical : AuxType::continuous);
+  const bool whole =
+      std::ranges::all_of(columns.values, [](double v) { return v == std::floor(v); });
+  const AuxType type = options.get(&WidthFileSettings::aux_type)
+                           .value_or(whole ? AuxType::categorical : AuxType::continuous);
   options.set(&WidthFileSettings::aux_type, type);
   return type;
 }
 
 engine::Auxiliary as_auxiliary(AuxType type, engine::Matrix columns) {
   if (type == AuxType::continuous) return {{}, std::move(columns)};
-  const auto row = [&](Index i) { return std::vector(columns.row(i).begin(), columns.row(i).end()); };
+  const auto row = [&](Index i) {
+    return std::vector(columns.row(i).begin(), columns.row(i).end());
+  };
   return {engine::number_by_appearance(columns.rows, row), {}};
 }
 

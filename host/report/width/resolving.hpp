@@ -2,6 +2,12 @@
 // throw InputError.
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "engine/width/width_data.hpp"
+#include "host/report/presenter/presenter.hpp"
+#include "host/report/width/options.hpp"
 
 namespace latentsweep::host {
 
@@ -18,7 +24,8 @@ engine::Dataset resolve_recorded(StudyDraft& draft);
 engine::DrawnData resolve_drawn(StudyDraft& draft);
 
 // `usual` is how many to look for, where the rank allows.
-void resolve_components(StudyDraft& draft, Index usual, const std::string& source, const engine::Matrix& x, Index rank);
+void resolve_components(StudyDraft& draft, Index usual, const std::string& source,
+                        const engine::Matrix& x, Index rank);
 
 // Settles the type of a user's u, and gives it as the study takes it. Several categorical columns
 // give their joint categories. `columns` has each text as the number of its class.

@@ -31,8 +31,8 @@ Sheet::Sheet(Records& records, std::string source, const FormOptions& options)
   if (outline_.short_header)
     note("The header of {} is one field short, so each later line starts with its name.");
   if (transposed_) {
-    for (const std::vector<SampleCell>& line :
-         std::exchange(outline_.grid, Grid(grid()[0].size()))) {
+    const Grid lines = std::exchange(outline_.grid, Grid(grid()[0].size()));
+    for (const std::vector<SampleCell>& line : lines) {
       for (std::size_t i = 0; i < line.size(); ++i) outline_.grid[i].push_back(line[i]);
     }
     note("The samples of {} are its columns (--transpose).");
@@ -190,15 +190,18 @@ bool Sheet::passes_over(std::span<const Field> fields) {
     if (std::ranges::all_of(fields, &Field::empty)) {
       last_blank_ = line_;
       if (width == 1) ++held_blanks_;
-      return width == 1 || fields.size() < 2 || pass(empty_);
+      if (width > 1 && fields.size() > 1) empty_.add(line_);
+      return true;
     }
     // Most such lines are rows whose last cell is missing, and those are told quickly.
     const bool may_be_note = footer_.count > 0 || last_blank_ == line_ - 1 ||
                              fields.size() != outline_.row_fields || width < 2 || fields[1].empty();
     if (may_be_note || starts_like_comment(fields)) {
       const SampleLine line = sample_line(fields, line_);
-      if (line.comment ? !outline_.is_row(line) : is_note(line))
-        return pass(line.comment ? comments_ : footer_);
+      if (line.comment ? !outline_.is_row(line) : is_note(line)) {
+        (line.comment ? comments_ : footer_).add(line_);
+        return true;
+      }
     }
   }
   if (footer_.count > 0) {
@@ -206,7 +209,9 @@ bool Sheet::passes_over(std::span<const Field> fields) {
                                  source_, form().line_word, footer_.first, line_),
                      "Complete it, remove it, or start it with # if it is a note.");
   }
-  return repeats_header(fields) && pass(repeats_);
+  if (!repeats_header(fields)) return false;
+  repeats_.add(line_);
+  return true;
 }
 
 // A line cut short within its first field must not pass for one.
@@ -250,11 +255,6 @@ void Sheet::fit(std::span<const Field> fields) {
   throw InputError(fmt::format("{}, {}: the row has {}, and {} {}.", source_, form().place(line_),
                                counted(std::ssize(fields), "field"), others, width),
                    length_remedy(fields.size(), width, form()));
-}
-
-bool Sheet::pass(Passed& passed) const {
-  if (passed.count++ == 0) passed.first = line_;
-  return true;
 }
 
 std::string Sheet::place(Index record) const {

@@ -80,6 +80,8 @@ class Sheet {
   struct Passed {
     Index count = 0;
     Index first = 0;
+
+    void add(Index line) { first = count++ == 0 ? line : first; }
   };
 
   // The sentence names the source, and then the others.
@@ -94,7 +96,6 @@ class Sheet {
   bool is_note(const SampleLine& line) const;
   bool repeats_header(std::span<const Field> fields) const;
   void fit(std::span<const Field> fields);
-  bool pass(Passed& passed) const;  // always true
   const char* cross_word() const { return form().line_word == "column" ? "row" : "column"; }
 
   Records& records_;

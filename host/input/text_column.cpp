@@ -1,3 +1,4 @@
+// A column that is read as text: the labels, or one set aside.
 #include "host/input/scan.hpp"
 #include "host/text/spelling.hpp"
 

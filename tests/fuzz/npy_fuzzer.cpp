@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "engine/core/errors.hpp"
-#include "host/input/formats/npy_header.hpp"
+#include "host/input/formats/readers.hpp"
 #include "tests/fuzz/harness.hpp"
 
 namespace latentsweep::testing {

@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "host/input/dataset.hpp"
+#include "host/input/formats/bytes.hpp"
 #include "host/input/formats/records.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/cancelling.hpp"

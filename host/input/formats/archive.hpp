@@ -62,10 +62,10 @@ struct XmlTag {
 // Every call throws InputError for a damaged file, and passes on what the handlers throw.
 class XmlReader {
  public:
-  using Opened = std::function<void(const XmlTag& tag)>;
-  using Closed = std::function<void(std::string_view name)>;
+  XmlReader(ZipArchive& archive, std::string file);
 
-  XmlReader(ZipArchive& archive, std::string file, Opened opened, Closed closed = {});
+  std::function<void(const XmlTag& tag)> opened;
+  std::function<void(std::string_view name)> closed;  // may be absent
 
   // Calls the handlers until one of them pauses. False at the end.
   bool parse();
@@ -84,8 +84,6 @@ class XmlReader {
 
   ZipArchive& archive_;
   std::string file_;
-  Opened opened_;
-  Closed closed_;
   std::unique_ptr<Bytes> bytes_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
   std::string* collected_ = nullptr;

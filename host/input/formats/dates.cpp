@@ -73,7 +73,8 @@ std::vector<Shown> read_styles(ZipArchive& archive, const std::string& file) {
   std::vector<Shown> styles;
   std::map<Index, Shown> defined;
   std::string list;  // conditional formats and named styles use the same tags, in other lists
-  const auto opened = [&](const XmlTag& tag) {
+  XmlReader xml(archive, file);
+  xml.opened = [&](const XmlTag& tag) {
     if (tag.name == "numFmts" || tag.name == "cellXfs") list = tag.name;
     const Index id = to_index(tag["numFmtId"]).value_or(0);
     if (tag.name == "numFmt" && list == "numFmts") {
@@ -82,10 +83,10 @@ std::vector<Shown> read_styles(ZipArchive& archive, const std::string& file) {
       styles.push_back(defined.contains(id) ? defined[id] : built_in(id));
     }
   };
-  const auto closed = [&list](std::string_view name) {
+  xml.closed = [&list](std::string_view name) {
     if (name == list) list.clear();
   };
-  XmlReader(archive, file, opened, closed).parse();
+  xml.parse();
   return styles;
 }
 

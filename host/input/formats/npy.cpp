@@ -8,9 +8,7 @@
 #include <cstring>
 #include <deque>
 #include <limits>
-#include <utility>
 
-#include "host/input/formats/npy_header.hpp"
 #include "host/input/formats/readers.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/printable.hpp"
@@ -43,15 +41,8 @@ double float_of(std::uint64_t bits, Index bytes) {
 
 // The date that `count` of a datetime64's units come to, which its code gives as `[D]` or `[10s]`.
 std::optional<std::string> datetime_text(Index count, std::string_view code) {
-  constexpr Index kSecond = 1'000'000'000;
-  constexpr std::pair<std::string_view, Index> kNanoseconds[] = {{"W]", 7 * kNanosecondsInDay},
-                                                                 {"D]", kNanosecondsInDay},
-                                                                 {"h]", 3600 * kSecond},
-                                                                 {"m]", 60 * kSecond},
-                                                                 {"s]", kSecond},
-                                                                 {"ms]", 1'000'000},
-                                                                 {"us]", 1000},
-                                                                 {"ns]", 1}};
+  constexpr std::string_view kUnits[] = {"ns]", "us]", "ms]", "s]", "m]", "h]", "D]", "W]"};
+  constexpr Index kInUnit[] = {1, 1000, 1000, 1000, 60, 60, 24, 7};  // of the one before
   code.remove_prefix(code.find('[') + 1);
   Index multiple = 1;
   const char* const end = code.data() + code.size();
@@ -64,8 +55,9 @@ std::optional<std::string> datetime_text(Index count, std::string_view code) {
     count += 1970 * in_year;
     return fmt::format("{:04}-{:02}-01", count / in_year, count % in_year + 1);
   }
-  for (const auto& [name, length] : kNanoseconds) {
-    if (name == unit) return date_text(count, length);
+  for (Index i = 0, nanoseconds = 1; i < std::ssize(kUnits); ++i) {
+    nanoseconds *= kInUnit[i];
+    if (unit == kUnits[i]) return date_text(count, nanoseconds);
   }
   return std::nullopt;
 }
@@ -146,26 +138,23 @@ class NpyRecords final : public Records {
     form_ = std::move(form);
     form_.header = header_.structured ? Form::Header::present : Form::Header::absent;
     form_.line_word = "row";
-    names_are_next_ = header_.structured;
+    line_ = header_.structured ? -1 : 0;  // the names are line 0
   }
 
   bool next() override {
-    if (std::exchange(names_are_next_, false)) {
-      fields_.clear();
-      for (const NpyType& type : header_.types) fields_.push_back({.text = type.name});
-      return true;
-    }
     if (line_ == rows_) return false;
-    const Index row = line_++;
     texts_.clear();
     fields_.clear();
-    by_columns_ ? gather(row) : stream();
+    if (++line_ == 0) {
+      for (const NpyType& type : header_.types) fields_.push_back({.text = type.name});
+    } else {
+      by_columns_ ? gather(line_ - 1) : stream();
+    }
     return true;
   }
 
   void rewind() override {
-    line_ = 0;
-    names_are_next_ = header_.structured;
+    line_ = header_.structured ? -1 : 0;
     if (by_columns_ && items_read_ == rows_ * across_) return;
     bytes_->rewind();
     read_npy_header(*bytes_, source_);
@@ -218,9 +207,7 @@ class NpyRecords final : public Records {
       at_ = 0;
     }
     for (Index i = 0; i < across_; ++i, at_ += header_.item_bytes) {
-      for (const NpyType& type : header_.types) {
-        add(type, blocks_.front().data() + at_ + type.offset);
-      }
+      for (const NpyType& type : header_.types) add(type, &blocks_[0][at_ + type.offset]);
     }
   }
 
@@ -281,7 +268,6 @@ class NpyRecords final : public Records {
   Index rows_ = 0;
   Index across_ = 0;  // items in a row
   bool by_columns_ = false;
-  bool names_are_next_ = false;
 
   std::vector<std::string> blocks_;  // the whole array if it is by columns, and else a few rows
   Index at_ = 0;                     // in those rows

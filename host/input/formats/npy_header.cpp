@@ -1,5 +1,4 @@
-#include "host/input/formats/npy_header.hpp"
-
+// The header of a `.npy` file.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +7,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "host/input/formats/readers.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/printable.hpp"
 #include "host/text/words.hpp"

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "host/input/formats/npy_header.hpp"
 #include "host/input/formats/readers.hpp"
 #include "host/text/words.hpp"
 

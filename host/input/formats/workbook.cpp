@@ -30,7 +30,8 @@ Links links_of(ZipArchive& archive, const std::filesystem::path& file) {
   const std::string list = file.parent_path() / "_rels" / (file.filename().string() + ".rels");
   Links links;
   if (!archive.holds(list)) return links;
-  XmlReader xml(archive, list, [&](const XmlTag& tag) {
+  XmlReader xml(archive, list);
+  xml.opened = [&](const XmlTag& tag) {
     if (tag.name != "Relationship" || tag["TargetMode"] == "External") return;
     std::string target(tag["Target"]);
     if (links.size() == kMostParts || target.size() > kLongestNameBytes) {
@@ -41,7 +42,7 @@ Links links_of(ZipArchive& archive, const std::filesystem::path& file) {
     links[std::string(tag["Id"])] = {
         std::string(type.substr(type.rfind('/') + 1)),
         ("/" / file.parent_path() / target).lexically_normal().relative_path()};
-  });
+  };
   xml.parse();
   return links;
 }
@@ -56,7 +57,8 @@ std::string part(const ZipArchive& archive, const Links& links, std::string_view
 }
 
 void read_tabs(Workbook& workbook, const std::string& file, const Links& links) {
-  XmlReader xml(*workbook.archive, file, [&](const XmlTag& tag) {
+  XmlReader xml(*workbook.archive, file);
+  xml.opened = [&](const XmlTag& tag) {
     if (tag.name == "workbookPr" && tag.is_set("date1904")) workbook.counts_from_1904 = true;
     if (tag.name == "calcPr" && tag.is_set("fullCalcOnLoad")) workbook.awaits_calculation = true;
     if (tag.name != "sheet") return;
@@ -72,13 +74,17 @@ void read_tabs(Workbook& workbook, const std::string& file, const Links& links) 
       xml.refuse_as_damaged(fmt::format("the sheet {} leads nowhere", in_quotes(tab.name)));
     }
     if (link->second.type == "worksheet") tab.file = link->second.file;
-  });
+  };
   xml.parse();
 }
 
 void read_shared_texts(Workbook& workbook, const std::string& file) {
   std::string text;
-  const auto closed = [&](std::string_view name) {
+  XmlReader xml(*workbook.archive, file);
+  xml.opened = [&](const XmlTag& tag) {
+    if (tag.name == "t") xml.collect(text);
+  };
+  xml.closed = [&](std::string_view name) {
     if (name != "si") return;
     workbook.texts += without_office_escapes(std::exchange(text, {}));
     workbook.text_bounds.push_back(workbook.texts.size());
@@ -88,12 +94,6 @@ void read_shared_texts(Workbook& workbook, const std::string& file) {
                        "Save the sheet as CSV.");
     }
   };
-  XmlReader xml(
-      *workbook.archive, file,
-      [&](const XmlTag& tag) {
-        if (tag.name == "t") xml.collect(text);
-      },
-      closed);
   xml.parse();
 }
 
@@ -102,17 +102,15 @@ bool holds_values(ZipArchive& archive, const Tab& tab) {
   if (tab.file.empty()) return false;
   std::string text;
   bool is_in_cells = false;
-  XmlReader xml(
-      archive, tab.file,
-      [&](const XmlTag& tag) {
-        if (tag.name == "sheetData") is_in_cells = true;
-        if (is_in_cells && (tag.name == "v" || tag.name == "t" || tag.name == "f"))
-          xml.collect(text);
-      },
-      [&](std::string_view name) {
-        if (name == "sheetData") is_in_cells = false;
-        if (!text.empty()) xml.pause();
-      });
+  XmlReader xml(archive, tab.file);
+  xml.opened = [&](const XmlTag& tag) {
+    if (tag.name == "sheetData") is_in_cells = true;
+    if (is_in_cells && (tag.name == "v" || tag.name == "t" || tag.name == "f")) xml.collect(text);
+  };
+  xml.closed = [&](std::string_view name) {
+    if (name == "sheetData") is_in_cells = false;
+    if (!text.empty()) xml.pause();
+  };
   return xml.parse();
 }
 

@@ -44,13 +44,13 @@ class Worksheet final : public Records {
       : workbook_(std::move(workbook)),
         place_(fmt::format("{}, sheet {}", workbook_.archive->source(), in_quotes(tab.name))),
         across_(transposed),
-        xml_(
-            *workbook_.archive, tab.file, [this](const XmlTag& tag) { opened(tag); },
-            [this](std::string_view name) { closed(name); }) {
+        xml_(*workbook_.archive, tab.file) {
     // A merged cell's value is in its first cell alone, and the ranges are listed after all cells.
-    XmlReader(*workbook_.archive, tab.file, [this](const XmlTag& tag) {
-      note_merged(tag);
-    }).parse();
+    xml_.opened = [this](const XmlTag& tag) { note_merged(tag); };
+    xml_.parse();
+    xml_.restart();
+    xml_.opened = [this](const XmlTag& tag) { opened(tag); };
+    xml_.closed = [this](std::string_view name) { closed(name); };
     std::ranges::sort(merged_, {}, &Range::top);
     form_.description = fmt::format("sheet {} of a workbook", in_quotes(tab.name));
     form_.line_word = "row";

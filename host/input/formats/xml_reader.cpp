@@ -1,3 +1,4 @@
+// An XML file in an archive, parsed as it is unpacked.
 #include <expat.h>
 #include <fmt/format.h>
 
@@ -38,11 +39,9 @@ bool XmlTag::is_set(std::string_view attribute) const {
   return value == "1" || value == "true";
 }
 
-XmlReader::XmlReader(ZipArchive& archive, std::string file, Opened opened, Closed closed)
+XmlReader::XmlReader(ZipArchive& archive, std::string file)
     : archive_(archive),
       file_(std::move(file)),
-      opened_(std::move(opened)),
-      closed_(std::move(closed)),
       bytes_(archive.open(file_)),
       parser_(nullptr, XML_ParserFree) {
   restart();
@@ -77,13 +76,13 @@ void XmlReader::restart() {
       const XmlTag tag{without_prefix(name), pairs};
       if (self.passed_depth_ == 0 && (tag.name == "Choice" || tag.name == "rPh"))
         self.passed_depth_ = self.depth_;
-      if (self.passed_depth_ == 0) self.opened_(tag);
+      if (self.passed_depth_ == 0) self.opened(tag);
     });
   });
   XML_SetEndElementHandler(parser_.get(), [](void* reader, const char* name) {
     handle(reader, [&](XmlReader& self) {
       self.collected_ = nullptr;
-      if (self.passed_depth_ == 0 && self.closed_) self.closed_(without_prefix(name));
+      if (self.passed_depth_ == 0 && self.closed) self.closed(without_prefix(name));
       if (self.passed_depth_ == self.depth_--) self.passed_depth_ = 0;
     });
   });

@@ -1,3 +1,4 @@
+// The files of a user's zip archive.
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>

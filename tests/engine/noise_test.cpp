@@ -357,7 +357,7 @@ TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
       0.05);
   Table huge = gappy;
   huge.values[24] = -1e200;
-  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<engine::InputError>(
+  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<InputError>(
                                               ContainsRegex("row 2 .* -.*e.(199|200)")));
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include <latentsweep/errors.hpp>
-#include "host/input/formats/npy_header.hpp"
+#include "host/input/formats/readers.hpp"
 #include "tests/fuzz/harness.hpp"
 
 namespace latentsweep::testing {

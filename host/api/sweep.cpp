@@ -49,7 +49,7 @@ Result follow(const Monitor& monitor, std::shared_ptr<const void> temporary,
   } catch (const std::exception& cause) {
     throw SweepError(cause.what(), outcome, std::current_exception());
   }
-  return std::move(outcome);
+  return outcome;
 }
 
 // Gives it a temporary folder, unless it has another.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "host/report/results.hpp"
 #include "host/store/store.hpp"
 #include "host/store/written_studies.hpp"
 #include "host/sweep/outputs.hpp"

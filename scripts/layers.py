@@ -64,6 +64,8 @@ def broken_rule(include: Include) -> str | None:
         return None
     if target.split("/")[0] not in LAYERS[: LAYERS.index(source.split("/")[0]) + 1]:
         return "includes point from host to engine to kernels, and nowhere else"
+    if source.startswith("bench/") and target.startswith("engine/"):
+        return "bench includes only kernels"
     if any(target.startswith(folder) and not source.startswith(folder) for folder in BACK_ENDS):
         return "a back end's headers are its own; declare what others need in kernels/"
     return None

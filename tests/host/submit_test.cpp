@@ -141,6 +141,17 @@ TEST_F(Submit, OnlyTheTasksHoldGpus) {
   EXPECT_EQ(read_file(of_call(2, ".variables")), "SBATCH_QOS=long\n");
 }
 
+TEST_F(Submit, VariablesCountAsTheOptionsThatTheyStandFor) {
+  submit("--shards 2", 0,
+         "SBATCH_ARRAY_INX=1 SBATCH_GRES=gpu:1 SBATCH_MEM_PER_CPU=1 SBATCH_MEM_PER_GPU=2 "
+         "SBATCH_MEM_PER_NODE=3 SBATCH_TIMELIMIT=4");
+  EXPECT_EQ(
+      read_file(of_call(1, ".variables")),
+      "SBATCH_MEM_PER_CPU=1\nSBATCH_MEM_PER_GPU=2\nSBATCH_MEM_PER_NODE=3\nSBATCH_TIMELIMIT=4\n");
+  EXPECT_EQ(read_file(of_call(2, ".variables")),
+            "SBATCH_MEM_PER_CPU=1\nSBATCH_MEM_PER_NODE=3\nSBATCH_TIMELIMIT=4\n");
+}
+
 TEST_F(Submit, GpusMayBeAskedForInSbatchsOwnWords) {
   submit("--shards 2 -- --gres=gpu:a100:1");
   EXPECT_THAT(words(1), Contains("--gres=gpu:a100:1"));

@@ -58,6 +58,11 @@ class Layers(unittest.TestCase):
             ("host/sweep/a.cpp", '#include "tests/support.hpp"'),
         )
 
+    def test_bench_knows_only_the_kernels(self):
+        self.assert_refused(
+            "bench includes only", ("bench/kernels/a.cpp", '#include "engine/core/study.hpp"')
+        )
+
     def test_a_back_end_reached_from_outside(self):
         self.assert_refused(
             "back end's headers",

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "host/report/results.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/outputs.hpp"
 #include "host/sweep/prepare.hpp"

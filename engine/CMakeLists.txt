@@ -1,8 +1,14 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp core/*.cpp noise/*.cpp width/*.cpp)
 add_library(latentsweep_engine STATIC ${sources})
 latentsweep_add_folders(latentsweep_engine numerics)
-# Eigen's other user. In one unit, the products and factorisations that both need compile once.
-set_source_files_properties(noise/frozen_model.cpp PROPERTIES UNITY_GROUP numerics)
+# Eigen's users are one unit, and Boost.Math's another: together they take twice as long to compile.
+set_source_files_properties(noise/frozen_model.cpp numerics/linear_algebra.cpp
+  PROPERTIES UNITY_GROUP eigen)
+set_source_files_properties(numerics/statistics.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# Of what -O3 adds, only vectorised loops pay here.
+target_compile_options(latentsweep_engine PRIVATE
+  "$<$<CONFIG:Release>:-O2;$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>>")
 target_include_directories(latentsweep_engine SYSTEM PRIVATE ${BOOST_MATH_INCLUDE_DIR})
 target_compile_definitions(latentsweep_engine PRIVATE EIGEN_DONT_PARALLELIZE)
 target_link_libraries(latentsweep_engine

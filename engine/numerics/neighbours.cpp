@@ -13,23 +13,29 @@ namespace {
 constexpr std::size_t kLeafSize = 24;
 constexpr Index kQueriesPerTask = 1024;
 
-// A matrix as nanoflann reads it. Reading is also its only chance to stop while it builds a tree.
+// A matrix as nanoflann reads it.
 struct Cloud {
   const Matrix& points;
 
   std::size_t kdtree_get_point_count() const { return points.rows; }
-  double kdtree_get_pt(std::size_t row, std::size_t column) const {
-    kernels::stop_if_cancelled_every(4096, static_cast<Index>(row) + 1);
-    return points(row, column);
-  }
+  double kdtree_get_pt(std::size_t row, std::size_t column) const { return points(row, column); }
   template <class Box>
   bool kdtree_get_bbox(Box& /*box*/) const {
     return false;
   }
 };
 
-using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>, Cloud,
-                                                 -1, std::uint32_t>;
+// What builds the tree reads this, which is its only chance to stop.
+struct CancellableCloud : Cloud {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): nanoflann binds it statically
+  double kdtree_get_pt(std::size_t row, std::size_t column) const {
+    kernels::stop_if_cancelled_every(4096, static_cast<Index>(row));
+    return points(row, column);
+  }
+};
+
+using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>,
+                                                 CancellableCloud, -1, std::uint32_t>;
 
 }  // namespace
 
@@ -38,7 +44,7 @@ std::vector<Index> nearest_rows(const Matrix& points, const Matrix& queries, Ind
   // units maps most rows to one, and every query would then visit them all.
   const std::vector<Index> candidates = first_copies(points, count);
   const Matrix kept = select_rows(points, candidates);
-  const Cloud cloud{kept};
+  const CancellableCloud cloud{{kept}};
   const Tree tree(static_cast<int>(kept.columns), cloud,
                   nanoflann::KDTreeSingleIndexAdaptorParams(kLeafSize));
   std::vector<Index> rows(queries.rows * count);

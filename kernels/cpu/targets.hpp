@@ -6,11 +6,12 @@
 
 // Fixed-length vectors only, since register tiles are arrays of vectors. Highway's other x86
 // targets add nothing that these kernels use.
-#define LATENTSWEEP_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR)
-#ifdef LATENTSWEEP_WITHOUT_SSE4
-#define HWY_DISABLED_TARGETS (~LATENTSWEEP_TARGETS)
-#else
-#define HWY_DISABLED_TARGETS (~(LATENTSWEEP_TARGETS | HWY_SSE4))
+#define HWY_DISABLED_TARGETS \
+  (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+
+// Highway compiles nothing older than its baseline.
+#ifdef LATENTSWEEP_FROM_AVX2
+#define HWY_BASELINE_TARGETS HWY_AVX2
 #endif
 
 #include <hwy/targets.h>

@@ -46,7 +46,7 @@ struct Curve {
   std::vector<std::pair<std::string, std::string>> references = {};
 };
 
-// A study's conclusion as fields, as in its answer.json; docs/results.md has their names. The first
+// A study's conclusion as fields, as in its answer.json; docs/output.md has their names. The first
 // alternative is null.
 using AnswerField = std::variant<std::monostate, bool, std::int64_t, double, std::string>;
 using Answer = std::map<std::string, AnswerField>;

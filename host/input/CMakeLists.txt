@@ -10,4 +10,5 @@ target_link_libraries(latentsweep_input
 target_include_directories(latentsweep_input PUBLIC ${PROJECT_SOURCE_DIR}/host/include)
 target_include_directories(latentsweep_input SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
 # Every byte of the input passes through here.
-target_compile_options(latentsweep_input PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+target_compile_options(latentsweep_input PRIVATE
+  "$<$<CONFIG:Release>:-O2;-ftree-vectorize;-fno-semantic-interposition>")

@@ -147,6 +147,14 @@ TEST(Npy, FieldsWithPaddingTitlesAndEscapes) {
   EXPECT_EQ(opened(npy("|u1", "(1,)", "a"))->form().header, Form::Header::absent);
 }
 
+TEST(Npy, AHeaderIsAPythonLiteral) {
+  EXPECT_EQ(read(npy(R"([('\u03b1\U0001f600\\\'\t', '|u1')])", "(1,)", "\1")),
+            "0: 'α\U0001F600\\'\t' | 1: 1");
+  for (const std::string& header : {std::string(60'000, '['), "{'descr': '|u1"s, "{}"s, ""s}) {
+    EXPECT_THAT(read(with_header(header, "")), HasSubstr("header cannot be read"));
+  }
+}
+
 TEST(Npy, EachVersionAndPython2) {
   const auto header = [](const std::string& name) {
     return "{'shape':(1L,),'fortran_order':False,'descr':[(u'" + name + "','|u1')]}";

@@ -112,7 +112,7 @@ class Text final : public Bytes {
     size -= waiting;
     // ASCII is UTF-8 already, and iconv would take as long as all the rest of the reading.
     if (encoding_ == "UTF-8" &&
-        (std::reduce(raw_.data(), raw_.data() + size, '\0', std::bit_or<char>()) & 0x80) == 0) {
+        (std::accumulate(raw_.data(), raw_.data() + size, '\0', std::bit_or<char>()) & 0x80) == 0) {
       pass_.undecoded = {raw_.data() + size, waiting};
       return {raw_.data(), size};
     }

@@ -32,5 +32,8 @@ elseif(LATENTSWEEP_INSTRUCTION_SETS STREQUAL "auto" AND EXISTS /proc/cpuinfo)
   list(REMOVE_ITEM lacking "" ${flags})
   if(NOT lacking)
     target_compile_definitions(latentsweep_kernels PRIVATE LATENTSWEEP_FROM_AVX2)
+    # GCC specialises functions within a share of the file's size, which has just halved.
+    target_compile_options(latentsweep_kernels PRIVATE
+      $<$<CXX_COMPILER_ID:GNU>:--param=ipa-cp-unit-growth=25>)
   endif()
 endif()

@@ -355,12 +355,14 @@ class PsiSlab {
         const double lengthscale = parameters[shape_.lengthscale_offset() + q];
         const Doubles inverse_l2 = splat(1 / (lengthscale * lengthscale));
         const Doubles by_w = load(by_w_.row(q) + n);
-        const Doubles curve1 = a * a * spread1;
         const Doubles curve2 = b * b * spread2;
         const Doubles flatten = hn::MulAdd(a, total1, b * total2);
-        const Doubles by_s = curve2 + half * (curve1 - flatten - b * b * by_w + one / s - one);
+        // Fused by hand, since whether the compiler would depends on the rest of the file.
+        const Doubles both_curves = hn::MulAdd(a * a, spread1, curve2);
+        const Doubles net_curve1 = hn::MulSub(a * a, spread1, flatten);
+        const Doubles by_s = curve2 + half * (net_curve1 - b * b * by_w + one / s - one);
         by_squared_lengthscales[q] +=
-            0.5 * sum_of_lanes(curve1 + curve2 +
+            0.5 * sum_of_lanes(both_curves +
                                s * inverse_l2 * hn::MulAdd(by_w * b, inverse_l2 + b, flatten));
         kl += 0.5 * sum_of_lanes(hn::MulAdd(mu, mu, s - one) - hn::Log(Tag<double>(), s));
 

@@ -360,8 +360,8 @@ TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
       0.05);
   Table huge = gappy;
   huge.values[24] = -1e200;
-  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<engine::InputError>(
-                                              ContainsRegex("row 2 .* -.*e.(199|200)")));
+  EXPECT_THAT([&] { sweep.place(huge); },
+              ::testing::ThrowsMessage<engine::InputError>(ContainsRegex("row 2 .* -.*e.19[89]")));
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }
 

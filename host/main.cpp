@@ -1,4 +1,4 @@
-#include "host/cli/program.hpp"
+#include "host/cli/arguments.hpp"
 
 int main(int argc, char** argv) {
   return latentsweep::host::run_program({argv + 1, argv + argc});

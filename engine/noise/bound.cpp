@@ -1,6 +1,6 @@
 #include "engine/noise/bound.hpp"
 
-#include "engine/noise/added_noise.hpp"
+#include "engine/noise/generators.hpp"
 
 namespace latentsweep::engine {
 namespace {

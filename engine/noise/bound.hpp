@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/noise/rate_curves.hpp"
+#include "engine/noise/budget.hpp"
 
 namespace latentsweep::engine {
 

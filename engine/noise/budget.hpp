@@ -1,13 +1,43 @@
-// How much noise the clustering takes.
+// The misclustering rate against the noise level, and how much noise the clustering takes.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "engine/noise/rate_curves.hpp"
+#include "engine/core/trial.hpp"
+#include "engine/noise/settings.hpp"
 
 namespace latentsweep::engine {
+
+// The mean rate at each level; absent where the level has no trial.
+using MeanRates = std::vector<std::optional<double>>;
+
+// Some whole trials: at each level, the sum of their rates and how many have one.
+struct TrialGroup {
+  std::vector<double> sums;
+  std::vector<double> counts;
+};
+
+// Up to this many trials each is a group of its own, and more are dealt out among as many groups.
+inline constexpr Index kMostTrialGroups = 250;
+
+// The grid points that differ only in `sigma`, lowest level first.
+struct RateCurve {
+  RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results,
+            const char* rate);
+
+  std::vector<Index> points;
+  std::vector<double> sigmas;
+  MeanRates means;
+  std::vector<TrialGroup> groups;
+  std::uint64_t seed = 0;
+
+  // The means again, for each of 1,000 resamples of the groups, which keeps the levels paired.
+  // Empty for a single trial.
+  std::vector<MeanRates> resample() const;
+};
 
 // Where the user sets no limit, the rate may rise by this much from the lowest level's.
 inline constexpr double kTolerableRise = 0.05;

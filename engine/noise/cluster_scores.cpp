@@ -1,8 +1,7 @@
 #include "engine/noise/cluster_scores.hpp"
 
+#include "engine/noise/fit.hpp"
 #include "engine/noise/preprocessing.hpp"
-#include "engine/noise/start.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/core/observed.hpp"
-#include "engine/core/trial_sample.hpp"
+#include "engine/core/trial.hpp"
 #include "engine/noise/settings.hpp"
 #include "engine/numerics/statistics.hpp"
 

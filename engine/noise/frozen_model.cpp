@@ -1,12 +1,8 @@
 #include "engine/noise/frozen_model.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <string>
-#include <utility>
 
 #include "engine/numerics/eigen.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "kernels/shared/triangle.hpp"

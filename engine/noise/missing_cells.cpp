@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 
 namespace latentsweep::engine {

@@ -1,12 +1,9 @@
 #include "engine/noise/noise_trial.hpp"
 
-#include "engine/noise/added_noise.hpp"
 #include "engine/noise/cluster_scores.hpp"
 #include "engine/noise/fit.hpp"
+#include "engine/noise/generators.hpp"
 #include "engine/noise/missing_cells.hpp"
-#include "engine/noise/placement.hpp"
-#include "engine/noise/start.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {

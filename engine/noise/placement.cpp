@@ -1,4 +1,4 @@
-#include "engine/noise/placement.hpp"
+#include "engine/noise/frozen_model.hpp"
 
 #include <algorithm>
 #include <cmath>

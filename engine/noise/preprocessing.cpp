@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/noise/missing_cells.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 
 namespace latentsweep::engine {
 

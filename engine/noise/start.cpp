@@ -1,4 +1,4 @@
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 
 #include <algorithm>
 #include <cmath>

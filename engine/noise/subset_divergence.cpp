@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "engine/noise/fit.hpp"
-#include "engine/noise/placement.hpp"
-#include "engine/noise/start.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 

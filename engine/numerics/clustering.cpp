@@ -1,8 +1,6 @@
 #include "engine/numerics/clustering.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
 
 #include "engine/numerics/parallel.hpp"
 

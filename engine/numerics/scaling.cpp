@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -1,7 +1,6 @@
 #include "engine/width/kept_model.hpp"
 
 #include "engine/numerics/fnv.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 
 namespace latentsweep::engine {
 namespace {

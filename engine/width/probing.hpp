@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "engine/core/trial.hpp"
-#include "engine/width/mixing.hpp"
+#include "engine/width/generators.hpp"
 #include "kernels/backend.hpp"
 
 namespace latentsweep::engine {

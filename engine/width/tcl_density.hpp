@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/width/tcl.hpp"
+#include "engine/width/generators.hpp"
 
 namespace latentsweep::engine {
 

@@ -4,8 +4,8 @@
 #include <initializer_list>
 #include <numbers>
 
-#include "engine/width/softplus.hpp"
 #include "engine/width/tcl_density.hpp"
+#include "engine/width/training.hpp"
 
 namespace latentsweep::engine {
 namespace {

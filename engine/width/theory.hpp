@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "engine/core/trial.hpp"
+#include "engine/width/generators.hpp"
 #include "engine/width/settings.hpp"
-#include "engine/width/tcl.hpp"
 #include "kernels/contrastive.hpp"
 
 namespace latentsweep::engine {

@@ -3,7 +3,6 @@
 #include "engine/core/pacing.hpp"
 #include "engine/core/snapshots.hpp"
 #include "engine/numerics/parallel.hpp"
-#include "engine/width/softplus.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -1,6 +1,8 @@
 // Trains a batch of contrastive networks, and evaluates each on its own rows.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 #include <optional>
 #include <span>
@@ -11,6 +13,11 @@
 #include "engine/width/trial_data.hpp"
 
 namespace latentsweep::engine {
+
+// log(1 + eˣ)
+inline double softplus(double x) {
+  return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+}
 
 // A network that says r = 0 scores log 2, and an untrained one is close to that.
 inline constexpr double kChanceLoss = std::numbers::ln2;

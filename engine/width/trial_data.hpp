@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/width/dataset.hpp"
-#include "engine/width/mixing.hpp"
+#include "engine/width/generators.hpp"
 #include "kernels/contrastive.hpp"
 
 namespace latentsweep::engine {

@@ -1,8 +1,6 @@
 #include "engine/width/width_data.hpp"
 
 #include "engine/numerics/vectors.hpp"
-#include "engine/width/mvcl.hpp"
-#include "engine/width/tcl.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/trial_sample.hpp"
+#include "engine/core/trial.hpp"
 #include "engine/width/baselines.hpp"
 #include "engine/width/probing.hpp"
 #include "engine/width/theory.hpp"

@@ -4,10 +4,9 @@
 
 #include "engine/numerics/vectors.hpp"
 #include "host/options/spec.hpp"
-#include "host/options/values.hpp"
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -5,16 +5,11 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
-
-#include <latentsweep/errors.hpp>
 
 #include "host/api/boundary.hpp"
 #include "host/sweep/listener.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/ticker.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/long_arrays.hpp"
 
@@ -45,7 +40,7 @@ std::string place_in_array(const std::string& name, Lengths lengths, std::size_t
 
 void run_call(const Monitor& monitor, const std::function<void()>& work) {
   host::Listener listener(monitor);
-bool whole = true;
+  bool whole = true;
   host::guarded([&] {
     const int threads = std::min(host::thread_count({}), tbb::this_task_arena::max_concurrency());
     tbb::task_arena(threads).execute([&] {

@@ -9,7 +9,6 @@
 #include <numeric>
 
 #include "host/api/kernel_call.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 #include "kernels/shared/long_arrays.hpp"

@@ -9,7 +9,7 @@
 
 #include "engine/numerics/metrics.hpp"
 #include "host/api/kernel_call.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep {

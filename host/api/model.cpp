@@ -13,7 +13,7 @@
 #include "host/sweep/machine.hpp"
 #include "host/sweep/models.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep {
 namespace {

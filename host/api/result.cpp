@@ -6,7 +6,6 @@
 #include "host/api/boundary.hpp"
 #include "host/store/result_tables.hpp"
 #include "host/store/written_studies.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep {

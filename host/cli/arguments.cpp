@@ -6,11 +6,8 @@
 #include <system_error>
 
 #include "host/api/boundary.hpp"
-#include "host/cli/help.hpp"
+#include "host/cli/commands.hpp"
 #include "host/options/spec.hpp"
-#include "host/options/values.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,10 +4,8 @@
 #include <tbb/task_arena.h>
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <fstream>
 
-#include <latentsweep/errors.hpp>
 #include <latentsweep/sweep.hpp>
 
 #include "host/cli/console.hpp"
@@ -15,7 +13,6 @@
 #include "host/report/tables.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/shared/names.hpp"
@@ -164,36 +161,31 @@ struct TimedCases {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<BenchSettings>() {
+OptionTable declared(Of<BenchSettings>) {
   using S = BenchSettings;
-  static const OptionTable table = {
+  return {
       declare("device", &S::device, "auto, cpu, cuda for the first card, or one card as in cuda:2")
           .shown_as("DEVICE")
           .checked_by(parse_device),
-      declare("threads", &S::threads, option_of(&RunSettings::threads).help).within(1),
+      declare("threads", &S::threads, option_of(&RunSettings::threads).help, {1}),
       declare("kernels", &S::kernels, "The families to time, with commas between",
               split(kFamilyNames, ',')),
-      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes")
-          .within(1, 16384),
-      declare("batch", &S::batch, "The rows of a step, and the points of a probe").within(1, 1e6),
+      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes",
+              {1, 16384}),
+      declare("batch", &S::batch, "The rows of a step, and the points of a probe", {1, 1e6}),
       declare("shapes", &S::shapes,
               "Of the GPLVM and of mixture: rows x columns x latents x inducing points")
           .checked_by(parse_shape),
       declare("trials", &S::trials,
-              "Problems at once; by default one a thread on the CPU, and enough to fill a card")
-          .within(1, 1e6),
+              "Problems at once; by default one a thread on the CPU, and enough to fill a card",
+              {1, 1e6}),
       declare("precision", &S::precision,
-              "How far a GPU may round the factors of a step's products",
-              {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
-      declare("seconds", &S::seconds, "How long to time each case")
-          .shown_as("S")
-          .within(0.001, 3600),
+              "How far a GPU may round the factors of a step's products", kernels::kPrecisionNames),
+      declare("seconds", &S::seconds, "How long to time each case", {0.001, 3600}).shown_as("S"),
       declare("instruction_set", &S::instruction_set,
               "Time the CPU with this one; by default its best", kernels::cpu_instruction_sets()),
       declare("json", &S::json, "Also write the results to this file").shown_as("FILE"),
       declare("compare", &S::compare, "Time nothing, and compare two files that --json wrote")};
-  return table;
 }
 
 void run_bench(const BenchSettings& settings) {

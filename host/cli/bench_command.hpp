@@ -24,8 +24,7 @@ struct BenchSettings {
   bool compare = false;
 };
 
-template <>
-const OptionTable& options_of<BenchSettings>();
+OptionTable declared(Of<BenchSettings>);
 
 // Throws InputError, DeviceError, Mismatch and OutputError.
 void run_bench(const BenchSettings& settings);

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "host/cli/bench_command.hpp"
 #include "host/cli/selftest_command.hpp"
 #include "host/cli/submit_command.hpp"

@@ -39,4 +39,11 @@ std::string value_form(const Option& option);
 // Completes a command line in `shell`, which is bash, zsh or fish.
 std::string completion_script(const std::string& shell, const std::vector<CommandSpec>& commands);
 
+std::string program_help(const std::vector<CommandSpec>& commands);
+std::string command_help(const CommandSpec& command);
+
+// `text` in lines that fit a terminal. The first starts with `lead`, and the others with as many
+// spaces.
+std::string wrapped(const std::string& lead, const std::string& text);
+
 }  // namespace latentsweep::host

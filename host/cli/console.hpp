@@ -6,7 +6,7 @@
 #include <string>
 #include <system_error>
 
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 

@@ -1,4 +1,4 @@
-#include "host/cli/help.hpp"
+#include "host/cli/commands.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "host/cli/inspect.hpp"
+#include "host/cli/arguments.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -9,7 +9,6 @@
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -1,4 +1,4 @@
-#include "host/cli/program.hpp"
+#include "host/cli/arguments.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,12 +9,10 @@
 #include <latentsweep/model.hpp>
 
 #include "host/api/boundary.hpp"
-#include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"
-#include "host/cli/sweep_commands.hpp"
-#include "host/report/csv_writer.hpp"
+#include "host/report/rows.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

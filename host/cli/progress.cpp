@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -2,15 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include <latentsweep/errors.hpp>
 #include <latentsweep/sweep.hpp>
 
 #include "bench/kernels/comparison.hpp"
 #include "host/cli/console.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
@@ -82,17 +78,15 @@ bool still_answers(const kernels::Backend& device) {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<SelftestSettings>() {
+OptionTable declared(Of<SelftestSettings>) {
   using S = SelftestSettings;
-  static const OptionTable table = {
+  return {
       declare("device", &S::device, "cuda for every card, some cards as in cuda:0,2, or cpu")
           .shown_as("DEVICE")
           .checked_by(refuse_automatic_device),
       declare("quick", &S::quick, "Keep to small shapes, as for compute-sanitizer"),
       declare("large", &S::large, "Give the CPU the shapes that a card gets, which takes minutes"),
       declare("only", &S::only, "The parts to run, with commas between", split(kSuiteNames, ','))};
-  return table;
 }
 
 bool Selftest::test_device(const Device& tested, const Device& trusted, bench::Size largest) {

@@ -15,8 +15,7 @@ struct SelftestSettings {
   std::vector<bench::Suite> only = {networks, gplvm, probes, mixture, sweep};
 };
 
-template <>
-const OptionTable& options_of<SelftestSettings>();
+OptionTable declared(Of<SelftestSettings>);
 
 struct Selftest {
   using Device = std::shared_ptr<kernels::Backend>;

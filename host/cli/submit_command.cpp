@@ -9,7 +9,7 @@
 #include "host/cli/slurm/slurm.hpp"
 #include "host/options/table.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -46,7 +46,7 @@ std::string settle_device(const SubmitSettings& settings, RunSettings& run,
 
 // What belongs to a process. The rest is in the recorded plan.
 slurm::Words task_flags(const OptionMap& options, const std::string& device) {
-  slurm::Words flags = {flag_of(&RunSettings::device), device};
+  slurm::Words flags = {flag_name(option_of(&RunSettings::device).key), device};
   for (const Option& option : {option_of(&RunSettings::threads), option_of(&RunSettings::memory),
                                option_of(&RunSettings::checkpoint_seconds)}) {
     if (options.has(option))
@@ -151,19 +151,16 @@ int judge_jobs(const slurm::Jobs& jobs, const slurm::Reply& report) {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<SubmitSettings>() {
+OptionTable declared(Of<SubmitSettings>) {
   using S = SubmitSettings;
-  static const OptionTable table = {
-      declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials")
-          .within(1),
+  return {
+      declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials",
+              {1}),
       declare("gpus_per_shard", &S::gpus_per_shard,
-              "GPUs for each task, which implies --device cuda; without it the tasks use CPUs")
-          .shown_as("G")
-          .within(1),
+              "GPUs for each task, which implies --device cuda; without it the tasks use CPUs", {1})
+          .shown_as("G"),
       declare("wait", &S::wait,
               "Wait for the report and print its summary; the status is 1 if trials are missing")};
-  return table;
 }
 
 OptionTable submit_options() {

@@ -31,7 +31,6 @@ struct SubmitRequest {
 // where Slurm refuses a job, or where the jobs that it waited for left the sweep unfinished.
 int run_submit(SubmitRequest request);
 
-template <>
-const OptionTable& options_of<SubmitSettings>();
+OptionTable declared(Of<SubmitSettings>);
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/cli/sweep_commands.hpp"
+#include "host/cli/arguments.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -7,10 +7,9 @@
 #include <csignal>
 
 #include "host/api/boundary.hpp"
+#include "host/cli/commands.hpp"
 #include "host/cli/console.hpp"
-#include "host/cli/help.hpp"
 #include "host/cli/progress.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -1,7 +1,7 @@
 // Which of a file's columns are read, and as what.
 #pragma once
 
-#include "host/input/layout.hpp"
+#include "host/input/data.hpp"
 #include "host/input/settings.hpp"
 
 namespace latentsweep::host {

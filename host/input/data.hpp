@@ -40,4 +40,16 @@ struct Recording {
 // One for each file and group, in order of first appearance.
 std::vector<Recording> find_recordings(const Data& table);
 
+// The columns that a study was given, as far as it takes to find them again in another file.
+struct NamedColumn {
+  std::string name;
+  std::size_t position = 0;  // from 0; tells columns of one name apart
+};
+
+struct ColumnLayout {
+  std::vector<NamedColumn> features;                     // none for generated data
+  std::map<std::string, std::vector<NamedColumn>> side;  // by the option that set them aside
+  std::size_t unnamed_columns = 0;  // how many the file had, where it had no header
+};
+
 }  // namespace latentsweep::host

@@ -6,7 +6,7 @@
 #include "host/input/formats/bytes.hpp"
 #include "host/input/sample.hpp"
 #include "host/input/table_reader.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "host/input/formats/bytes.hpp"
 #include "host/input/table_reader.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 

@@ -3,9 +3,8 @@
 #include <fast_float/fast_float.h>
 #include <sys/mman.h>
 
-#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

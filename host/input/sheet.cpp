@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "host/input/formats/bytes.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "host/input/formats/bytes.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 

@@ -74,12 +74,26 @@ std::size_t offset_of(Member Settings::*member) {
          reinterpret_cast<const char*>(&settings);
 }
 
+// The range of a number, with both ends, or the choices of a text.
+struct Allowed {
+  Allowed(double least = -HUGE_VAL, double most = HUGE_VAL) : minimum(least), maximum(most) {}
+  Allowed(std::initializer_list<const char*> names) : choices(names.begin(), names.end()) {}
+  template <std::ranges::range Names>
+  Allowed(const Names& names) : choices(names.begin(), names.end()) {}
+
+  double minimum = -HUGE_VAL;
+  double maximum = HUGE_VAL;
+  std::vector<std::string> choices;
+};
+
 // Declares an option, whose type and default are the member's.
 template <class Settings, class Member>
 Option declare(const char* key, Member Settings::*member, std::string help,
-               std::vector<std::string> choices = {}) {
+               const Allowed& allowed = {}) {
   using T = Item<Member>;
-  Option option{key, std::move(help), std::move(choices)};
+  Option option{key, std::move(help), allowed.choices};
+  option.minimum = allowed.minimum;
+  option.maximum = allowed.maximum;
   if (std::is_same_v<T, bool>) option.type = OptionType::flag;
   if (std::is_same_v<T, Index>) option.shown_as("N").type = OptionType::integer;
   if (std::is_same_v<T, double>) option.shown_as("X").type = OptionType::real;
@@ -94,12 +108,6 @@ Option declare(const char* key, Member Settings::*member, std::string help,
 template <class Settings, class Member>
 const Option& option_of(Member Settings::*member) {
   return *std::ranges::find(options_of<Settings>(), offset_of(member), &Option::offset);
-}
-
-// For messages.
-template <class Settings, class Member>
-std::string flag_of(Member Settings::*member) {
-  return flag_name(option_of(member).key);
 }
 
 template <class Settings, class Member>

@@ -24,37 +24,6 @@ std::string flag_name(std::string key) {
   return "--" + key;
 }
 
-Option& Option::within(double least, double most) {
-  minimum = least;
-  maximum = most;
-  return *this;
-}
-
-Option& Option::by_default(Values values) {
-  fallback = std::move(values);
-  return *this;
-}
-
-Option& Option::shown_as(const char* word) {
-  placeholder = word;
-  return *this;
-}
-
-Option& Option::in(Scope where) {
-  scope = where;
-  return *this;
-}
-
-Option& Option::names_path(const char* word) {
-  path = true;
-  return shown_as(word);
-}
-
-Option& Option::checked_by(FormCheck function) {
-  check = std::move(function);
-  return *this;
-}
-
 Option& Option::swept(Axis shown, const char* column_name) {
   axis = shown;
   column = column_name != nullptr ? column_name : key;
@@ -62,20 +31,10 @@ Option& Option::swept(Axis shown, const char* column_name) {
   return shown_as("LIST");
 }
 
-Option& Option::for_summary() {
-  summary_only = true;
-  return *this;
-}
-
 Option& Option::or_auto() {
   automatic = true;
   choices.insert(choices.begin(), "auto");
   return no_default();
-}
-
-Option& Option::previewed() {
-  in_preview = true;
-  return *this;
 }
 
 std::string Option::fallback_text() const {

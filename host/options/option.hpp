@@ -58,27 +58,39 @@ struct Option {
   std::size_t offset = 0;     // of its member
   void (*assign)(const Option& option, const Values& values, void* member) = nullptr;
 
-  Option& within(double least, double most = HUGE_VAL);
-  Option& by_default(Values values);
+  Option& by_default(Values values) { return with(fallback, std::move(values)); }
   Option& no_default() { return by_default({}); }
-  Option& shown_as(const char* word);
-  Option& in(Scope where);
-  Option& names_path(const char* word = "FILE");
-  Option& checked_by(FormCheck function);
+  Option& shown_as(std::string word) { return with(placeholder, std::move(word)); }
+  Option& in(Scope where) { return with(scope, where); }
+  Option& names_path(const char* word = "FILE") { return with(path, true).shown_as(word); }
+  Option& checked_by(FormCheck function) { return with(check, std::move(function)); }
   // It takes a list, and the grid has a point for each value. The first axis varies slowest.
   Option& swept(Axis shown = Axis::where_it_varies, const char* column_name = nullptr);
-  Option& for_summary();
+  Option& for_summary() { return with(summary_only, true); }
   Option& or_auto();
-  Option& previewed();
+  Option& previewed() { return with(in_preview, true); }
 
   std::string fallback_text() const;  // as it would be typed
+
+  template <class T>
+  Option& with(T& part, T value) {
+    part = std::move(value);
+    return *this;
+  }
 };
 
 using OptionTable = std::vector<Option>;
 
-// Each struct of settings defines this once.
+// Each struct of settings has an overload `OptionTable declared(Of<Settings>)`, which lists its
+// options.
 template <class Settings>
-const OptionTable& options_of();
+struct Of {};
+
+template <class Settings>
+const OptionTable& options_of() {
+  static const OptionTable table = declared(Of<Settings>());
+  return table;
+}
 
 // Gives it to those that keep the default, `study`.
 OptionTable all_in(Scope scope, OptionTable table);
@@ -91,5 +103,28 @@ std::vector<std::string> keys_of(const OptionTable& table);
 // For a flag that `command` does not have. `hint` follows the remedy.
 UnknownOption unknown_flag(const std::string& flag, const OptionTable& table,
                            const std::string& command, const char* hint = "");
+
+// Turns what a user wrote into checked values. Flags and specs both come through here, so they
+// follow the same rules and get the same messages. Each function throws InputError, whose message
+// starts with `place`: the flag, or the spec's file, line and key.
+constexpr const char* kHowToWriteNumbers =
+    "Write a number with a decimal point and no grouping, as in 0.5 or 10000.";
+
+// Whether the value is the file `-`.
+bool is_standard_input(const Option& option, const OptionValue& value);
+
+// Throws InputError where a list of numbers was more likely meant as fewer of them with decimal
+// commas: 0,05 or 0,1, 2,5.
+void check_commas(const Option& option, const std::string& typed, const std::string& place);
+
+// From the items of a list, which are typed already or else texts. A text in a list of numbers may
+// be a range, FIRST:LAST:STEP.
+Values checked_items(const Option& option, const Values& items, const std::string& place);
+
+// From the text after a flag, in which commas separate a list's items.
+Values parse_text(const Option& option, const std::string& text, const std::string& place);
+
+// From one value that is no list, as a spec or a program gives it.
+Values checked_value(const Option& option, const OptionValue& value, const std::string& place);
 
 }  // namespace latentsweep::host

@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "host/options/values.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

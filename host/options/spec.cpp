@@ -6,8 +6,6 @@
 #include <system_error>
 
 #include "host/options/spec_syntax.hpp"
-#include "host/options/values.hpp"
-#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

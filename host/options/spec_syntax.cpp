@@ -9,7 +9,7 @@
 #include <system_error>
 
 #include "host/input/formats/bytes.hpp"
-#include "host/options/values.hpp"
+#include "host/options/option.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

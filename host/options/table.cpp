@@ -8,7 +8,6 @@
 #include "engine/numerics/vectors.hpp"
 #include "host/input/formats/bytes.hpp"
 #include "host/input/formats/splitter.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
 
@@ -65,10 +64,9 @@ OptionTable shared_options() {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<RunSettings>() {
+OptionTable declared(Of<RunSettings>) {
   using S = RunSettings;
-  static const OptionTable table = all_in(
+  return all_in(
       Scope::sweep,
       {declare("out", &S::out,
                "The folder for the results; by default the first of results, results-2 and so on "
@@ -78,8 +76,8 @@ const OptionTable& options_of<RunSettings>() {
            .shown_as("DEVICE")
            .checked_by(parse_device),
        declare("threads", &S::threads,
-               "The most threads to use; by default one for each core that the process may use")
-           .within(1),
+               "The most threads to use; by default one for each core that the process may use",
+               {1}),
        declare("memory", &S::memory,
                "The most memory for running trials, as in 8G; by default 80% of what is free")
            .shown_as("SIZE")
@@ -91,9 +89,8 @@ const OptionTable& options_of<RunSettings>() {
        declare("recompute", &S::recompute, "Run every trial again, though the folder holds it"),
        declare("retry_failed", &S::retry_failed, "Run the failed trials again"),
        declare("checkpoint_seconds", &S::checkpoint_seconds,
-               "The time between saves of a trial that is still running")
-           .shown_as("S")
-           .within(0),
+               "The time between saves of a trial that is still running", {0.0})
+           .shown_as("S"),
        declare("dry_run", &S::dry_run,
                "Write nothing: give the number of trials, the memory and an estimated time"),
        declare("quiet", &S::quiet, "Print only the summary, warnings and errors"),
@@ -101,30 +98,25 @@ const OptionTable& options_of<RunSettings>() {
                "Which of the sweeps in DIR, as status lists them; by default the latest")
            .shown_as("ID"),
        declare("json", &S::json, "Print the counts as JSON")});
-  return table;
 }
 
-template <>
-const OptionTable& options_of<StudySettings>() {
+OptionTable declared(Of<StudySettings>) {
   using S = StudySettings;
-  static const OptionTable table = {
-      declare("name", &S::name, "The study's name, which is also its folder")
-          .shown_as("NAME")
-          .checked_by(check_name),
-      declare("trials", &S::trials, "Trials at each grid point").within(1).in(Scope::shared),
-      declare("seed", &S::seed, "The seed of every random draw").within(0).in(Scope::shared),
-      declare("checksum", &S::checksum,
-              "Of the table as it was read, which spec.toml records for the check changed-data")
-          .shown_as("TEXT")
-          .in(Scope::input),
-      declare("generator", &S::generator, "")};
-  return table;
+  return {declare("name", &S::name, "The study's name, which is also its folder")
+              .shown_as("NAME")
+              .checked_by(check_name),
+          declare("trials", &S::trials, "Trials at each grid point", {1}).in(Scope::shared),
+          declare("seed", &S::seed, "The seed of every random draw", {0.0}).in(Scope::shared),
+          declare("checksum", &S::checksum,
+                  "Of the table as it was read, which spec.toml records for the check changed-data")
+              .shown_as("TEXT")
+              .in(Scope::input),
+          declare("generator", &S::generator, "")};
 }
 
-template <>
-const OptionTable& options_of<TransformSettings>() {
+OptionTable declared(Of<TransformSettings>) {
   using S = TransformSettings;
-  static const OptionTable table = {
+  return {
       declare("trial", &S::trial,
               "The fit to use, by its id in trials.csv; by default the recommended one")
           .shown_as("ID"),
@@ -136,16 +128,14 @@ const OptionTable& options_of<TransformSettings>() {
       declare("device", &S::device, "auto, cpu, cuda, or a card as in cuda:2")
           .shown_as("DEVICE")
           .checked_by(parse_device)};
-  return table;
 }
 
-template <>
-const OptionTable& options_of<ReadSettings>() {
+OptionTable declared(Of<ReadSettings>) {
   using S = ReadSettings;
   const auto is_undetected = [](const std::string& text) {
     return text == "missing" || std::isfinite(to_number(text).value_or(NAN));
   };
-  static const OptionTable table = all_in(
+  return all_in(
       Scope::input,
       {declare("data", &S::data,
                "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input")
@@ -195,15 +185,12 @@ const OptionTable& options_of<ReadSettings>() {
                "Whether the table starts with the features' names; by default as its cells show",
                {"yes", "no"}),
        declare("skip", &S::skip,
-               "Lines to pass over at the top, where titles are not recognised as such")
-           .within(0),
+               "Lines to pass over at the top, where titles are not recognised as such", {0.0}),
        declare("sheet", &S::sheet,
                "The sheet of a workbook or the array of an .npz: a name, or else a position from 1")
            .shown_as("NAME"),
-       declare("accept", &S::accept, "Checks of the input to go on despite",
-               {kCheckNames.begin(), kCheckNames.end()})
+       declare("accept", &S::accept, "Checks of the input to go on despite", kCheckNames)
            .in(Scope::shared)});
-  return table;
 }
 
 OptionTable run_options() {

@@ -40,14 +40,10 @@ struct TransformSettings {
   std::string device = "cpu";
 };
 
-template <>
-const OptionTable& options_of<RunSettings>();
-template <>
-const OptionTable& options_of<StudySettings>();
-template <>
-const OptionTable& options_of<TransformSettings>();
-template <>
-const OptionTable& options_of<ReadSettings>();
+OptionTable declared(Of<RunSettings>);
+OptionTable declared(Of<StudySettings>);
+OptionTable declared(Of<TransformSettings>);
+OptionTable declared(Of<ReadSettings>);
 
 // What every sweep and the top of a spec take.
 OptionTable sweep_options();

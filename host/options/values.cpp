@@ -1,4 +1,4 @@
-#include "host/options/values.hpp"
+#include "host/options/option.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,6 @@
 #include <set>
 #include <string_view>
 
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -1,4 +1,4 @@
-#include "host/report/csv_writer.hpp"
+#include "host/report/rows.hpp"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "host/store/formulas.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

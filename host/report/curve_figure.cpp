@@ -1,4 +1,4 @@
-#include "host/report/curve_figure.hpp"
+#include "host/report/figures.hpp"
 
 #include <fmt/format.h>
 

@@ -1,13 +1,19 @@
 // A study's figures, drawn once for both their files and the page.
 #pragma once
 
+#include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "host/report/plot.hpp"
-#include "host/report/statistics.hpp"
+#include "host/report/tables.hpp"
 
 namespace latentsweep::host {
+
+// The means, their 95% intervals and the single trials, beside the curve's references. Its size is
+// bounded whatever the grid, and its caption says what that leaves out.
+Figure curve_figure(const Summary& summary, const ReportCurve& curve);
 
 struct DrawnFigure : Plots {
   std::string name;
@@ -31,5 +37,10 @@ std::string figure_file(const DrawnFigure& figure);
 
 // For the page, where the panels and the legend wrap to the window.
 std::string figure_html(const DrawnFigure& figure, const std::string& study);
+
+// One page that works offline, in under 5 MB: what does not fit is linked. `drawn` has each of the
+// studies, and `spec` is the file that repeats the sweep.
+std::string report_html(const SweepResults& results, std::span<const DrawnStudy> drawn,
+                        const std::filesystem::path& spec);
 
 }  // namespace latentsweep::host

@@ -1,9 +1,8 @@
-#include "host/report/page.hpp"
+#include "host/report/figures.hpp"
 
 #include <fmt/format.h>
 
 #include "host/report/tables.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
-#include <span>
 
 #include "host/report/axis.hpp"
 #include "host/text/words.hpp"

@@ -1,4 +1,4 @@
-// Builds the tables of results.
+// Builds the tables of results, and writes them as CSV.
 #pragma once
 
 #include <string>
@@ -8,6 +8,8 @@
 
 #include "engine/numerics/matrix.hpp"
 #include "host/options/option.hpp"
+#include "host/store/result_tables.hpp"
+#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 
@@ -23,5 +25,9 @@ void add_columns(Table& table, const char* stem, const engine::Matrix& x);
 
 // The columns name, latent_1, latent_2, … Rows without names get their numbers, from 1.
 Table embedding_table(std::vector<std::string> names, const engine::Matrix& latents);
+
+// Numbers read back exactly, and no text can run as a spreadsheet's formula. The header goes before
+// the first piece that it is given.
+TableSink csv_writer(ByteSink sink);
 
 }  // namespace latentsweep::host

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "host/report/figure.hpp"
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,4 +1,4 @@
-#include "host/store/archive.hpp"
+#include "host/store/segment.hpp"
 
 #include <zip.h>
 

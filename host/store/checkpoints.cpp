@@ -5,9 +5,7 @@
 #include <chrono>
 #include <fstream>
 
-#include "host/store/bytes_of.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

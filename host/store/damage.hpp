@@ -7,7 +7,7 @@
 
 #include <latentsweep/errors.hpp>
 
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <system_error>
 
-#include "host/store/bytes_of.hpp"
 #include "host/store/json.hpp"
+#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -40,14 +40,6 @@ class TableHash {
   Checksum sum_;
 };
 
-Json labels_json(const engine::Labels& labels) {
-  return {{"names", texts_json(labels.names)}, {"classes", labels.classes}};
-}
-
-engine::Labels json_labels(const Json& json) {
-  return {json_texts(json.at("names")), json.at("classes").get<std::vector<std::int32_t>>()};
-}
-
 std::vector<double> read_numbers(const fs::path& path, const std::string& expected) {
   return blaming(path, kOtherwise, [&] {
     std::vector<double> numbers(fs::file_size(path) / sizeof(double));
@@ -60,6 +52,27 @@ std::vector<double> read_numbers(const fs::path& path, const std::string& expect
 }
 
 }  // namespace
+
+void fields(auto field, engine::Labels& labels) {
+  field("names", labels.names);
+  field("classes", labels.classes);
+}
+
+void fields(auto field, SideColumn& column) {
+  field("name", column.name);
+  field("categories", column.categories);
+  field("numbers", column.numbers);
+}
+
+void fields(auto field, Data& table) {
+  field("source", table.source);
+  field("rows", table.rows);
+  field("columns", table.columns);
+  field("labels", table.labels);
+  field("row_names", table.row_names);
+  field("files", table.files);
+  field("side", table.side);
+}
 
 std::string data_hash(const Data& table) {
   TableHash hash;
@@ -78,18 +91,8 @@ std::string data_hash(const Data& table) {
 }
 
 PackedTable::PackedTable(const Data& table) : numbers_(bytes_of(table.values)) {
-  Json json = {{"source", text_json(table.source)},    {"rows", table.rows},
-               {"columns", texts_json(table.columns)}, {"values_checksum", checksum(numbers_)},
-               {"labels", labels_json(table.labels)},  {"row_names", texts_json(table.row_names)},
-               {"files", labels_json(table.files)},    {"side", Json::object()}};
-  for (const auto& [key, columns] : table.side) {
-    Json& side = json["side"][key] = Json::array();
-    for (const SideColumn& column : columns) {
-      side.push_back({{"name", text_json(column.name)},
-                      {"categories", labels_json(column.categories)},
-                      {"numbers", column.numbers}});
-    }
-  }
+  Json json = encoded(table);
+  json["values_checksum"] = checksum(numbers_);
   description_ = sealed(std::move(json), -1);
   name_ = checksum(description_);
 }
@@ -120,20 +123,8 @@ Data read_stored_table(const fs::path& folder, const std::string& name) {
   const fs::path path = data_path(folder, name, ".json");
   return blaming(path, kOtherwise, [&] {
     const Json json = read_sealed(path);
-    Data table{json_text(json.at("source")),
-               json.at("rows").get<Index>(),
-               json_texts(json.at("columns")),
-               read_numbers(data_path(folder, name, ".bin"), json_text(json.at("values_checksum"))),
-               json_labels(json.at("labels")),
-               json_texts(json.at("row_names")),
-               json_labels(json.at("files"))};
-    for (const auto& side : json.at("side").items()) {
-      std::vector<SideColumn>& columns = table.side[side.key()];
-      for (const Json& column : side.value()) {
-        columns.push_back({json_text(column.at("name")), json_labels(column.at("categories")),
-                           column.at("numbers").get<std::vector<double>>()});
-      }
-    }
+    auto table = decoded<Data>(json);
+    table.values = read_numbers(data_path(folder, name, ".bin"), json.at("values_checksum"));
     return table;
   });
 }

@@ -1,17 +1,15 @@
-// The JSON of the store's files: their format number, their seal, and values that come back
-// exactly.
+// The JSON of the store's files: their format number and their seal.
 #pragma once
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
+
+#include <string>
 
 #include "host/store/damage.hpp"
+#include "host/store/fields.hpp"
 #include "host/text/files.hpp"
-#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
-
-using Json = nlohmann::json;
 
 // Rises only when an older program would misread a store. Readers ignore keys that they don't know.
 constexpr int kStoreFormat = 1;
@@ -64,43 +62,11 @@ inline Json read_sealed(const std::filesystem::path& path) {
   return json;
 }
 
-// JSON holds only UTF-8, and a column's name must come back exactly.
-inline Json text_json(const std::string& text) {
-  try {
-    if (std::ranges::any_of(text, [](unsigned char c) { return c > 127; })) {
-      static_cast<void>(Json(text).dump());
-    }
-    return text;
-  } catch (const Json::type_error&) {
-    return std::vector<unsigned char>(text.begin(), text.end());
-  }
-}
-
-inline std::string json_text(const Json& json) {
-  if (json.is_string()) return json.get<std::string>();
-  const auto bytes = json.get<std::vector<unsigned char>>();
-  return {bytes.begin(), bytes.end()};
-}
-
-inline Json texts_json(const std::vector<std::string>& texts) {
-  Json json = Json::array();
-  for (const std::string& text : texts) json.push_back(text_json(text));
-  return json;
-}
-
-inline std::vector<std::string> json_texts(const Json& json) {
-  std::vector<std::string> texts;
-  for (const Json& text : json) texts.push_back(json_text(text));
-  return texts;
-}
-
 // These names become paths, some of which a rerun removes.
-inline std::string json_file_name(const Json& json) {
-  auto name = json.get<std::string>();
+inline void check_file_name(const std::string& name) {
   if (name.empty() || name[0] == '.' || name.find('/') != std::string::npos) {
     throw Malformed("it names a file outside the sweep's folder");
   }
-  return name;
 }
 
 // The names of a folder's JSON files, without their ending.

@@ -4,10 +4,18 @@
 
 #include <charconv>
 
-#include "host/store/bytes_of.hpp"
-#include "host/store/recipe_json.hpp"
+#include "host/store/json.hpp"
+#include "host/text/files.hpp"
 
 namespace latentsweep::host {
+
+void fields(auto field, FittedModel& model) {
+  fields(field, model.recipe);
+  field("device", model.device);
+  field("message", model.message);
+  field("scores", model.scores);
+}
+
 namespace {
 
 // Rises only when an older program would misread a model. Readers ignore keys that they don't know.
@@ -44,16 +52,12 @@ engine::Array take_array(const std::vector<Index>& shape, std::string_view& byte
 
 FittedModel parse_checked(std::string_view bytes) {
   const Json json = Json::parse(take_line(bytes));
-  FittedModel model{json_recipe(json),
-                    json_text(json.at("device")),
-                    json_text(json.at("message")),
-                    json.at("scores").get<std::map<std::string, double>>(),
-                    {}};
+  auto model = decoded<FittedModel>(json);
   for (const Json& array : json.at("arrays")) {
     const auto shape = array.at("shape").get<std::vector<Index>>();
-    model.arrays[json_text(array.at("name"))] = json_text(array.at("type")) == "<f8"
-                                                    ? take_array<double>(shape, bytes)
-                                                    : take_array<float>(shape, bytes);
+    model.arrays[decoded<std::string>(array.at("name"))] =
+        decoded<std::string>(array.at("type")) == "<f8" ? take_array<double>(shape, bytes)
+                                                        : take_array<float>(shape, bytes);
   }
   if (!bytes.empty()) throw Malformed("its numbers do not match its index");
   return model;
@@ -67,11 +71,9 @@ InputError damaged_model(const std::string& source, const std::string& cause) {
 }  // namespace
 
 std::string model_bytes(const FittedModel& model) {
-  Json json = recipe_json(model.recipe);
+  Json json = encoded(model);
   json["version"] = LATENTSWEEP_VERSION;
-  json["device"] = text_json(model.device);
-  json["message"] = text_json(model.message);
-  json["scores"] = model.scores;
+
   json["arrays"] = Json::array();
   std::string numbers;
   for (const auto& [name, array] : model.arrays) {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "host/options/table.hpp"
-#include "host/store/trial.hpp"
+#include "host/store/plan.hpp"
 
 namespace latentsweep::host {
 

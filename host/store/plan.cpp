@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-#include "host/store/recipe_json.hpp"
+#include "host/store/json.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -19,77 +19,60 @@ fs::path plans_path(const fs::path& folder) {
   return folder / "store" / "sweeps";
 }
 
-Json study_json(const PlannedStudy& study) {
-  Json json = {{"name", study.name},
-               {"remarks", Json::array()},
-               {"remark_parts", Json::array()},
-               {"data", study.data.empty() ? Json() : Json(study.data)},
-               {"data_hash", study.data_hash},
-               {"seed", study.seed},
-               {"trials", study.trials},
-               {"axes", study.axis_names},
-               {"points", Json::array()}};
-  json.update(recipe_json(study.recipe));
-  for (const Remark& remark : study.remarks) {
-    json["remarks"].push_back(text_json(remark.sentence()));
-    json["remark_parts"].push_back({{"text", text_json(remark.text)},
-                                    {"warning", remark.kind == Remark::Kind::warning},
-                                    {"remedy", text_json(remark.remedy)}});
-  }
-  for (const PlannedPoint& point : study.points) {
-    json["points"].push_back(
-        {{"axes", values_json(point.axes)}, {"key", point.key}, {"cost", point.cost}});
-  }
-  return json;
+}  // namespace
+
+void fields(auto field, PlannedPoint& point) {
+  field("axes", point.axes);
+  field("key", point.key);
+  field("cost", point.cost);
 }
 
-std::vector<Remark> json_remarks(const Json& study) {
-  const auto kind = [](bool warning) {
-    return warning ? Remark::Kind::warning : Remark::Kind::note;
-  };
-  std::vector<Remark> remarks;
-  for (const Json& parts : study.value("remark_parts", Json::array())) {
-    remarks.push_back(
-        {json_text(parts.at("text")), kind(parts.at("warning")), json_text(parts.at("remedy"))});
-  }
-  if (!remarks.empty()) return remarks;
-  // 0.1.0 stored only the sentences.
+void fields(auto field, Remark& remark) {
+  field("text", remark.text);
+  field("kind", remark.kind);
+  field("remedy", remark.remedy);
+}
+
+void fields(auto field, PlannedStudy& study) {
+  fields(field, study.recipe);
+  field("name", study.name);
+  field("remark_parts", study.remarks);
+  field("data", study.data);
+  field("data_hash", study.data_hash);
+  field("seed", study.seed);
+  field("trials", study.trials);
+  field("axes", study.axis_names);
+  field("points", study.points);
+}
+
+void fields(auto field, Plan& plan) {
+  field("sweep", plan.id);
+  field("spec", plan.spec);
+  field("spec_format", plan.spec_format);
+  field("device", plan.device);
+  field("studies", plan.studies);
+}
+
+static Plan checked_plan(const Json& json) {
+  auto plan = decoded<Plan>(json);
+  check_file_name(plan.id);
   const std::string mark = Remark{"", Remark::Kind::warning}.sentence();
-  for (const std::string& text : json_texts(study.at("remarks"))) {
-    remarks.push_back(
-        {text.substr(text.starts_with(mark) ? mark.size() : 0), kind(text.starts_with(mark))});
+  for (std::size_t i = 0; i < plan.studies.size(); ++i) {
+    PlannedStudy& study = plan.studies[i];
+    check_file_name(study.name);
+    if (!study.data.empty()) check_file_name(study.data);
+    for (const PlannedPoint& point : study.points) check_file_name(point.key);
+    if (!study.remarks.empty()) continue;
+    // 0.1.0 stored only the sentences.
+    for (const std::string& text :
+         decoded<std::vector<std::string>>(json["studies"][i].at("remarks"))) {
+      study.remarks.push_back(text.starts_with(mark)
+                                  ? Remark{text.substr(mark.size()), Remark::Kind::warning}
+                                  : Remark{text});
+    }
   }
-  return remarks;
-}
-
-PlannedStudy json_study(const Json& json) {
-  PlannedStudy study;
-  study.name = json_file_name(json.at("name"));
-  study.recipe = json_recipe(json);
-  study.remarks = json_remarks(json);
-  if (!json.at("data").is_null()) study.data = json_file_name(json.at("data"));
-  study.data_hash = json.at("data_hash").get<std::string>();
-  study.seed = json.at("seed").get<std::uint64_t>();
-  study.trials = json.at("trials").get<Index>();
-  study.axis_names = json_texts(json.at("axes"));
-  for (const Json& point : json.at("points")) {
-    study.points.push_back({json_values(point.at("axes")), json_file_name(point.at("key")),
-                            point.at("cost").get<double>()});
-  }
-  return study;
-}
-
-Plan json_plan(const Json& json) {
-  Plan plan{json_file_name(json.at("sweep")),
-            {},
-            json_text(json.at("spec")),
-            json_text(json.at("device")),
-            json.value("spec_format", 1)};
-  for (const Json& study : json.at("studies")) plan.studies.push_back(json_study(study));
   return plan;
 }
-
-}  // namespace
 
 Index Plan::trials() const {
   Index count = 0;
@@ -123,7 +106,7 @@ Plan read_plan(const fs::path& folder, const std::string& id) {
                      "Give the folder that a sweep wrote, as named by its --out.");
   }
   const auto read = [](const fs::path& path, const std::string& otherwise) {
-    return blaming(path, otherwise, [&] { return json_plan(read_sealed(path)); });
+    return blaming(path, otherwise, [&] { return checked_plan(read_sealed(path)); });
   };
   // Always, since its format is the store's.
   Plan latest = read(manifest_path(folder), fmt::format("copy the newest file of {} over it",
@@ -138,12 +121,14 @@ Plan read_plan(const fs::path& folder, const std::string& id) {
 }
 
 void write_plan(const fs::path& folder, const Plan& plan) {
-  Json json = {{"sweep", plan.id},
-               {"spec", text_json(plan.spec)},
-               {"device", plan.device},
-               {"spec_format", plan.spec_format},
-               {"studies", Json::array()}};
-  for (const PlannedStudy& study : plan.studies) json["studies"].push_back(study_json(study));
+  Json json = encoded(plan);
+  for (std::size_t i = 0; i < plan.studies.size(); ++i) {
+    Json& study = json["studies"][i];
+    if (plan.studies[i].data.empty()) study["data"] = nullptr;
+    study["remarks"] = Json::array();
+    for (const Remark& remark : plan.studies[i].remarks)
+      study["remarks"].push_back(encoded(remark.sentence()));
+  }
   const std::string text = sealed(std::move(json), 1);
   write_file(plans_path(folder) / (plan.id + ".json"), text);
   write_file(manifest_path(folder), text);

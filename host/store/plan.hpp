@@ -10,9 +10,30 @@
 
 #include <latentsweep/study.hpp>
 
-#include "host/store/trial.hpp"
+#include "engine/core/trial.hpp"
+#include "host/input/data.hpp"
+#include "host/options/binding.hpp"
 
 namespace latentsweep::host {
+
+// What it takes to use a study's models again.
+struct Recipe {
+  std::string kind;
+  OptionMap options = {};  // resolved
+  ColumnLayout layout = {};
+};
+
+inline std::string status_name(engine::TrialStatus status) {
+  if (status == engine::TrialStatus::ok) return "ok";
+  return status == engine::TrialStatus::failed ? "failed" : "not_converged";
+}
+
+// Made of the trial's own coordinates, so that it stays the same when the grid grows.
+inline std::string trial_id(const std::string& study, const Values& axes, Index trial) {
+  std::string id = study;
+  for (const OptionValue& axis : axes) id += '_' + option_text(axis);
+  return id + "_t" + std::to_string(trial);
+}
 
 struct PlannedPoint {
   Values axes;
@@ -37,7 +58,7 @@ struct Plan {
   std::vector<PlannedStudy> studies = {};
   std::string spec = {};  // the text of spec.toml
   std::string device;     // as --device
-  Index spec_format = 0;
+  Index spec_format = 1;
 
   Index trials() const;
 };

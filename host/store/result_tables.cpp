@@ -7,10 +7,10 @@
 #include <string_view>
 
 #include "host/input/formats/splitter.hpp"
-#include "host/store/bytes_of.hpp"
 #include "host/store/formulas.hpp"
 #include "host/store/json.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/files.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

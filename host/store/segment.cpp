@@ -1,8 +1,7 @@
 #include "host/store/segment.hpp"
 
-#include "host/store/archive.hpp"
-#include "host/store/bytes_of.hpp"
 #include "host/store/json.hpp"
+#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -39,6 +38,13 @@ TrialStatus status_named(const std::string& name) {
 }
 
 }  // namespace
+
+void fields(auto field, Origin& origin) {
+  field("key", origin.key);
+  field("data_hash", origin.data_hash);
+  field("seed", origin.seed);
+  field("device", origin.device);
+}
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Provenance, version, build, sweep, attempt, shard, shards)
 
@@ -109,12 +115,7 @@ engine::Arrays Segment::arrays(const Row& row) const {
 std::string Segment::index_text() const {
   Json json = provenance_;
   json["format"] = kStoreFormat;
-  for (const Origin& origin : origins_) {
-    json["origins"].push_back({{"key", origin.key},
-                               {"data_hash", origin.data_hash},
-                               {"seed", origin.seed},
-                               {"device", text_json(origin.device)}});
-  }
+  json["origins"] = encoded(origins_);
   for (const Layout& layout : layouts_) {
     Json arrays = Json::array();
     for (const ArrayLayout& array : layout.arrays) {
@@ -126,7 +127,7 @@ std::string Segment::index_text() const {
   Json& trials = json["trials"];
   for (const Row& row : rows_) {
     trials.push_back(Json::array({row.origin, row.trial, row.layout, status_name(row.status),
-                                  text_json(row.message), row.seconds}));
+                                  encoded(row.message), row.seconds}));
   }
   return json.dump();
 }
@@ -135,12 +136,10 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
   const Json json = Json::parse(text);
   check_format(json, path_);
   provenance_ = json.get<Provenance>();
-  for (const Json& origin : json.at("origins")) {
-    origins_.push_back({origin.at("key"), origin.at("data_hash"), origin.at("seed"),
-                        json_text(origin.at("device"))});
-  }
+  decode(json.at("origins"), origins_);
   for (const Json& item : json.at("layouts")) {
-    Layout& layout = layouts_.emplace_back(Layout{json_texts(item.at("scores")), {}});
+    Layout& layout =
+        layouts_.emplace_back(Layout{decoded<std::vector<std::string>>(item.at("scores")), {}});
     for (const Json& array : item.at("arrays")) {
       layout.arrays.push_back({array.at("name"), array.at("type") == "<f8",
                                array.at("shape").get<std::vector<Index>>()});
@@ -152,7 +151,7 @@ void Segment::parse_index(const std::string& text, Index array_bytes) {
   for (const Json& item : json.at("trials")) {
     const Row& row =
         rows_.emplace_back(Row{item.at(1), item.at(0), item.at(2), status_named(item.at(3)),
-                               json_text(item.at(4)), item.at(5), scores, bytes});
+                               decoded<std::string>(item.at(4)), item.at(5), scores, bytes});
     if (row.origin >= origins_.size() || row.layout >= layouts_.size() || bytes > array_bytes) {
       throw Malformed("its index is out of order");
     }

@@ -5,11 +5,28 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "host/store/trial.hpp"
+#include "host/store/plan.hpp"
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
+
+// Uncompressed zip archives, the container of the store's segments.
+using Entries = std::map<std::string, std::string>;  // contents by name, in the archive's order
+
+std::string zipped(const Entries& entries);
+
+// An archive whose first entry is large, and is read in place.
+struct OpenArchive {
+  Index first_offset = 0;  // in the file
+  Index first_size = 0;
+  Entries others;
+};
+
+// Throws Malformed, and InputError where the file cannot be read.
+OpenArchive open_archive(const std::filesystem::path& path);
 
 // Who made a segment.
 struct Provenance {

@@ -1,7 +1,5 @@
 #include "host/store/store.hpp"
 
-#include <algorithm>
-
 #include "engine/numerics/parallel.hpp"
 #include "host/store/json.hpp"
 

@@ -11,7 +11,7 @@
 #include <latentsweep/study.hpp>
 
 #include "host/sweep/ticker.hpp"
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 

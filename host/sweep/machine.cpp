@@ -3,11 +3,9 @@
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "host/options/table.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 

@@ -5,7 +5,6 @@
 #include "host/input/screening/screening.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "host/input/screening/screening.hpp"
 #include "host/options/spec.hpp"
-#include "host/options/values.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"

@@ -1,7 +1,5 @@
 #include "host/sweep/recorder.hpp"
 
-#include <utility>
-
 namespace latentsweep::host {
 
 Recorder::Recorder(std::filesystem::path folder, const Plan& plan, Provenance provenance,

@@ -9,7 +9,6 @@
 #include <mutex>
 #include <numeric>
 
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/packing.hpp"
 

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/sweep/shares.hpp"
-#include "host/text/numbers.hpp"
+#include "host/sweep/remainder.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "host/report/csv_writer.hpp"
-#include "host/report/page.hpp"
+#include "host/report/figures.hpp"
+#include "host/report/rows.hpp"
 #include "host/report/tables.hpp"
 #include "host/store/damage.hpp"
 #include "host/store/written_studies.hpp"
 #include "host/sweep/folder.hpp"
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {

@@ -9,17 +9,13 @@
 
 #include "engine/numerics/vectors.hpp"
 #include "host/options/spec.hpp"
-#include "host/options/values.hpp"
 #include "host/store/written_studies.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"
 #include "host/sweep/remainder.hpp"
-#include "host/sweep/shares.hpp"
 #include "host/sweep/status.hpp"
 #include "host/sweep/summary.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {

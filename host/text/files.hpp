@@ -1,6 +1,7 @@
 // Files in and out.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -84,5 +85,13 @@ bool is_draft(const std::filesystem::path& path);
 
 // Differs between calls, processes and machines.
 std::string unique_word();
+
+static_assert(std::endian::native == std::endian::little,
+              "numbers are stored as they lie in memory");
+
+template <std::ranges::contiguous_range Values>
+std::string_view bytes_of(const Values& values) {
+  return {reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()};
+}
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 #include <fast_float/fast_float.h>
 #include <fmt/format.h>
@@ -6,8 +6,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 

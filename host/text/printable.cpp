@@ -1,4 +1,4 @@
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 #include <fmt/format.h>
 #include <boost/locale/utf.hpp>
@@ -37,6 +37,13 @@ std::string printable(std::string_view text) {
 std::vector<std::string> printable(std::vector<std::string> texts) {
   for (std::string& text : texts) text = printable(text);
   return texts;
+}
+
+bool is_utf8(std::string_view text) {
+  for (const char *next = text.data(), *end = next + text.size(); next != end;) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(next, end))) return false;
+  }
+  return true;
 }
 
 }  // namespace latentsweep::host

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <string>
 
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

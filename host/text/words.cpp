@@ -8,7 +8,6 @@
 #include <cwctype>
 #include <numeric>
 
-#include "host/text/printable.hpp"
 #include "host/text/spelling.hpp"
 
 namespace latentsweep::host {

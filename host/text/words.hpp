@@ -1,9 +1,12 @@
-// Small pieces of messages.
+// Words, numbers and sizes as people write them, whatever the locale.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 
@@ -29,5 +32,27 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& ca
 
 // One word for a POSIX shell.
 std::string shell_word(std::string_view text);
+
+// All of `text` as a number, which may be infinite or NaN.
+std::optional<double> to_number(std::string_view text);
+
+// All of `text` as a whole number from 0.
+std::optional<Index> to_index(std::string_view text);
+
+// "512M", "1.5 GB" or "2GiB" in bytes. Units are powers of 1024, as in Slurm.
+std::optional<Index> to_bytes(std::string_view text);
+
+// "1.5 GB"
+std::string size_text(Index bytes);
+
+// "1 row", "14,980 rows"
+std::string counted(Index count, std::string_view noun);
+
+// Valid UTF-8 that moves no cursor and that XML allows. Tabs and line feeds stay; other control
+// characters are spelled `\u001b`, which JSON reads back, and bytes that are not UTF-8 `\xe9`.
+std::string printable(std::string_view text);
+std::vector<std::string> printable(std::vector<std::string> texts);
+
+bool is_utf8(std::string_view text);
 
 }  // namespace latentsweep::host

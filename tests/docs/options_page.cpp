@@ -7,7 +7,6 @@
 #include <map>
 
 #include "host/cli/commands.hpp"
-#include "host/cli/help.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,7 +4,7 @@
 #include "bench/kernels/random_problems.hpp"
 #include "engine/core/pacing.hpp"
 #include "engine/noise/fit.hpp"
-#include "engine/noise/placement.hpp"
+#include "engine/noise/frozen_model.hpp"
 #include "kernels/devices.hpp"
 #include "tests/emulator/control.hpp"
 #include "tests/support/checks.hpp"

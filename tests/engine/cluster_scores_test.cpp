@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <latentsweep/errors.hpp>
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 

@@ -3,11 +3,10 @@
 #include <numeric>
 #include <set>
 
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/scaling.hpp"
-#include "engine/width/mixing.hpp"
-#include "engine/width/tcl.hpp"
+#include "engine/width/generators.hpp"
 #include "engine/width/training.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -11,7 +11,6 @@
 #include "engine/noise/missing_cells.hpp"
 #include "engine/noise/noise_options.hpp"
 #include "engine/noise/noise_study.hpp"
-#include "engine/noise/start.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"
@@ -357,8 +356,8 @@ TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
       0.05);
   Table huge = gappy;
   huge.values[24] = -1e200;
-  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<InputError>(
-                                              ContainsRegex("row 2 .* -.*e.(199|200)")));
+  EXPECT_THAT([&] { sweep.place(huge); },
+              ::testing::ThrowsMessage<InputError>(ContainsRegex("row 2 .* -.*e.(199|200)")));
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }
 

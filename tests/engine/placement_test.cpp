@@ -1,4 +1,4 @@
-#include "engine/noise/placement.hpp"
+#include "engine/noise/frozen_model.hpp"
 
 #include <gmock/gmock.h>
 #include <tbb/task_arena.h>
@@ -9,8 +9,8 @@
 #include <numeric>
 
 #include <latentsweep/errors.hpp>
-#include "engine/noise/clusters.hpp"
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/noise/generators.hpp"
 #include "engine/noise/subset_divergence.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"

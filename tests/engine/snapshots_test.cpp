@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "engine/noise/fit.hpp"
-#include "engine/noise/start.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/mixture.hpp"
 #include "kernels/shared/packing.hpp"

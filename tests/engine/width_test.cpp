@@ -6,8 +6,8 @@
 #include <latentsweep/errors.hpp>
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
+#include "engine/width/generators.hpp"
 #include "engine/width/kept_model.hpp"
-#include "engine/width/mvcl.hpp"
 #include "engine/width/width_options.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"

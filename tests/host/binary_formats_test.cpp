@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "host/input/formats/readers.hpp"
-#include "host/store/archive.hpp"
+#include "host/store/segment.hpp"
 #include "tests/host/support.hpp"
 
 namespace latentsweep::host {

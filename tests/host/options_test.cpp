@@ -7,7 +7,6 @@
 #include "host/cli/arguments.hpp"
 #include "host/options/spec.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"

@@ -3,10 +3,8 @@
 
 #include "host/cli/progress.hpp"
 #include "host/report/axis.hpp"
-#include "host/report/csv_writer.hpp"
-#include "host/report/curve_figure.hpp"
-#include "host/report/page.hpp"
-#include "host/report/statistics.hpp"
+#include "host/report/figures.hpp"
+#include "host/report/rows.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"

@@ -3,7 +3,7 @@
 
 #include "host/store/checkpoints.hpp"
 #include "host/store/data.hpp"
-#include "host/sweep/shares.hpp"
+#include "host/sweep/remainder.hpp"
 #include "tests/host/gain_sweep.hpp"
 #include "tests/support/checks.hpp"
 

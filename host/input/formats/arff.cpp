@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "host/input/formats/readers.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -6,7 +6,6 @@
 
 #include "host/input/formats/readers.hpp"
 #include "host/input/formats/workbook.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

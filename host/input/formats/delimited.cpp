@@ -3,7 +3,7 @@
 
 #include "host/input/formats/readers.hpp"
 #include "host/input/formats/splitter.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

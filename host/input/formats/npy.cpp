@@ -10,8 +10,6 @@
 #include <limits>
 
 #include "host/input/formats/readers.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/printable.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/input/formats/bytes.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

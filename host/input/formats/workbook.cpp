@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "host/input/formats/readers.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

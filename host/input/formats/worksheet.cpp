@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "host/input/formats/workbook.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "host/input/formats/archive.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

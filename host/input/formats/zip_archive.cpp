@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "host/input/formats/archive.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/cancellation.hpp"
 

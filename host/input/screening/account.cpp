@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/text/numbers.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

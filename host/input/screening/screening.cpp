@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "host/input/data.hpp"
 #include "host/input/formats/bytes.hpp"
 #include "host/input/table_reader.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/numerics/kept_arrays.hpp"
 #include "host/report/noise/resolving.hpp"
 
 namespace latentsweep::host {

@@ -4,8 +4,7 @@
 
 #include "host/report/noise/resolving.hpp"
 #include "host/report/rows.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/printable.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/noise/clusters.hpp"
+#include "engine/noise/generators.hpp"
 #include "host/report/noise/counts.hpp"
 #include "host/report/noise/findings.hpp"
 #include "host/report/noise/resolving.hpp"
@@ -77,45 +77,40 @@ std::string explain_noise(const std::any& fault) {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<NoiseSettings>() {
+OptionTable declared(Of<NoiseSettings>) {
   using S = NoiseSettings;
   constexpr auto kAlways = Option::Axis::always;
-  static const OptionTable table = {
+  return {
       declare("generate", &S::generate,
               "Generate the data, with known classes, instead of reading a file", {"clusters"}),
-      declare("samples", &S::samples, "Rows of generated data; by default 300")
-          .within(12, 1e7)
+      declare("samples", &S::samples, "Rows of generated data; by default 300", {12, 1e7})
           .no_default(),
       declare("noise", &S::noise, "Kinds of added noise", {"gaussian", "rayleigh", "laplace"})
           .swept(kAlways),
       declare("sigmas", &S::sigma,
               "Levels of the added noise (a Gaussian's standard deviation, or the others' scale "
               "parameter), in the data's units after --scale; by default seven levels from 0 to "
-              "the data's scale")
+              "the data's scale",
+              {0, 1e100})
           .swept(kAlways, "sigma")
-          .within(0, 1e100)
           .no_default(),
       declare("latents", &S::latents,
-              "Latent dimensions; by default 10, or the data's rank if that is lower")
+              "Latent dimensions; by default 10, or the data's rank if that is lower", {1, 256})
           .swept()
-          .within(1, 256)
           .no_default(),
       declare("inducing", &S::inducing,
-              "Inducing points; by default 50, or half the distinct rows if that is fewer")
+              "Inducing points; by default 50, or half the distinct rows if that is fewer",
+              {1, 4096})
           .swept()
-          .within(1, 4096)
           .no_default(),
-      declare("iterations", &S::iterations, "The most L-BFGS iterations for a fit")
-          .swept(Option::Axis::where_it_varies, "iteration_limit")
-          .within(1, 1e7),
+      declare("iterations", &S::iterations, "The most L-BFGS iterations for a fit", {1, 1e7})
+          .swept(Option::Axis::where_it_varies, "iteration_limit"),
       declare("normalize", &S::normalize,
               "For counts: log(1 + x), or that after scaling each row to a total of 10,000",
               {"log1p", "library-log"})
           .previewed(),
       declare("top_variable", &S::top_variable,
-              "Keep the N columns with the largest variance after --normalize")
-          .within(1, 1e9)
+              "Keep the N columns with the largest variance after --normalize", {1, 1e9})
           .previewed(),
       declare("scale", &S::scale,
               "Scaling, applied before the noise is added; by default auto, which standardises "
@@ -124,35 +119,34 @@ const OptionTable& options_of<NoiseSettings>() {
           .or_auto()
           .previewed(),
       declare("max_error", &S::max_error,
-              "Find the most noise at which the share of misclustered rows stays under P")
+              "Find the most noise at which the share of misclustered rows stays under P",
+              {1e-9, 1})
           .shown_as("P")
-          .within(1e-9, 1)
           .for_summary(),
       declare("clustering", &S::clustering,
               "How to cluster each fit: a Gaussian mixture with that covariance, or k-means. The "
               "first gives the scores, and each other adds a column p_false_KIND",
-              {engine::kClustererNames.begin(), engine::kClustererNames.end()}),
+              engine::kClustererNames),
       declare("clusters", &S::clusters,
               "Clusters to find; by default as many as there are classes, and without labels as "
-              "many as BIC chooses")
-          .within(2),
+              "many as BIC chooses",
+              {2}),
       declare("calibrate", &S::calibrate,
               "The two levels that fix the bound's constants; by default those nearest to 0.25 and "
-              "0.35 of the data's scale")
+              "0.35 of the data's scale",
+              {0, 1e100})
           .shown_as("A,B")
-          .within(0, 1e100)
           .for_summary(),
       declare("inherent_noise", &S::inherent_noise,
-              "The s.d. of the noise that the data already has, which the bound adds to each level")
+              "The s.d. of the noise that the data already has, which the bound adds to each level",
+              {0, 1e100})
           .shown_as("S")
-          .within(0, 1e100)
           .for_summary(),
       declare("subset_simulations", &S::subset_simulations,
               "Also estimate the bound's K from this many random splits of the rows into halves, "
-              "beside a control; each takes three fits")
-          .within(0, 1000)
+              "beside a control; each takes three fits",
+              {0, 1000})
           .for_summary()};
-  return table;
 }
 
 StudyKind noise_kind() {

@@ -3,13 +3,12 @@
 #include <iterator>
 #include <numeric>
 
-#include "engine/noise/clusters.hpp"
+#include "engine/noise/generators.hpp"
 #include "engine/noise/missing_cells.hpp"
 #include "engine/numerics/vectors.hpp"
 #include "host/report/noise/counts.hpp"
 #include "host/report/noise/resolving.hpp"
 #include "host/report/presenter/user_generator.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -6,9 +6,9 @@
 #include <charconv>
 
 #include "engine/noise/bound.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/noise/missing_cells.hpp"
-#include "engine/noise/start.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -10,8 +10,7 @@
 
 namespace latentsweep::host {
 
-template <>
-const OptionTable& options_of<engine::NoiseSettings>();
+OptionTable declared(Of<engine::NoiseSettings>);
 
 engine::NoiseData resolve_noise(StudyDraft& draft);
 

@@ -2,10 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <limits>
-
 #include "host/report/presenter/user_generator.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

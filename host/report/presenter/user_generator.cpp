@@ -8,7 +8,6 @@
 #include "host/options/table.hpp"
 #include "host/report/rows.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "host/report/width/findings.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

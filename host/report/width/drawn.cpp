@@ -3,7 +3,7 @@
 #include "engine/numerics/metrics.hpp"
 #include "host/report/presenter/user_generator.hpp"
 #include "host/report/width/resolving.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

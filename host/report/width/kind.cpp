@@ -10,7 +10,7 @@
 #include "host/report/rows.hpp"
 #include "host/report/width/findings.hpp"
 #include "host/report/width/resolving.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -5,48 +5,43 @@
 
 namespace latentsweep::host {
 
-template <>
-const OptionTable& options_of<engine::WidthSettings>() {
+OptionTable declared(Of<engine::WidthSettings>) {
   using S = engine::WidthSettings;
   constexpr auto kAlways = Option::Axis::always;
-  static const OptionTable table = {
+  return {
       declare("generate", &S::generate,
               "Generate the data, with known sources, instead of reading a file", {"tcl", "mvcl"}),
-      declare("widths", &S::width, "Units in each hidden layer")
+      declare("widths", &S::width, "Units in each hidden layer", {1, 16384})
           .swept(kAlways, "width")
-          .within(1, 16384)
           .by_default({4L, 8L, 16L, 32L, 64L, 128L, 256L, 512L}),
-      declare("samples", &S::samples, "Training rows of generated data; by default 5000")
+      declare("samples", &S::samples, "Training rows of generated data; by default 5000", {4, 1e9})
           .swept(kAlways)
-          .within(4, 1e9)
           .no_default(),
       declare("latents", &S::latents,
-              "Components to learn; by default 2 for generated data, and up to 5 for a file")
-          .within(1, 1024)
+              "Components to learn; by default 2 for generated data, and up to 5 for a file",
+              {1, 1024})
           .no_default(),
-      declare("steps", &S::steps, "Training steps").swept(kAlways).within(1, 1e9),
-      declare("depth", &S::depth, "Hidden layers in each network").swept().within(1, 64),
-      declare("batch", &S::batch, "Rows drawn, with replacement, for each step")
-          .swept()
-          .within(1, 1e6),
-      declare("learning_rate", &S::learning_rate, "Adam's learning rate").swept().within(1e-12),
+      declare("steps", &S::steps, "Training steps", {1, 1e9}).swept(kAlways),
+      declare("depth", &S::depth, "Hidden layers in each network", {1, 64}).swept(),
+      declare("batch", &S::batch, "Rows drawn, with replacement, for each step", {1, 1e6}).swept(),
+      declare("learning_rate", &S::learning_rate, "Adam's learning rate", {1e-12}).swept(),
       declare("activation", &S::activation, "The hidden units' function; only tanh is smooth",
-              {kernels::kActivationNames.begin(), kernels::kActivationNames.end()})
+              kernels::kActivationNames)
           .swept(),
       declare("negatives", &S::negatives,
               "Whether a row's shuffled u is drawn at every step, or once", {"fresh", "fixed"})
           .swept(),
       declare("restarts", &S::restarts,
-              "Starts to train in each trial, of which the best by held-out loss is kept")
-          .swept()
-          .within(1, 1000),
+              "Starts to train in each trial, of which the best by held-out loss is kept",
+              {1, 1000})
+          .swept(),
       declare("precision", &S::precision,
               "How a GPU's tensor cores may round the products of wide networks",
-              {kernels::kPrecisionNames.begin(), kernels::kPrecisionNames.end()}),
+              kernels::kPrecisionNames),
       declare("frames", &S::frames,
               "Time frames to tell apart in each recording; by default 2 x latents + 1 for "
-              "generated data, and one for every 250 rows of a file (5 to 100)")
-          .within(2, 1e5)
+              "generated data, and one for every 250 rows of a file (5 to 100)",
+              {2, 1e5})
           .no_default(),
       declare("split", &S::split,
               "Which rows of the file are held out; by default blocked, the end of each frame",
@@ -59,26 +54,22 @@ const OptionTable& options_of<engine::WidthSettings>() {
           .no_default(),
       declare("probe_points", &S::probe_points,
               "Rows at which to probe each trained network, or 0 for none; by default 500, and "
-              "fewer above 3 latents")
-          .within(0, 1e6)
+              "fewer above 3 latents",
+              {0, 1e6})
           .no_default(),
       declare("probe_steps", &S::probe_steps,
-              "The probes' finite-difference steps, in standard deviations of a component")
-          .within(1e-4, 10),
-      declare("nu", &S::nu, "For the bound: how far the best network's loss is above the optimum")
-          .within(0),
+              "The probes' finite-difference steps, in standard deviations of a component",
+              {1e-4, 10}),
+      declare("nu", &S::nu, "For the bound: how far the best network's loss is above the optimum",
+              {0.0}),
       declare("fourth_derivative", &S::fourth_derivative,
-              "For the bound: C_t, the largest fourth derivative of the error in r")
-          .within(1e-12),
-      declare("delta", &S::delta, "For the bound: the probability that it fails")
-          .within(1e-12, 0.999)};
-  return table;
+              "For the bound: C_t, the largest fourth derivative of the error in r", {1e-12}),
+      declare("delta", &S::delta, "For the bound: the probability that it fails", {1e-12, 0.999})};
 }
 
-template <>
-const OptionTable& options_of<WidthFileSettings>() {
+OptionTable declared(Of<WidthFileSettings>) {
   using S = WidthFileSettings;
-  static const OptionTable table = {
+  return {
       declare("aux", &S::aux, "Columns that hold the auxiliary variable u, in place of time frames")
           .shown_as("COLUMNS")
           .in(Scope::input),
@@ -96,9 +87,7 @@ const OptionTable& options_of<WidthFileSettings>() {
           .names_path()
           .in(Scope::input),
       declare("train_rows", &S::train_rows,
-              "Rows of each recording to train on; by default about four fifths")
-          .within(4, 1e9)};
-  return table;
+              "Rows of each recording to train on; by default about four fifths", {4, 1e9})};
 }
 
 }  // namespace latentsweep::host

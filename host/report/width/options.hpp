@@ -22,9 +22,7 @@ struct WidthFileSettings {
   std::optional<Index> train_rows = {};
 };
 
-template <>
-const OptionTable& options_of<engine::WidthSettings>();
-template <>
-const OptionTable& options_of<WidthFileSettings>();
+OptionTable declared(Of<engine::WidthSettings>);
+OptionTable declared(Of<WidthFileSettings>);
 
 }  // namespace latentsweep::host

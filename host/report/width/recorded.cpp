@@ -2,7 +2,6 @@
 
 #include "engine/numerics/metrics.hpp"
 #include "host/report/width/resolving.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

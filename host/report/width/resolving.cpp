@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/text/numbers.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,7 +1,4 @@
-#include "engine/noise/clusters.hpp"
-
-#include <cmath>
-#include <numbers>
+#include "engine/noise/generators.hpp"
 
 namespace latentsweep::engine {
 namespace {

@@ -1,5 +1,4 @@
-// Sources for time-contrastive learning: independent within a frame, with a location and a spread
-// that change between frames.
+// The paper's generated data: sources, and the mixing that hides them.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +7,20 @@
 #include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::engine {
+
+// The invertible map x = A₂·leaky(A₁s) that hides generated sources.
+struct Mixing {
+  Matrix first;
+  Matrix second;
+
+  // Both matrices have a condition number of at most 5.
+  static Mixing draw(Index latents, RandomStream random);
+
+  Matrix apply(const Matrix& sources) const;
+};
+
+// Sources for time-contrastive learning: independent within a frame, with a location and a spread
+// that change between frames.
 
 // Source i has, in frame f, a density proportional to
 //   Normal(location, sd kTclDeviation·spread) × Laplace(location, scale kTclLaplaceScale·spread).
@@ -31,5 +44,15 @@ struct TclSample {
 
 // Rows take the frames in turn, so a smaller sample is the start of a larger one.
 TclSample sample_tcl(const TclDesign& design, Index rows, RandomStream random);
+
+// Sources for multiview contrastive learning: one view sees them as they are, and the other through
+// noise.
+struct MvclSample {
+  Matrix sources;  // source i is uniform within ±aᵢ, with the aᵢ evenly spaced from 1 to 1.5
+  Matrix noisy;    // each plus 0.5 · a normal variable · a Laplace variable
+};
+
+// A smaller sample is the start of a larger one.
+MvclSample sample_mvcl(Index latents, Index rows, RandomStream random);
 
 }  // namespace latentsweep::engine

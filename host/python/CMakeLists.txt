@@ -5,17 +5,12 @@ if(NOT nanobind_FOUND)
   message(FATAL_ERROR "nanobind is missing. Get it with\n  ${Python_EXECUTABLE} -m pip install nanobind")
 endif()
 
-nanobind_add_module(latentsweep_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
-  convert.cpp
-  kernels.cpp
-  model.cpp
-  module.cpp
-  sweeps.cpp
-)
+nanobind_add_module(latentsweep_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE)
+latentsweep_add_folders(latentsweep_python .)
 target_link_libraries(latentsweep_python PRIVATE latentsweep_api latentsweep_common)
 target_link_options(latentsweep_python PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_compile_options(latentsweep_python PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(latentsweep_python PRIVATE $<$<CONFIG:Release>:-Og>)
 # Keeps clang-tidy to our own sources.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

@@ -1,11 +1,9 @@
 // Each file here adds its part of latentsweep._core with one function, which module.cpp calls.
 #pragma once
 
-#include <nanobind/nanobind.h>
+#include "host/python/call.hpp"
 
 namespace latentsweep::python {
-
-namespace nb = nanobind;
 
 void bind_kernels(nb::module_& module);
 void bind_model(nb::module_& module);

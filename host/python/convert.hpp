@@ -1,32 +1,64 @@
-// What all of the module shares: options, tables and errors between the languages, and calls that
-// release the GIL. Everything here needs the GIL unless it says otherwise.
+// Text, options and arrays between the languages. Everything here needs the GIL.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
-#include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <functional>
-#include <future>
-#include <latentsweep/study.hpp>
+#include <cstdint>
+#include <latentsweep/options.hpp>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <span>
 #include <string>
-#include <type_traits>
-#include <vector>
+
+namespace nanobind::detail {
+
+// Unlike with nanobind's own, bytes that are not UTF-8 survive the round trip, as in file names.
+template <>
+struct type_caster<std::string> {
+  NB_TYPE_CASTER(std::string, const_name("str"))
+
+  bool from_python(handle text, std::uint32_t, cleanup_list*) noexcept {
+    for (const char* errors : {"surrogateescape", "backslashreplace"}) {
+      const auto encoded = steal<bytes>(PyUnicode_AsEncodedString(text.ptr(), "utf-8", errors));
+      if (encoded.is_valid()) {
+        value.assign(encoded.c_str(), encoded.size());
+        return true;
+      }
+      PyErr_Clear();
+    }
+    return false;
+  }
+
+  static handle from_cpp(const std::string& text, rv_policy, cleanup_list*) noexcept {
+    return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  }
+};
+
+// One of the values that `_options.to_options` returns.
+template <>
+struct type_caster<latentsweep::Value> {
+  NB_TYPE_CASTER(latentsweep::Value, const_name("Value"))
+
+  bool from_python(handle given, std::uint32_t, cleanup_list*) {
+    std::variant<bool, long long, double, std::string, std::vector<Value::Item>> plain;
+    if (!try_cast(given, plain, false)) return false;
+    std::visit([this](const auto& held) { value = held; }, plain);
+    return true;
+  }
+
+  static handle from_cpp(const Value& given, rv_policy, cleanup_list*) {
+    return (given.is_list() ? cast(given.items()) : cast(given.items().at(0))).release();
+  }
+};
+
+}  // namespace nanobind::detail
 
 namespace latentsweep::python {
 
 namespace nb = nanobind;
-
-// UTF-8, in which bytes that are not valid survive the round trip, as in Python's file names.
-std::string to_text(nb::handle text);
-nb::str from_text(const std::string& text);
-nb::list from_texts(const std::vector<std::string>& texts);
 
 // A NumPy array that owns the values.
 template <class Number>
@@ -36,58 +68,6 @@ nb::object from_numbers(std::vector<Number> values, std::span<const std::size_t>
   const nb::capsule owner(kept.get(), [](void* p) noexcept { delete static_cast<Values*>(p); });
   Values& owned = *kept.release();
   return nb::cast(nb::ndarray<nb::numpy, Number>(owned.data(), shape.size(), shape.data(), owner));
-}
-
-// From what `_options.to_options` returns.
-Options to_options(nb::handle options);
-
-// From and to a `_tables.Table`.
-Table to_table(nb::handle table);
-nb::object from_table(Table table);
-std::map<std::string, Table> to_tables(nb::handle tables);  // from a dict of them
-
-// UnknownOption becomes TypeError, InputError ValueError, and any other Error RuntimeError.
-void translate_errors();
-
-// Runs work on a thread of its own, while the calling thread waits without the GIL and runs all
-// Python code for it: signal handlers, the listener, and what `relay` is given. So Ctrl-C reaches
-// even a user's function that is asleep, and no such function has to be thread-safe.
-//
-// An exception from that code cancels the work, and is raised as itself once the work has ended.
-class Call {
- public:
-  // None, or an object with the methods of `_progress.Listener`, such as `Display`.
-  explicit Call(nb::handle listener) : listener_(listener) {}
-
-  // `work` must not touch Python objects.
-  void run(const std::function<void(const Monitor&)>& work);
-
-  // From any thread of the work, without the GIL: has the calling thread run `task`, and waits.
-  // Throws Error where the call is cancelled.
-  void relay(const std::function<void()>& task);
-
- private:
-  Monitor monitor();
-  void serve();
-  void attempt(const std::function<void()>& task);
-
-  nb::handle listener_;
-  std::exception_ptr raised_;
-  std::atomic<bool> cancelled_ = false;
-
-  std::mutex mutex_;  // of what follows
-  std::condition_variable wake_;
-  std::deque<std::function<void()>> tasks_;
-  Progress progress_;
-  bool ended_ = false;
-};
-
-// Returns `work(monitor)`, run by a Call.
-template <class Work>
-auto interruptible(Work work, nb::handle listener = nb::none()) {
-  std::optional<std::invoke_result_t<Work, const Monitor&>> result;
-  Call(listener).run([&](const Monitor& monitor) { result.emplace(work(monitor)); });
-  return std::move(result).value();
 }
 
 }  // namespace latentsweep::python

@@ -25,7 +25,7 @@ class Copies {
 
   // Calls one of the library's kernels, once its inputs are copied.
   auto call(auto kernel, const auto& inputs, const nb::str& device, nb::handle listener) const {
-    const auto work = [&, name = to_text(device)](const Monitor& monitor) {
+    const auto work = [&, name = nb::cast<std::string>(device)](const Monitor& monitor) {
       constexpr std::size_t kPiece = 1 << 20;
       for (const auto& [from, to] : planned_) {
         to->shape.assign(from.shape_ptr(), from.shape_ptr() + from.ndim());

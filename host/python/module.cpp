@@ -1,13 +1,58 @@
-#include <nanobind/stl/string.h>
-
-#include <latentsweep/latentsweep.hpp>
+// The module, with what all its parts share: errors and tables.
+#include <latentsweep/sweep.hpp>
 
 #include "host/python/bindings.hpp"
-#include "host/python/convert.hpp"
+
+namespace latentsweep::python {
+namespace {
+
+void translate_error(const std::exception_ptr& thrown, void*) {
+  const auto raise = [](PyObject* type, const Error& error) {
+    const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+    PyErr_SetObject(type, text.ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const UnknownOption& error) {
+    raise(PyExc_TypeError, error);
+  } catch (const InputError& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
+  }
+}
+
+void bind_table(nb::module_& module) {
+  using Numbers = nb::ndarray<nb::numpy, const double, nb::ndim<1>, nb::c_contig>;
+  using Texts = std::vector<std::string>;
+  nb::class_<Column>(module, "Column")
+      .def("__init__",
+           [](Column* column, const std::string& name, const Numbers& cells) {
+             new (column) Column{name, {cells.data(), cells.data() + cells.size()}};
+           })
+      .def("__init__",
+           [](Column* column, const std::string& name, Texts cells) {
+             new (column) Column{name, {}, std::move(cells)};
+           })
+      .def_rw("name", &Column::name)
+      .def_prop_ro("numbers",
+                   [](const Column& c) { return Numbers(c.numbers.data(), {c.numbers.size()}); })
+      .def_ro("texts", &Column::texts)
+      .def_ro("whole", &Column::whole);
+  nb::class_<Table>(module, "Table")
+      .def(nb::init<std::vector<Column>, Texts>())
+      .def_ro("columns", &Table::columns)
+      .def_rw("row_names", &Table::row_names)
+      .def("rows", &Table::rows);
+}
+
+}  // namespace
+}  // namespace latentsweep::python
 
 NB_MODULE(_core, module) {
   using namespace latentsweep::python;
-  translate_errors();
+  nb::register_exception_translator(translate_error);
+  bind_table(module);
   bind_kernels(module);
   bind_model(module);
   bind_sweeps(module);

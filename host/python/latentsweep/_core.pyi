@@ -1,71 +1,91 @@
+from os import PathLike
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _inputs, _options, _progress, _records, _tables
+from ._inputs import Generator
+from ._options import Options
+from ._progress import Display
+
+_Path = str | PathLike[str]
+_Tables = dict[str, Table]
 
 def version() -> str: ...
 
+class Column:
+    name: str
+    numbers: NDArray[np.float64]
+    texts: list[str]
+    whole: bool
+    def __init__(self, name: str, cells: NDArray[np.float64] | list[str], /) -> None: ...
+
+class Table:
+    columns: list[Column]
+    row_names: list[str]
+    def __init__(self, columns: list[Column], row_names: list[str], /) -> None: ...
+    def rows(self) -> int: ...
+
 class Model:
     @staticmethod
-    def fit(
-        kind: str,
-        options: _options.Options,
-        tables: dict[str, _tables.Table],
-        listener: _progress.Listener,
-        /,
-    ) -> Model: ...
+    def fit(kind: str, options: Options, tables: _Tables, display: Display, /) -> Model: ...
     @staticmethod
-    def from_sweep(folder: str, trial: str, study: str, sweep: str, /) -> Model: ...
-    def transform(self, rows: _tables.Table, options: _options.Options, /) -> _tables.Table: ...
-    def transform_file(self, file: str, options: _options.Options, /) -> _tables.Table: ...
+    def from_sweep(folder: _Path, trial: str, study: str, sweep: str, /) -> Model: ...
+    def transform(self, rows: Table | _Path, options: Options, /) -> Table: ...
     def kind(self) -> str: ...
-    def options(self) -> _options.Options: ...
+    def options(self) -> Options: ...
     def features(self) -> list[str]: ...
     def scores(self) -> dict[str, float]: ...
     def arrays(self) -> dict[str, NDArray[np.float64]]: ...
     def device(self) -> str: ...
     def warning(self) -> str: ...
 
-class Result:
-    @property
-    def folder(self) -> str: ...
-    @property
-    def status(self) -> _records.Status: ...
-    @property
-    def studies(self) -> list[_records.Findings]: ...
-    @property
-    def estimate(self) -> _records.Estimate | None: ...
-    def table(self, name: str, study: str, /) -> _tables.Table: ...
+class Status(SimpleNamespace):
+    sweep: str  # its ID within its folder
+    trials: int  # the sum of the rest
+    done: int
+    running: int
+    failed: int
+    left: int
 
-def run_sweep(study: _inputs.Study, listener: _progress.Listener, /) -> Result: ...
-def plan_sweep(study: _inputs.Study, listener: _progress.Listener, /) -> Result: ...
-def resume(
-    folder: str,
-    options: _options.Options,
-    generator: _inputs.Generator | None,
-    listener: _progress.Listener,
-    /,
+class Estimate(SimpleNamespace):
+    trials_to_run: int
+    host_bytes: int
+    gpu_bytes: int
+    seconds: float | None  # None where the probe ended too soon to tell
+
+# Users never meet these two, which have the fields of the structs in sweep.hpp.
+class Curve(SimpleNamespace): ...
+class StudyResult(SimpleNamespace): ...
+
+class Result:
+    folder: Path
+    status: Status
+    studies: list[StudyResult]
+    estimate: Estimate | None
+    def table(self, name: str, study: str, /) -> Table: ...
+
+def run_sweep(
+    kind: str, options: Options, tables: _Tables, generator: Generator, display: Display, /
 ) -> Result: ...
-def report(
-    folder: str,
-    options: _options.Options,
-    generator: _inputs.Generator | None,
-    listener: _progress.Listener,
-    /,
-) -> Result: ...
-def status(folder: str, options: _options.Options, /) -> _records.Status: ...
-def load(folder: str, /) -> Result: ...
+def resume(folder: Path, options: Options, generator: Generator, display: Display, /) -> Result: ...
+
+plan_sweep = run_sweep
+report = resume
+
+def status(folder: _Path, options: Options, /) -> Status: ...
+def load(folder: _Path, /) -> Result: ...
 def gplvm_elbo(
-    inputs: dict[str, NDArray[np.float64]], device: str, listener: _progress.Listener, /
+    inputs: dict[str, NDArray[np.float64]], device: str, display: Display, /
 ) -> dict[str, Any]: ...
 def contrastive_loss(
     inputs: dict[str, NDArray[np.float32]],
     h: list[dict[str, NDArray[np.float32]]],
     phi: list[list[dict[str, NDArray[np.float32]]]],
     device: str,
-    listener: _progress.Listener,
+    display: Display,
     /,
 ) -> dict[str, Any]: ...
 def mutual_information(a: NDArray[np.float64], b: NDArray[np.float64], k: int, /) -> float: ...

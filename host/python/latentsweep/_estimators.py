@@ -4,60 +4,55 @@ import contextlib
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from . import _core
-from ._options import Item, Options, to_options
+from ._core import Table
+from ._options import Item, to_options
 from ._progress import Display
 from ._sklearn import ConvergenceWarning, NotFittedError, Transformer, validate_data
-from ._tables import Table, to_matrix, to_table
+from ._tables import row_names, to_matrix, to_table
 
 Floats = NDArray[np.float64]
-Checks = str | Sequence[str] | None
-RandomState = int | np.random.RandomState | np.random.Generator | None
-
-_KEY_OF_PARAMETER = {"width": "widths", "random_state": "seed"}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Estimator(Transformer):
     _kind: ClassVar[str]
+    _keys: ClassVar = {"random_state": "seed"}  # of the options, where parameters differ
 
-    missing: str
-    threads: int | None
-    random_state: RandomState
-    verbose: bool
-    accept: Checks = None  # also for a pickle that is older than the parameter
+    missing: str = "error"
+    accept: str | Sequence[str] | None = None
+    device: str = "auto"
+    threads: int | None = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = 1
+    verbose: bool = False
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def _fit(self, data: Any, aux: Any = None) -> Self:
+    def _fit(self, data: Any, more_tables: Callable[[], dict[str, Table]] = dict) -> Self:
         # A fit that fails or is interrupted must not leave the old model beside the new columns.
         for name in [name for name in vars(self) if name == "_model" or name.endswith("_")]:
             delattr(self, name)
         self._from_sweep = False
-        tables = {"data": self._table(data, fitting=True)}
-        if aux is not None:
-            tables["aux_file"] = to_table(aux, "u")
-        with Display(quiet=not self.verbose) as display, _naming_nan():
-            options = {**self._options(), "columns": _all_numbers(tables["data"])}
-            if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
-                options["undetected"] = 0
-            model = _core.Model.fit(self._kind, options, tables, display)
+        tables = {"data": self._table(data, fitting=True), **more_tables()}
+        given = {self._keys.get(key, key): value for key, value in self.get_params(False).items()}
+        given |= {"seed": _seed(self.random_state), "columns": _all_numbers(tables["data"])}
+        del given["verbose"]
+        if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
+            given["undetected"] = 0
+        with Display(quiet=not self.verbose) as display, self._naming_nan(*tables.values()):
+            model = _core.Model.fit(self._kind, to_options(given), tables, display)
         self._adopt(model)
         if warning := model.warning():
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return self
-
-    def _options(self) -> Options:
-        given = {**self.get_params(deep=False), "random_state": _seed(self.random_state)}
-        del given["verbose"]
-        return to_options({_KEY_OF_PARAMETER.get(key, key): value for key, value in given.items()})
 
     def _adopt(self, model: _core.Model) -> None:
         self.options_ = model.options()
@@ -79,9 +74,10 @@ class _Estimator(Transformer):
         # A sweep chose its features among a table's columns, and its model finds them again.
         if validate_data is None or self._from_sweep:
             table = to_table(data, "X")
-            if fitting or hasattr(self, "feature_names_in_"):
-                return table
-            return table._replace(names=[""] * len(table.names))
+            if not fitting and not hasattr(self, "feature_names_in_"):
+                for column in table.columns:
+                    column.name = ""
+            return table
         if np.ma.is_masked(data):  # scikit-learn would lift the mask
             data = data.astype(np.float64).filled(np.nan)
         # The engine judges the cells, in the command line's words.
@@ -95,24 +91,36 @@ class _Estimator(Transformer):
             ensure_min_samples=2 if fitting else 1,
         )
         table = to_table(checked, "X")
-        if isinstance(data, pd.DataFrame):  # so that a u in another order is noticed
-            table = table._replace(row_names=to_table(data.iloc[:, :1], "X").row_names)
-        return table._replace(names=list(getattr(self, "feature_names_in_", table.names)))
+        table.row_names = row_names(data)  # so that a u in another order is noticed
+        names = getattr(self, "feature_names_in_", [])
+        for column, name in zip(table.columns, names, strict=False):
+            column.name = name
+        return table
 
     def _transform(self, data: Any) -> Floats:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet.\n  Call fit first."
             )
-        options = to_options(
-            {"missing": self.missing, "accept": self.accept, "threads": self.threads}
-        )
+        options = to_options({key: getattr(self, key) for key in ("missing", "accept", "threads")})
         if isinstance(data, str | os.PathLike):
-            return to_matrix(self._model.transform_file(os.fsdecode(data), options))
-        with _naming_nan():
-            return to_matrix(self._model.transform(self._table(data, fitting=False), options))
+            return to_matrix(self._model.transform(data, options))
+        with self._naming_nan(table := self._table(data, fitting=False)):
+            return to_matrix(self._model.transform(table, options))
+
+    @contextlib.contextmanager
+    def _naming_nan(self, *tables: Table) -> Iterator[None]:
+        """scikit-learn's users, and its checks, look for this word."""
+        try:
+            yield
+        except ValueError as error:
+            columns = (column.numbers for table in tables for column in table.columns)
+            if self.missing == "error" and any(np.isnan(cells).any() for cells in columns):
+                error.args = (f"{error}\n  The input holds NaN, which is a missing cell.",)
+            raise
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ContrastiveICA(_Estimator):
     """Nonlinear ICA by contrastive learning, with an auxiliary variable u or with time frames.
 
@@ -136,60 +144,31 @@ class ContrastiveICA(_Estimator):
     """
 
     _kind = "width"
+    _keys: ClassVar = _Estimator._keys | {"width": "widths"}
 
-    def __init__(
-        self,
-        *,
-        width: int = 64,
-        latents: int | None = None,
-        depth: int = 3,
-        activation: str = "relu",
-        steps: int = 3000,
-        batch: int = 256,
-        learning_rate: float = 0.0005,
-        negatives: str = "fresh",
-        restarts: int = 1,
-        frames: int | None = None,
-        aux_type: str | None = None,
-        split: str | None = None,
-        train_rows: int | None = None,
-        scale: str = "robust",
-        missing: str = "error",
-        accept: Checks = None,
-        precision: str = "fp32",
-        device: str = "auto",
-        threads: int | None = None,
-        random_state: RandomState = 1,
-        verbose: bool = False,
-    ) -> None:
-        self.width = width
-        self.latents = latents
-        self.depth = depth
-        self.activation = activation
-        self.steps = steps
-        self.batch = batch
-        self.learning_rate = learning_rate
-        self.negatives = negatives
-        self.restarts = restarts
-        self.frames = frames
-        self.aux_type = aux_type
-        self.split = split
-        self.train_rows = train_rows
-        self.scale = scale
-        self.missing = missing
-        self.accept = accept
-        self.precision = precision
-        self.device = device
-        self.threads = threads
-        self.random_state = random_state
-        self.verbose = verbose
+    width: int = 64
+    latents: int | None = None
+    depth: int = 3
+    activation: str = "relu"
+    steps: int = 3000
+    batch: int = 256
+    learning_rate: float = 0.0005
+    negatives: str = "fresh"
+    restarts: int = 1
+    frames: int | None = None
+    aux_type: str | None = None
+    split: str | None = None
+    train_rows: int | None = None
+    scale: str = "robust"
+    precision: str = "fp32"
 
     def fit(self, X: Any, y: Any = None, *, u: Any = None) -> Self:
         """`y` is u: classes of any type, or columns of numbers. Without it, X is in time order.
 
         In a Pipeline `y` is the last step's target, so it is ignored where `u` or `frames` is set.
         """
-        return self._fit(X, y if u is None and self.frames is None else u)
+        u = y if u is None and self.frames is None else u
+        return self._fit(X, lambda: {} if u is None else {"aux_file": to_table(u, "u")})
 
     def fit_transform(self, X: Any, y: Any = None, *, u: Any = None) -> Floats:
         """`fit`, then `transform` of the same rows."""
@@ -206,6 +185,7 @@ class ContrastiveICA(_Estimator):
         self.loss_curve_ = np.where(arrays["curve"] < 0, np.nan, arrays["curve"])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BayesianGPLVM(_Estimator):
     """A Bayesian Gaussian process latent variable model, with an ARD RBF kernel.
 
@@ -235,34 +215,12 @@ class BayesianGPLVM(_Estimator):
 
     _kind = "noise"
 
-    def __init__(
-        self,
-        *,
-        latents: int | None = None,
-        inducing: int | None = None,
-        iterations: int = 400,
-        normalize: str | None = None,
-        top_variable: int | None = None,
-        scale: str = "auto",
-        missing: str = "error",
-        accept: Checks = None,
-        device: str = "auto",
-        threads: int | None = None,
-        random_state: RandomState = 1,
-        verbose: bool = False,
-    ) -> None:
-        self.latents = latents
-        self.inducing = inducing
-        self.iterations = iterations
-        self.normalize = normalize
-        self.top_variable = top_variable
-        self.scale = scale
-        self.missing = missing
-        self.accept = accept
-        self.device = device
-        self.threads = threads
-        self.random_state = random_state
-        self.verbose = verbose
+    latents: int | None = None
+    inducing: int | None = None
+    iterations: int = 400
+    normalize: str | None = None
+    top_variable: int | None = None
+    scale: str = "auto"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """`X` holds the observations, which GPy calls Y. `y` is ignored."""
@@ -293,15 +251,13 @@ class BayesianGPLVM(_Estimator):
         self.n_iter_ = int(self.scores_["iterations"])
 
 
-def model_from_sweep(
-    folder: str | os.PathLike[str], id: str, study: str, sweep: str
-) -> ContrastiveICA | BayesianGPLVM:
-    """A trial's fit. It no longer needs the folder."""
-    model = _core.Model.from_sweep(os.fsdecode(folder), id, study, sweep)
-    estimator = ContrastiveICA() if model.kind() == "width" else BayesianGPLVM()
+def to_estimator(model: _core.Model) -> ContrastiveICA | BayesianGPLVM:
+    """Of a sweep's trial."""
+    estimators = ContrastiveICA(), BayesianGPLVM()
+    estimator = next(one for one in estimators if one._kind == model.kind())
     options = model.options()
     for name in estimator.get_params():
-        if (key := _KEY_OF_PARAMETER.get(name, name)) in options:
+        if (key := estimator._keys.get(name, name)) in options:
             setattr(estimator, name, options[key])
     estimator._from_sweep = True
     estimator._adopt(model)
@@ -312,28 +268,17 @@ def model_from_sweep(
 ContrastiveICA.__module__ = BayesianGPLVM.__module__ = "latentsweep"
 
 
-@contextlib.contextmanager
-def _naming_nan() -> Iterator[None]:
-    """scikit-learn's users, and its checks, look for this word."""
-    try:
-        yield
-    except ValueError as error:
-        if "missing cell" in str(error):
-            error.args = (f"{error}\n  In an array, a missing cell is NaN.",)
-        raise
-
-
 def _all_numbers(table: Table) -> list[Item]:
     """Every column of numbers, by its name or else its position, so that no rule leaves one out."""
-    uses = Counter(table.names)
+    uses = Counter(column.name for column in table.columns)
     return [
-        name if name and uses[name] == 1 else position
-        for position, (name, cells) in enumerate(zip(table.names, table.columns, strict=True), 1)
-        if isinstance(cells, np.ndarray)
+        column.name if column.name and uses[column.name] == 1 else position
+        for position, column in enumerate(table.columns, 1)
+        if len(column.numbers) > 0
     ]
 
 
-def _seed(state: RandomState) -> object:
+def _seed(state: object) -> object:
     largest = np.iinfo(np.int32).max
     if isinstance(state, np.random.Generator):
         return state.integers(largest)

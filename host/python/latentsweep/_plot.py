@@ -1,11 +1,10 @@
 """The report's figures, drawn with matplotlib."""
 
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from ._records import Curve, Findings
+from ._core import Curve, StudyResult
 
 try:
     from matplotlib import pyplot
@@ -16,7 +15,7 @@ except ModuleNotFoundError as error:
 _REFERENCE_STYLES: list[Any] = ["--", ":", "-.", (0, (10, 3)), (0, (5, 2, 1, 2, 1, 2))]
 
 
-def plot(study: Findings, summary: pd.DataFrame, score: str | None, ax: Axes | None) -> Axes:
+def plot(study: StudyResult, summary: pd.DataFrame, score: str | None, ax: Axes | None) -> Axes:
     curve = _curve(study, summary, score)
     if ax is None:
         ax = pyplot.subplots(layout="constrained")[1]
@@ -42,14 +41,14 @@ def plot(study: Findings, summary: pd.DataFrame, score: str | None, ax: Axes | N
     return ax
 
 
-def _curve(study: Findings, summary: pd.DataFrame, score: str | None) -> Curve:
+def _curve(study: StudyResult, summary: pd.DataFrame, score: str | None) -> Curve:
     """The report's own figure of that score, or else a plain one along the same axis."""
     scores = [
         name.removesuffix("_mean")
         for name in summary.columns
         if name.endswith("_mean") and summary[name].notna().any()
     ]
-    curves = [curve for curve in study.curves if curve.score in scores]
+    curves: list[Curve] = [curve for curve in study.curves if curve.score in scores]
     if not curves:
         raise ValueError("no trial has a score to draw.\nSee the column message of result.trials.")
     for curve in curves:
@@ -57,14 +56,15 @@ def _curve(study: Findings, summary: pd.DataFrame, score: str | None) -> Curve:
             return curve
     if score not in scores:
         raise ValueError(f"there is no score {score!r}.\nThe scores are {', '.join(scores)}.")
-    return replace(curves[0], score=score, title="", score_label=score, references={})
+    plain = {"score": score, "title": "", "score_label": score, "references": []}
+    return Curve(**vars(curves[0]) | plain)
 
 
 def _draw_references(ax: Axes, curve: Curve, rows: pd.DataFrame, colour: Any, named: bool) -> None:
     def values(name: str) -> "pd.Series[float]":
         return rows.reindex(columns=[name if name in rows else f"{name}_mean"]).iloc[:, 0]
 
-    names = curve.references
+    names = dict(curve.references)
     bands = {name: (f"{name}_low", f"{name}_high") for name in names}
     bands = {name: edges for name, edges in bands.items() if set(edges) <= set(names)}
     edges = {edge for pair in bands.values() for edge in pair}

@@ -2,29 +2,16 @@
 
 import math
 import os
-import re
 import sys
 import time
 import warnings
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 _BAR_SECONDS = 0.2
 _SHORTEST_LINE_SECONDS = 5
 _LONGEST_LINE_SECONDS = 600
 _BAR_LENGTH = 20
 _ERASE_LINE = "\r\x1b[K"
-_WARNING_REMARK = re.compile(r"([\w.-]+: )?Warning: (.*)", re.DOTALL)
-
-
-class Listener(Protocol):
-    """Called on the caller's thread. An exception cancels the work."""
-
-    def starting(self, remarks: list[str]) -> None: ...
-
-    def warn(self, warning: str) -> None: ...
-
-    def progress(self, done: float, finished: int, trials: int) -> None:
-        """Called many times a second, with zeros until training starts."""
 
 
 def warn(text: str) -> None:
@@ -46,7 +33,7 @@ def duration_text(seconds: float) -> str:
 
 
 class Display:
-    """A Listener for the user. Leaving its `with` block takes the bar away."""
+    """Called on the caller's thread. An exception cancels the work, and `with` removes the bar."""
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet or sys.stderr is None
@@ -63,20 +50,20 @@ class Display:
     def __exit__(self, *exception: object) -> None:
         self._erase()
 
-    def starting(self, remarks: list[str]) -> None:
-        self._start = time.monotonic()
-        for remark in remarks:
-            if found := _WARNING_REMARK.fullmatch(remark):
-                self.warn((found[1] or "") + found[2])
-            elif not self._quiet:
-                # A notebook paints standard error red.
-                print(remark, file=sys.stdout if self._notebook else sys.stderr)
+    def remark(self, text: str, warns: bool) -> None:
+        self._start = time.monotonic()  # the remarks come as training starts
+        if warns:
+            self.warn(text)
+        elif not self._quiet:
+            # A notebook paints standard error red.
+            print(text, file=sys.stdout if self._notebook else sys.stderr)
 
     def warn(self, warning: str) -> None:
         self._erase()
         warn(warning)
 
     def progress(self, done: float, finished: int, trials: int) -> None:
+        """Called many times a second, with zeros until training starts."""
         seconds = time.monotonic() - self._start
         if self._quiet or trials == 0 or seconds < self._next:
             return

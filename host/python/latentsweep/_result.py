@@ -3,28 +3,18 @@
 import html
 import textwrap
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
 from . import _core
 from ._progress import duration_text
-from ._records import Estimate, Findings, Status
-from ._tables import Cells, Table
+from ._tables import to_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ._estimators import BayesianGPLVM, ContrastiveICA
-
-# By name, since a column of reals may happen to hold whole numbers, as sigma does at 0.
-_INTEGER_COLUMNS = {
-    *("trial", "seed", "trials", "failed", "step", "rows", "simulation", "cluster", "clusters"),
-    *("width", "samples", "depth", "steps", "batch", "restarts"),
-    *("latents", "inducing", "iterations", "active_dims", "nn_errors", "nn_errors_2d"),
-}
 
 # It has a row for each recorded step of each trial, and few want it.
 _READ_ON_DEMAND = "curves"
@@ -46,19 +36,17 @@ class SweepResult:
     """
 
     def __init__(self, result: _core.Result, plan: _core.Result | None = None) -> None:
-        self.folder: Path = Path(result.folder)
-        self.status: Status = result.status
-        self.estimate: Estimate | None = result.estimate
+        self.folder, self.status, self.estimate = result.folder, result.status, result.estimate
         self._result: _core.Result | None = result
         self._plan = plan  # may own the temporary folder
-        self._findings = result.studies
+        self._studies = result.studies
         self._frames: dict[tuple[str, str], pd.DataFrame] = {}
         # Now, since a later sweep into this folder replaces its tables.
         self._read_tables(but=_READ_ON_DEMAND)
 
     @property
     def studies(self) -> list[str]:
-        return [study.name for study in self._findings]
+        return [study.name for study in self._studies]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.studies)
@@ -67,7 +55,7 @@ class SweepResult:
         if study not in self.studies:
             raise KeyError(f"there is no study {study!r}: the studies are {self.studies}.")
         one = object.__new__(type(self))
-        vars(one).update(vars(self), _findings=[self._findings[self.studies.index(study)]])
+        vars(one).update(vars(self), _studies=[self._studies[self.studies.index(study)]])
         return one
 
     @property
@@ -100,6 +88,11 @@ class SweepResult:
         return self.table("embedding")
 
     @property
+    def answer(self) -> dict[str, Any]:
+        """The conclusion as fields. One that the data cannot support is None; see "reason"."""
+        return dict(self._study.answer)
+
+    @property
     def conclusion(self) -> str:
         return " ".join(self._study.conclusion)
 
@@ -110,10 +103,11 @@ class SweepResult:
 
     def model(self, id: str | None = None) -> "ContrastiveICA | BayesianGPLVM":
         """The fitted estimator of a trial in `trials`, by default the recommended one."""
-        from ._estimators import model_from_sweep
+        from ._estimators import to_estimator
 
         study = self._owner(id)
-        return model_from_sweep(self.folder, id or study.recommended, study.name, study.sweep)
+        trial = id or study.recommended
+        return to_estimator(_core.Model.from_sweep(self.folder, trial, study.name, study.sweep))
 
     def plot(self, score: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw a score's means and 95% intervals along the grid; by default the main score."""
@@ -123,7 +117,7 @@ class SweepResult:
 
     def __repr__(self) -> str:
         parts = [self._headline()]
-        for study in self._findings:
+        for study in self._studies:
             parts.append(f"{study.name}: means ± half their 95% interval\n{study.summary.rstrip()}")
             parts.extend("\n  ".join([heading, *lines]) for heading, lines in _troubles(study))
             parts.append(textwrap.fill(" ".join(study.conclusion), 100))
@@ -131,7 +125,7 @@ class SweepResult:
 
     def _repr_html_(self) -> str:
         parts = [_element("p", self._headline())]
-        for study in self._findings:
+        for study in self._studies:
             parts.append(_element("h4", f"{study.name}: means ± half their 95% interval"))
             parts.append(_element("pre", study.summary))
             parts.append(_element("p", " ".join(study.conclusion)))
@@ -145,26 +139,26 @@ class SweepResult:
         return {**vars(self), "_result": None, "_plan": None}
 
     @property
-    def _study(self) -> Findings:
-        if len(self._findings) > 1:
+    def _study(self) -> _core.StudyResult:
+        if len(self._studies) > 1:
             raise ValueError(
                 f"the sweep has the studies {', '.join(self.studies)}.\n"
                 f"Pick one, as in result[{self.studies[0]!r}]."
             )
-        if not self._findings:
+        if not self._studies:
             raise ValueError(
                 "there are no tables after a dry run, or a shard of an unfinished sweep.\n"
                 "Run the whole sweep, or its other shards."
             )
-        return self._findings[0]
+        return self._studies[0]
 
-    def _owner(self, id: str | None) -> Findings:
+    def _owner(self, id: str | None) -> _core.StudyResult:
         """A trial's id tells the studies apart."""
-        owners = [s for s in self._findings if id in set(self._frame(s.name, "trials")["id"])]
+        owners = [s for s in self._studies if id in set(self._frame(s.name, "trials")["id"])]
         return owners[0] if len(owners) == 1 else self._study
 
     def _read_tables(self, but: str | None = None) -> None:
-        for study in self._findings:
+        for study in self._studies:
             for name in study.tables:
                 if name != but:
                     self._frame(study.name, name)
@@ -172,7 +166,7 @@ class SweepResult:
     def _frame(self, study: str, name: str) -> pd.DataFrame:
         if (study, name) not in self._frames:
             assert self._result is not None
-            self._frames[study, name] = _to_frame(self._result.table(name, study))
+            self._frames[study, name] = to_frame(self._result.table(name, study))
         return self._frames[study, name]
 
     def _headline(self) -> str:
@@ -189,7 +183,7 @@ class SweepResult:
         )
 
 
-def _troubles(study: Findings) -> list[tuple[str, list[str]]]:
+def _troubles(study: _core.StudyResult) -> list[tuple[str, list[str]]]:
     both = [
         ("Failed trials:", study.failed),
         ("Trials that did not converge:", study.not_converged),
@@ -199,17 +193,3 @@ def _troubles(study: Findings) -> list[tuple[str, list[str]]]:
 
 def _element(tag: str, text: str) -> str:
     return f"<{tag}>{html.escape(text)}</{tag}>"
-
-
-def _to_frame(table: Table) -> pd.DataFrame:
-    columns = zip(table.names, table.columns, strict=True)
-    return pd.DataFrame({name: _column(name, cells) for name, cells in columns})
-
-
-def _column(name: str, cells: Cells) -> Any:
-    if isinstance(cells, list):
-        return [int(cell) for cell in cells] if name == "seed" else cells
-    present = cells[~np.isnan(cells)]
-    if name not in _INTEGER_COLUMNS or (present != np.rint(present)).any():
-        return cells
-    return pd.Series(cells).astype("int64" if len(present) == len(cells) else "Int64")

@@ -1,47 +1,39 @@
 """A planned sweep's shards, spread over a `concurrent.futures.Executor`."""
 
 import concurrent.futures
+import contextlib
 import numbers
 import os
 import socket
 import time
 import uuid
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from . import _core
-from ._inputs import Generator, Study
+from ._inputs import Generator
 from ._options import Options
-from ._progress import Listener
+from ._progress import Display
 
 _POLL_SECONDS = 0.2
 _STOP_SECONDS = 1.5
 _SHARDS_FOR_UNKNOWN_WORKERS = 8
 
 
-@dataclass(frozen=True)
-class _Task:
-    # A file in the sweep's folder, there for as long as the caller waits. An executor cannot stop a
-    # task that runs, so removing this does. It also tells the folder from another of its name.
-    marker: Path
-    options: Options
-    generator: Generator | None
-
-
 class _Abandoned(Exception):
     pass
 
 
-class _Watcher:
-    """A Listener that keeps the warnings for the caller, and stops when the marker goes."""
+class _Watcher(Display):
+    """Keeps a shard's warnings for the caller, and stops it when the marker goes."""
 
     def __init__(self, marker: Path) -> None:
         self._marker = marker
         self.warnings: list[str] = []
 
-    def starting(self, remarks: list[str]) -> None:
-        """The plan has made them already."""
+    def remark(self, text: str, warns: bool) -> None:
+        """The plan has made it already."""
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
@@ -51,49 +43,55 @@ class _Watcher:
             raise _Abandoned
 
 
-def _run_shard(task: _Task) -> list[str]:
-    folder = task.marker.parent
-    if not task.marker.exists():
+def _run_shard(marker: Path, options: Options, generator: Generator) -> list[str]:
+    if not marker.exists():
         raise FileNotFoundError(
-            f"a worker on {socket.gethostname()} cannot see the sweep in {folder}.\n"
+            f"a worker on {socket.gethostname()} cannot see the sweep in {marker.parent}.\n"
             "Give as out a folder that every worker shares, under the same path."
         )
-    watcher = _Watcher(task.marker)
-    try:
-        _core.resume(str(folder), task.options, task.generator, watcher)
-    except _Abandoned:
-        return []
+    watcher = _Watcher(marker)
+    with contextlib.suppress(_Abandoned):
+        _core.resume(marker.parent, options, generator, watcher)
     return watcher.warnings
 
 
-def run_on_executor(
-    study: Study, plan: _core.Result, executor: Executor, shards: int | None, listener: Listener
+def run_shards(
+    plan: _core.Result,
+    given: Options,
+    generator: Generator,
+    executor: Executor,
+    shards: int | None,
+    display: Display,
 ) -> _core.Result:
+    def chosen(*keys: str) -> Options:
+        return {"sweep": plan.status.sweep} | {key: given[key] for key in keys if key in given}
+
     workers = _worker_count(executor)
     count = min(shards or workers, plan.status.trials) if plan.status.left > 0 else 0
-    options = _chosen(study, "device", "threads", "memory", "checkpoint_seconds")
-    options["sweep"] = plan.status.sweep
+    options = chosen("device", "threads", "memory", "checkpoint_seconds")
     if count > 0 and isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor):
         # These share one machine, and each shard would take all its cores.
         options.setdefault("threads", max(len(os.sched_getaffinity(0)) // min(workers, count), 1))
 
-    marker = Path(plan.folder) / f".running-{uuid.uuid4().hex}"
+    # It is there for as long as the caller waits. An executor cannot stop a task that runs, so
+    # removing this does. It also tells the folder from another of its name.
+    marker = plan.folder / f".running-{uuid.uuid4().hex}"
     futures: list[Future[list[str]]] = []
     try:
         marker.touch()
         for index in range(count):
-            task = _Task(marker, {**options, "shard": f"{index}/{count}"}, study.generator)
-            futures.append(executor.submit(_run_shard, task))
-        _follow(futures, plan, listener)
+            # In one piece, or Dask would take the generator's tuple for a task of its own.
+            task = partial(_run_shard, marker, {**options, "shard": f"{index}/{count}"}, generator)
+            futures.append(executor.submit(task))
+        _follow(futures, plan, display)
     finally:
         running = [future for future in futures if not future.cancel()]
         marker.unlink(missing_ok=True)
         concurrent.futures.wait(running, _STOP_SECONDS)
 
     for warning in dict.fromkeys(text for future in futures for text in future.result()):
-        listener.warn(warning)
-    options = {**_chosen(study, "threads", "memory"), "sweep": plan.status.sweep}
-    result = _core.report(plan.folder, options, study.generator, listener)
+        display.warn(warning)
+    result = _core.report(plan.folder, chosen("threads", "memory"), generator, display)
     if (status := result.status).done + status.failed < status.trials:
         raise RuntimeError(
             f"the shards have ended, but {plan.folder} holds only {status.done + status.failed} "
@@ -102,7 +100,7 @@ def run_on_executor(
     return result
 
 
-def check_arguments(study: Study, executor: object, shards: object) -> None:
+def check_arguments(options: Options, executor: object, shards: object) -> None:
     if executor is None:
         if shards is not None:
             raise ValueError("shards goes with an executor.\nGive executor, or leave shards out.")
@@ -114,12 +112,8 @@ def check_arguments(study: Study, executor: object, shards: object) -> None:
         )
     if shards is not None and (not isinstance(shards, numbers.Integral) or int(shards) < 1):
         raise ValueError(f"shards is {shards!r}.\nGive a whole number from 1.")
-    if "shard" in study.options:
+    if "shard" in options:
         raise ValueError("both shard and executor are given.\nAn executor runs all the shards.")
-
-
-def _chosen(study: Study, *keys: str) -> Options:
-    return {key: study.options[key] for key in keys if key in study.options}
 
 
 def _worker_count(executor: Executor) -> int:
@@ -130,7 +124,7 @@ def _worker_count(executor: Executor) -> int:
     return count or _SHARDS_FOR_UNKNOWN_WORKERS
 
 
-def _follow(futures: list[Future[list[str]]], plan: _core.Result, listener: Listener) -> None:
+def _follow(futures: list[Future[list[str]]], plan: _core.Result, display: Display) -> None:
     """Until all are done, or one raises."""
     to_run = plan.status.left
     pending = set(futures)
@@ -144,6 +138,6 @@ def _follow(futures: list[Future[list[str]]], plan: _core.Result, listener: List
         if pending and (start := time.monotonic()) >= next_look:
             status = _core.status(plan.folder, {"sweep": plan.status.sweep})
             finished = max(to_run - status.left - status.running, 0)
-            listener.progress(finished / to_run, finished, to_run)
+            display.progress(finished / to_run, finished, to_run)
             # A large store is slow to count, and the shards need the file system more.
             next_look = start + 10 * (time.monotonic() - start)

@@ -5,10 +5,14 @@ from concurrent.futures import Executor
 from typing import Any
 
 from . import _core
-from ._inputs import Study, Unmix, to_study
+from ._inputs import Generator, Unmix, is_path, names_columns, to_generator, to_source, with_data
+from ._options import to_options
 from ._progress import Display, warn
 from ._result import SweepResult
-from ._shards import check_arguments, run_on_executor
+from ._shards import check_arguments, run_shards
+from ._tables import to_labels
+
+Arguments = dict[str, Any]
 
 
 def width_sweep(
@@ -47,8 +51,19 @@ def width_sweep(
     TypeError, ValueError
         For an unknown option, and for bad input, with the command line's text.
     """
-    given = {**options, "aux": aux, "sources": sources, "labels": labels}
-    return _run(to_study("width", data, unmix, given), executor, shards)
+    generator = to_generator(data, ("data", "aux", "sources", "labels"), unmix)
+    given = with_data([data] if is_path(data) else data, options)  # a list keeps a name's comma
+    if aux is not None and not names_columns(aux, given.get("data")):
+        if given.get("aux_file") is not None:
+            raise ValueError("both aux and aux_file hold u.\nGive one of them.")
+        aux, given["aux_file"] = None, aux
+    given |= {
+        "aux": aux,
+        "labels": to_source(labels, "labels", to_labels),
+        "aux_file": to_source(given.get("aux_file"), "aux"),
+        "sources": to_source(sources, "sources"),
+    }
+    return _run("width", given, generator, executor, shards)
 
 
 def noise_sweep(
@@ -79,24 +94,28 @@ def noise_sweep(
     TypeError, ValueError
         For an unknown option, and for bad input, with the command line's text.
     """
-    return _run(to_study("noise", data, None, {**options, "labels": labels}), executor, shards)
+    given = with_data(data, options) | {"labels": to_source(labels, "labels", to_labels)}
+    return _run("noise", given, to_generator(data, ("data", "labels")), executor, shards)
 
 
 def load(folder: str | os.PathLike[str]) -> SweepResult:
     """The results in a sweep's folder, whichever language wrote it. Computes and writes nothing."""
-    return SweepResult(_core.load(os.fsdecode(folder)))
+    return SweepResult(_core.load(folder))
 
 
-def _run(study: Study, executor: Executor | None, shards: int | None) -> SweepResult:
-    check_arguments(study, executor, shards)
-    with Display(quiet=study.options.get("quiet") is True) as display:
-        if executor is None or study.options.get("dry_run") is True:
-            result = SweepResult(_core.run_sweep(study, display))
+def _run(
+    kind: str, given: Arguments, generator: Generator, pool: Executor | None, shards: int | None
+) -> SweepResult:
+    tables = {key: value for key, value in given.items() if isinstance(value, _core.Table)}
+    options = to_options({key: value for key, value in given.items() if key not in tables})
+    check_arguments(options, pool, shards)
+    with Display(quiet=options.get("quiet") is True) as display:
+        if pool is None or options.get("dry_run") is True:
+            result = SweepResult(_core.run_sweep(kind, options, tables, generator, display))
         else:
-            plan = _core.plan_sweep(study, display)
-            result = SweepResult(run_on_executor(study, plan, executor, shards, display), plan)
-    for findings in result._findings:
-        if findings.failed:
-            heading = "Failed trials, which retry_failed=True runs again:"
-            warn("\n  ".join([heading, *findings.failed]))
+            plan = _core.plan_sweep(kind, options, tables, generator, display)
+            result = SweepResult(run_shards(plan, options, generator, pool, shards, display), plan)
+    for study in result._studies:
+        if study.failed:
+            warn("\n  ".join(["Failed trials, which retry_failed=True runs again:", *study.failed]))
     return result

@@ -1,25 +1,17 @@
 """Arrays, DataFrames, sparse matrices and labels as the engine's tables, and back."""
 
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Cells = NDArray[np.float64] | list[str]
+from ._core import Column, Table
 
 _LARGEST_EXACT = 2**53
 _TABLE_REMEDY = "Give a table with a row a sample and a column a feature."
-
-
-class Table(NamedTuple):
-    """NaN and "" are missing cells."""
-
-    names: list[str]  # all empty where the columns have none
-    columns: list[Cells]
-    row_names: list[str]  # or none
 
 
 def to_table(data: Any, name: str) -> Table:
@@ -29,18 +21,12 @@ def to_table(data: Any, name: str) -> Table:
     if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
         data = pd.DataFrame(data)
     if isinstance(data, pd.Series):
-        return to_table(data.to_frame("" if data.name is None else data.name), name)
+        data = data.to_frame("" if data.name is None else data.name)
     if isinstance(data, pd.DataFrame):
         _check_shape(data.shape, name)
-        columns = [_cells(column, name) for _, column in data.items()]
-        return Table(_names(data.columns), columns, _names(data.index))
-
-    array = _array(data, name)
-    if array.dtype.kind in "biuf" and _is_exact(array):
-        columns = list(np.ascontiguousarray(array.T, dtype=np.float64))
-    else:
-        columns = [_cells(pd.Series(column), name) for column in array.T]
-    return Table([""] * len(columns), columns, [])
+        columns = [Column(_text(title), _cells(cells, name)) for title, cells in data.items()]
+        return Table(columns, row_names(data))
+    return Table([Column("", _cells(cells, name)) for cells in _array(data, name).T], [])
 
 
 def to_labels(labels: Any, name: str) -> Table:
@@ -54,12 +40,27 @@ def to_labels(labels: Any, name: str) -> Table:
     if np.ndim(labels) != 1 or np.ma.isMaskedArray(labels) or hasattr(labels, "toarray"):
         return to_table(labels, name)
     _check_shape((len(labels), 1), name)
-    row_names = _names(labels.index) if isinstance(labels, pd.Series) else []
-    return Table([""], [_class_names(np.asarray(labels), name)], row_names)
+    return Table([Column("", _class_names(np.asarray(labels), name))], row_names(labels))
+
+
+def row_names(data: object) -> list[str]:
+    return list(map(_text, data.index)) if isinstance(data, pd.Series | pd.DataFrame) else []
 
 
 def to_matrix(table: Table) -> NDArray[np.float64]:
-    return np.column_stack(table.columns).astype(np.float64, copy=False)
+    return np.column_stack([column.numbers for column in table.columns])
+
+
+def to_frame(table: Table) -> pd.DataFrame:
+    return pd.DataFrame({column.name: _values(column) for column in table.columns})
+
+
+def _values(column: Column) -> Any:
+    if len(column.numbers) == 0:  # a seed is text where a float would round it
+        return list(map(int, column.texts)) if column.whole else column.texts
+    if not column.whole:
+        return column.numbers
+    return pd.Series(column.numbers).astype("Int64" if np.isnan(column.numbers).any() else "int64")
 
 
 def _array(data: Any, name: str) -> NDArray[Any]:
@@ -101,10 +102,13 @@ def _is_exact(values: Any) -> bool:
     return not ((values > _LARGEST_EXACT).any() or (values < -_LARGEST_EXACT).any())
 
 
-def _cells(column: "pd.Series[Any]", name: str) -> Cells:
+def _cells(column: "pd.Series[Any] | NDArray[Any]", name: str) -> NDArray[np.float64] | list[str]:
+    """NaN and "" are missing cells."""
     if column.dtype.kind in "biuf" and _is_exact(column):
-        return np.ascontiguousarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    cells = column.astype(object)
+        if isinstance(column, pd.Series):
+            column = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        return np.require(column, np.float64, ["C", "A"])
+    cells = pd.Series(column).astype(object)
     types = set(map(type, cells))
     if any(issubclass(kind, list | np.ndarray) for kind in types):
         raise _ragged(name)
@@ -122,10 +126,6 @@ def _text(cell: object) -> str:
     if isinstance(cell, numbers.Real) and not isinstance(cell, numbers.Integral):
         return repr(float(cell))
     return str(cell)
-
-
-def _names(index: Iterable[object]) -> list[str]:
-    return [_text(name) for name in index]
 
 
 def _class_names(labels: NDArray[Any], name: str) -> list[str]:

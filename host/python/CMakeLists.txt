@@ -10,7 +10,7 @@ latentsweep_add_folders(latentsweep_python .)
 target_link_libraries(latentsweep_python PRIVATE latentsweep_api latentsweep_common)
 target_link_options(latentsweep_python PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_compile_options(latentsweep_python PRIVATE $<$<CONFIG:Release>:-Og>)
+target_compile_options(latentsweep_python PRIVATE $<$<CONFIG:Release>:-O1>)
 # Keeps clang-tidy to our own sources.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

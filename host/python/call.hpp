@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/python/convert.hpp"
+#include "host/python/bindings.hpp"
 
 namespace latentsweep::python {
 

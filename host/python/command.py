@@ -9,13 +9,12 @@ from pathlib import Path
 
 # Found and not imported, which would load NumPy and pandas.
 package = importlib.util.find_spec("latentsweep")
-if package is None or package.submodule_search_locations is None:
-    sys.exit("error: the latentsweep package is missing.\n  Install it again with pip.")
+folders = (package and package.submodule_search_locations) or []
 # Python ignores these two, and the program would inherit that.
 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-for folder in package.submodule_search_locations:
+for folder in folders:
     program = Path(folder, "latentsweep")
     if program.is_file():
         os.execv(program, [str(program), *sys.argv[1:]])
-sys.exit("error: the latentsweep package lacks its program.\n  Install it again with pip.")
+sys.exit("error: the latentsweep package or its program is missing.\n  Install it again with pip.")

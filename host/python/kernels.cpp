@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "host/python/bindings.hpp"
-#include "host/python/convert.hpp"
+#include "host/python/call.hpp"
 
 namespace latentsweep::python {
 namespace {

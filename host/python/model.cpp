@@ -2,7 +2,7 @@
 
 #include <latentsweep/model.hpp>
 
-#include "host/python/bindings.hpp"
+#include "host/python/call.hpp"
 
 namespace latentsweep::python {
 namespace {
@@ -33,8 +33,8 @@ nb::bytes get_state(const Model& model) {
 }
 
 void set_state(Model* model, const nb::bytes& state) {
-  new (model)
-      Model(without_gil<std::string_view>(Model::from_bytes)({state.c_str(), state.size()}));
+  const std::string_view bytes(state.c_str(), state.size());
+  new (model) Model(without_gil<std::string_view>(Model::from_bytes)(bytes));
 }
 
 }  // namespace

@@ -6,19 +6,13 @@
 namespace latentsweep::python {
 namespace {
 
-void translate_error(const std::exception_ptr& thrown, void*) {
-  const auto raise = [](PyObject* type, const Error& error) {
-    const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
-    PyErr_SetObject(type, text.ptr());
-  };
+template <class Thrown>
+void translate(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const UnknownOption& error) {
-    raise(PyExc_TypeError, error);
-  } catch (const InputError& error) {
-    raise(PyExc_ValueError, error);
-  } catch (const Error& error) {
-    raise(PyExc_RuntimeError, error);
+  } catch (const Thrown& error) {
+    const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+    PyErr_SetObject(static_cast<PyObject*>(type), text.ptr());
   }
 }
 
@@ -51,7 +45,10 @@ void bind_table(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   using namespace latentsweep::python;
-  nb::register_exception_translator(translate_error);
+  // The last is tried first.
+  nb::register_exception_translator(translate<latentsweep::Error>, PyExc_RuntimeError);
+  nb::register_exception_translator(translate<latentsweep::InputError>, PyExc_ValueError);
+  nb::register_exception_translator(translate<latentsweep::UnknownOption>, PyExc_TypeError);
   bind_table(module);
   bind_kernels(module);
   bind_model(module);

@@ -5,7 +5,7 @@
 
 #include <latentsweep/sweep.hpp>
 
-#include "host/python/bindings.hpp"
+#include "host/python/call.hpp"
 
 namespace latentsweep::python {
 namespace {
@@ -94,10 +94,9 @@ nb::list studies_of(const Result& result) {
 }  // namespace
 
 void bind_sweeps(nb::module_& module) {
-  const nb::module_ types = nb::module_::import_("types");
+  const nb::object base = nb::module_::import_("types").attr("SimpleNamespace");
   for (const char* name : {"Status", "Estimate", "Curve", "StudyResult"}) {
-    module.attr(name) =
-        types.attr("new_class")(name, nb::make_tuple(types.attr("SimpleNamespace")));
+    module.attr(name) = base.type()(name, nb::make_tuple(base), nb::dict());
     module.attr(name).attr("__module__") = module.attr("__name__");
   }
   nb::class_<Result>(module, "Result")

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import latentsweep as ls
+
 RELEASED = Path(__file__).resolve().parents[3] / "shared/released"
 if not RELEASED.is_dir():
     pytest.skip(f"{RELEASED} is absent.", allow_module_level=True)
@@ -99,6 +101,28 @@ def test_a_sweep_keeps_its_trials_and_computes_nothing(release, run, study, comm
     assert_keeps(records(table), expected)
     assert segments(sweep) == stored
     assert (sweep / "report.html").is_file()
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_report_adds_the_answer(release, run, study):
+    sweep = release / f"{study}_sweep"
+    before = ls.load(sweep)
+    assert set(before.answer) == {"trial", "reason"} and "report" in before.answer["reason"]
+    assert before.answer["trial"] == before.recommended is not None
+    run("report", sweep)
+    after = ls.load(sweep)
+    answer = after.answer
+    assert answer == json.loads((sweep / study / "answer.json").read_text())
+    assert answer["trial"] == before.recommended
+    for name in before.tables:
+        numbers = before.table(name).dropna(axis=1, how="all").select_dtypes("number")
+        assert after.table(name)[numbers.columns].dtypes.equals(numbers.dtypes)
+    if study == "noise":
+        assert answer["error"] == pytest.approx(before.summary["p_false_mean"][0])
+    elif answer["width"] is None:
+        assert answer["reason"] in before.conclusion
+    else:
+        assert f"Use width {answer['width']}." in before.conclusion
 
 
 @pytest.mark.parametrize("by_spec", [False, True])

@@ -1,5 +1,6 @@
 """Python and the command line are one engine."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +101,9 @@ def test_several_studies(program: Path, tmp_path: Path) -> None:
     assert [list(result[name].trials["width"]) for name in result.studies] == [[4], [8]]
     assert result.model(result["b"].trials["id"][0]).get_params()["width"] == 8
     assert result["a"].model().get_params()["width"] == 4
+    for name in result:
+        assert result[name].answer == json.loads((result.folder / name / "answer.json").read_text())
+    assert result["a"].answer["trial"] != result["b"].answer["trial"]
     assert "a: means" in repr(result) and "a: means" not in repr(result["b"])
     with pytest.raises(ValueError, match=r"result\['a'\]"):
         result.table("trials")

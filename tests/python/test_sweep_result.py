@@ -30,6 +30,7 @@ def test_types_of_columns(noise: ls.SweepResult) -> None:
     assert {trials[name].dtype.name for name in ("trial", "seed", "iterations")} == {"int64"}
     assert trials["sigma"].dtype == np.float64
     assert all(isinstance(message, str) for message in trials["message"])
+    assert all(isinstance(problem, str) for problem in noise.summary["bound_problem"])
     assert noise.embedding["cluster"].dtype == np.int64
     assert noise.recommended in set(trials["id"])
     assert noise.status.done == 4

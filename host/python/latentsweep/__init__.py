@@ -1,5 +1,6 @@
 """Sweeps of contrastive ICA and Bayesian GPLVM models, on the CPU or on NVIDIA GPUs."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 from . import _core, kernels, metrics
@@ -18,17 +19,12 @@ __all__ = [
     "width_sweep",
 ]
 
-# scikit-learn is slow to import, so these load on first use.
-_ESTIMATORS = ("BayesianGPLVM", "ContrastiveICA")
-
 if TYPE_CHECKING:
-    from ._estimators import BayesianGPLVM as BayesianGPLVM
-    from ._estimators import ContrastiveICA as ContrastiveICA
+    from ._estimators import BayesianGPLVM, ContrastiveICA
 else:
 
     def __getattr__(name):
-        if name not in _ESTIMATORS:
+        """scikit-learn is slow to import, so the estimators load on first use."""
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import _estimators
-
-        return getattr(_estimators, name)
+        return getattr(importlib.import_module("._estimators", __name__), name)

@@ -1,24 +1,21 @@
 """Single models, as scikit-learn estimators."""
 
-import contextlib
 import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 from ._core import Table
 from ._options import Item, to_options
 from ._progress import Display
 from ._sklearn import ConvergenceWarning, NotFittedError, Transformer, validate_data
-from ._tables import row_names, to_matrix, to_table
-
-Floats = NDArray[np.float64]
+from ._tables import Floats, row_names, to_matrix, to_table
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -47,17 +44,16 @@ class _Estimator(Transformer):
         del given["verbose"]
         if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
             given["undetected"] = 0
-        with Display(quiet=not self.verbose) as display, self._naming_nan(*tables.values()):
+        with closing(Display(not self.verbose)) as display, self._naming_nan(*tables.values()):
             model = _core.Model.fit(self._kind, to_options(given), tables, display)
         self._adopt(model)
+        del self.options_["columns"]
         if warning := model.warning():
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return self
 
     def _adopt(self, model: _core.Model) -> None:
         self.options_ = model.options()
-        if not self._from_sweep:
-            del self.options_["columns"]
         self.scores_ = model.scores()
         self.device_ = model.device()
         self._n_features_out = self.options_["latents"]
@@ -71,8 +67,8 @@ class _Estimator(Transformer):
         raise NotImplementedError
 
     def _table(self, data: Any, fitting: bool) -> Table:
-        # A sweep chose its features among a table's columns, and its model finds them again.
         if validate_data is None or self._from_sweep:
+            # A sweep chose its features among a table's columns, and its model finds them again.
             table = to_table(data, "X")
             if not fitting and not hasattr(self, "feature_names_in_"):
                 for column in table.columns:
@@ -81,16 +77,9 @@ class _Estimator(Transformer):
         if np.ma.is_masked(data):  # scikit-learn would lift the mask
             data = data.astype(np.float64).filled(np.nan)
         # The engine judges the cells, in the command line's words.
-        checked = validate_data(
-            self,
-            data,
-            reset=fitting,
-            accept_sparse="csr",
-            dtype=np.float64,
-            ensure_all_finite=False,
-            ensure_min_samples=2 if fitting else 1,
-        )
-        table = to_table(checked, "X")
+        form = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+        form["ensure_min_samples"] = 2 if fitting else 1
+        table = to_table(validate_data(self, data, reset=fitting, **form), "X")
         table.row_names = row_names(data)  # so that a u in another order is noticed
         names = getattr(self, "feature_names_in_", [])
         for column, name in zip(table.columns, names, strict=False):
@@ -108,7 +97,7 @@ class _Estimator(Transformer):
         with self._naming_nan(table := self._table(data, fitting=False)):
             return to_matrix(self._model.transform(table, options))
 
-    @contextlib.contextmanager
+    @contextmanager
     def _naming_nan(self, *tables: Table) -> Iterator[None]:
         """scikit-learn's users, and its checks, look for this word."""
         try:
@@ -205,12 +194,8 @@ class BayesianGPLVM(_Estimator):
     kernel_variance_, noise_variance_, elbo_ : float
         In the data's units after `scale`.
     n_iter_ : int
-    options_, scores_ : dict
-        Every option as it was resolved, and the scores, by their names in a sweep.
-    device_ : str
-        What it was trained on.
-    n_features_in_, feature_names_in_
-        As in scikit-learn.
+    options_, scores_, device_, n_features_in_, feature_names_in_
+        As in `ContrastiveICA`.
     """
 
     _kind = "noise"

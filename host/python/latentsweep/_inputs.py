@@ -6,15 +6,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ._core import Table
 from ._options import to_options
-from ._tables import to_labels, to_matrix, to_table
+from ._tables import Floats, to_labels, to_matrix, to_table
 
-Unmix = Callable[[int, NDArray[np.float64]], Any]
+Unmix = Callable[[int, Floats], Any]
 # The user's functions, to draw and to unmix, answering in tables. They pickle if the user's do.
 Generator = tuple[partial[dict[str, Table]] | None, partial[Table] | None]
 
@@ -55,33 +53,26 @@ def _unmix(unmix: Unmix, seed: int, data: Table) -> Table:
     return to_table(unmix(seed, to_matrix(data)), "what unmix returned")
 
 
-def with_data(data: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """The options, with "data" as a table or as paths, unless it is a function."""
-    if callable(data):
-        return options
+def with_data(data: Any, labels: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, with the labels and any data that is no function, as tables or paths."""
+    given = dict(options)
     if isinstance(data, list | tuple) and data and all(map(is_path, data)):
-        return {**options, "data": data}
-    if options.get("columns") is None and (codes := _categories_of_numbers(data)):
-        dropped = to_options({"drop": options.get("drop")}).get("drop", [])
-        names = dropped if isinstance(dropped, list) else str(dropped).split(",")
-        options = {**options, "drop": list(dict.fromkeys([*map(str, names), *codes]))}
-    return {**options, "data": to_source(data, "data")}
+        given["data"] = data
+    elif not callable(data):
+        given["data"] = to_source(data, "data")
+    if isinstance(data, pd.DataFrame) and options.get("columns") is None:
+        # Columns that are declared categorical, though their cells would read as numbers.
+        kinds = data.select_dtypes("category").dtypes
+        if codes := [name for name, kind in kinds.items() if kind.categories.dtype.kind in "iuf"]:
+            dropped = to_options({"drop": options.get("drop")}).get("drop", [])
+            names = dropped if isinstance(dropped, list) else str(dropped).split(",")
+            given["drop"] = list(dict.fromkeys(map(str, [*names, *codes])))
+    return given | {"labels": to_source(labels, "labels", to_labels)}
 
 
 def to_source(value: Any, name: str, convert: Callable[[Any, str], Table] = to_table) -> Any:
     """A table, unless it is None or a path."""
     return value if value is None or is_path(value) else convert(value, name)
-
-
-def _categories_of_numbers(data: object) -> list[str]:
-    """A frame's columns that are declared categorical, though their cells would read as numbers."""
-    if not isinstance(data, pd.DataFrame):
-        return []
-    return [
-        str(name)
-        for name, kind in data.dtypes.items()
-        if isinstance(kind, pd.CategoricalDtype) and kind.categories.dtype.kind in "iuf"
-    ]
 
 
 def is_path(value: object) -> bool:

@@ -43,11 +43,8 @@ def plot(study: StudyResult, summary: pd.DataFrame, score: str | None, ax: Axes 
 
 def _curve(study: StudyResult, summary: pd.DataFrame, score: str | None) -> Curve:
     """The report's own figure of that score, or else a plain one along the same axis."""
-    scores = [
-        name.removesuffix("_mean")
-        for name in summary.columns
-        if name.endswith("_mean") and summary[name].notna().any()
-    ]
+    means = summary.filter(regex="_mean$").dropna(axis=1, how="all")
+    scores = [name.removesuffix("_mean") for name in means.columns]
     curves: list[Curve] = [curve for curve in study.curves if curve.score in scores]
     if not curves:
         raise ValueError("no trial has a score to draw.\nSee the column message of result.trials.")

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 import warnings
-from typing import Any, Self
+from typing import Any
 
 _BAR_SECONDS = 0.2
 _SHORTEST_LINE_SECONDS = 5
@@ -33,22 +33,17 @@ def duration_text(seconds: float) -> str:
 
 
 class Display:
-    """Called on the caller's thread. An exception cancels the work, and `with` removes the bar."""
+    """Called on the caller's thread. An exception from it cancels the work."""
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet or sys.stderr is None
-        self._notebook = not self._quiet and _in_notebook()
+        shell = "IPython.display" in sys.modules and sys.modules["IPython"].get_ipython()
+        self._notebook = not self._quiet and hasattr(shell, "kernel")
         self._terminal = not self._quiet and not self._notebook and sys.stderr.isatty()
         self._start = time.monotonic()
         self._next = 0.0 if self._notebook or self._terminal else _SHORTEST_LINE_SECONDS
         self._output: Any = None  # in a notebook
         self._drawn = False
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._erase()
 
     def remark(self, text: str, warns: bool) -> None:
         self._start = time.monotonic()  # the remarks come as training starts
@@ -59,7 +54,7 @@ class Display:
             print(text, file=sys.stdout if self._notebook else sys.stderr)
 
     def warn(self, warning: str) -> None:
-        self._erase()
+        self.close()
         warn(warning)
 
     def progress(self, done: float, finished: int, trials: int) -> None:
@@ -75,30 +70,23 @@ class Display:
         if self._notebook:
             self._show(f'<progress value="{done:.3f}"></progress> {text}')
         elif self._terminal:
-            bar = "#" * int(_BAR_LENGTH * done)
-            print(f"{_ERASE_LINE}[{bar:{_BAR_LENGTH}}] {text}", end="", file=sys.stderr, flush=True)
+            self._show(f"[{'#' * int(_BAR_LENGTH * done):{_BAR_LENGTH}}] {text}")
         else:
             print(text, file=sys.stderr, flush=True)
             interval = min(max(seconds / 2, _SHORTEST_LINE_SECONDS), _LONGEST_LINE_SECONDS)
-        self._drawn = True
         self._next = seconds + interval
 
-    def _erase(self) -> None:
-        if self._drawn and self._notebook:
+    def close(self) -> None:
+        """Takes the bar away."""
+        if self._drawn:
             self._show("")
-        elif self._drawn and self._terminal:
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
-        self._drawn = False
 
-    def _show(self, html: str) -> None:
-        if self._output is None:
+    def _show(self, bar: str) -> None:
+        if self._terminal:
+            print(_ERASE_LINE + bar, end="", file=sys.stderr, flush=True)
+        elif self._output is None:
             display = sys.modules["IPython.display"].display
-            self._output = display({"text/html": html}, raw=True, display_id=True)
+            self._output = display({"text/html": bar}, raw=True, display_id=True)
         else:
-            self._output.update({"text/html": html}, raw=True)
-
-
-def _in_notebook() -> bool:
-    if "IPython.display" not in sys.modules:
-        return False
-    return hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+            self._output.update({"text/html": bar}, raw=True)
+        self._drawn = bool(bar)

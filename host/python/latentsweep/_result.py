@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
     from ._estimators import BayesianGPLVM, ContrastiveICA
 
-# It has a row for each recorded step of each trial, and few want it.
-_READ_ON_DEMAND = "curves"
-
 
 class SweepResult:
     """The results in a sweep's folder.
@@ -41,8 +38,9 @@ class SweepResult:
         self._plan = plan  # may own the temporary folder
         self._studies = result.studies
         self._frames: dict[tuple[str, str], pd.DataFrame] = {}
-        # Now, since a later sweep into this folder replaces its tables.
-        self._read_tables(but=_READ_ON_DEMAND)
+        # Now, since a later sweep into this folder replaces its tables. The curves have a row for
+        # each recorded step of each trial, and few want them.
+        self._read_tables(but="curves")
 
     @property
     def studies(self) -> list[str]:
@@ -70,7 +68,10 @@ class SweepResult:
                 f"{self._study.name} has no table {name!r}.\n"
                 f"Its tables are {', '.join(self._study.tables)}."
             )
-        return self._frame(self._study.name, name)
+        if (key := (name, self._study.name)) not in self._frames:
+            assert self._result is not None
+            self._frames[key] = to_frame(self._result.table(*key))
+        return self._frames[key]
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -105,7 +106,9 @@ class SweepResult:
         """The fitted estimator of a trial in `trials`, by default the recommended one."""
         from ._estimators import to_estimator
 
-        study = self._owner(id)
+        # A trial's id tells the studies apart.
+        owners = [study for study in self._studies if id in set(self[study.name].trials["id"])]
+        study = owners[0] if len(owners) == 1 else self._study
         trial = id or study.recommended
         return to_estimator(_core.Model.from_sweep(self.folder, trial, study.name, study.sweep))
 
@@ -152,43 +155,26 @@ class SweepResult:
             )
         return self._studies[0]
 
-    def _owner(self, id: str | None) -> _core.StudyResult:
-        """A trial's id tells the studies apart."""
-        owners = [s for s in self._studies if id in set(self._frame(s.name, "trials")["id"])]
-        return owners[0] if len(owners) == 1 else self._study
-
-    def _read_tables(self, but: str | None = None) -> None:
-        for study in self._studies:
-            for name in study.tables:
-                if name != but:
-                    self._frame(study.name, name)
-
-    def _frame(self, study: str, name: str) -> pd.DataFrame:
-        if (study, name) not in self._frames:
-            assert self._result is not None
-            self._frames[study, name] = to_frame(self._result.table(name, study))
-        return self._frames[study, name]
+    def _read_tables(self, but: str = "") -> None:
+        for one in map(self.__getitem__, self):
+            for name in set(one.tables) - {but}:
+                one.table(name)
 
     def _headline(self) -> str:
         status, estimate = self.status, self.estimate
         if estimate is None:
-            return (
-                f"Sweep in {self.folder}: {status.done} of {status.trials} trials done"
-                + (f", {status.failed} failed" if status.failed else "")
-            ) + "."
+            failed = f", {status.failed} failed" if status.failed else ""
+            return f"Sweep in {self.folder}: {status.done} of {status.trials} trials done{failed}."
+        time = "" if estimate.seconds is None else f" and {duration_text(estimate.seconds)}"
         return (
             f"Dry run: {estimate.trials_to_run} of {status.trials} trials to run, in about "
-            f"{estimate.host_bytes / 2**20:.0f} MiB"
-            + (f" and {duration_text(estimate.seconds)}." if estimate.seconds is not None else ".")
+            f"{estimate.host_bytes / 2**20:.0f} MiB{time}."
         )
 
 
 def _troubles(study: _core.StudyResult) -> list[tuple[str, list[str]]]:
-    both = [
-        ("Failed trials:", study.failed),
-        ("Trials that did not converge:", study.not_converged),
-    ]
-    return [(heading, lines) for heading, lines in both if lines]
+    both = {"Failed trials:": study.failed, "Trials that did not converge:": study.not_converged}
+    return [(heading, lines) for heading, lines in both.items() if lines]
 
 
 def _element(tag: str, text: str) -> str:

@@ -4,14 +4,16 @@ import concurrent.futures
 import contextlib
 import numbers
 import os
-import socket
 import time
 import uuid
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 from . import _core
+from ._core import Result
 from ._inputs import Generator
 from ._options import Options
 from ._progress import Display
@@ -21,57 +23,37 @@ _STOP_SECONDS = 1.5
 _SHARDS_FOR_UNKNOWN_WORKERS = 8
 
 
-class _Abandoned(Exception):
-    pass
-
-
-class _Watcher(Display):
-    """Keeps a shard's warnings for the caller, and stops it when the marker goes."""
-
-    def __init__(self, marker: Path) -> None:
-        self._marker = marker
-        self.warnings: list[str] = []
-
-    def remark(self, text: str, warns: bool) -> None:
-        """The plan has made it already."""
-
-    def warn(self, warning: str) -> None:
-        self.warnings.append(warning)
-
-    def progress(self, done: float, finished: int, trials: int) -> None:
-        if not self._marker.exists():
-            raise _Abandoned
-
-
 def _run_shard(marker: Path, options: Options, generator: Generator) -> list[str]:
     if not marker.exists():
         raise FileNotFoundError(
-            f"a worker on {socket.gethostname()} cannot see the sweep in {marker.parent}.\n"
+            f"a worker on {os.uname().nodename} cannot see the sweep in {marker.parent}.\n"
             "Give as out a folder that every worker shares, under the same path."
         )
-    watcher = _Watcher(marker)
-    with contextlib.suppress(_Abandoned):
-        _core.resume(marker.parent, options, generator, watcher)
-    return watcher.warnings
+
+    def watch(*progress: float) -> None:
+        if not marker.exists():
+            raise concurrent.futures.CancelledError
+
+    # The warnings are for the caller, who has had the remarks from the plan.
+    warnings: list[str] = []
+    display: Any = SimpleNamespace(progress=watch, warn=warnings.append, remark=lambda *_: None)
+    with contextlib.suppress(concurrent.futures.CancelledError):
+        _core.resume(marker.parent, options, generator, display)
+    return warnings
 
 
 def run_shards(
-    plan: _core.Result,
-    given: Options,
-    generator: Generator,
-    executor: Executor,
-    shards: int | None,
-    display: Display,
-) -> _core.Result:
+    plan: Result, given: Options, generator: Generator, pool: Executor, count: int, display: Display
+) -> Result:
     def chosen(*keys: str) -> Options:
         return {"sweep": plan.status.sweep} | {key: given[key] for key in keys if key in given}
 
-    workers = _worker_count(executor)
-    count = min(shards or workers, plan.status.trials) if plan.status.left > 0 else 0
+    count = min(count, plan.status.trials) if plan.status.left > 0 else 0
     options = chosen("device", "threads", "memory", "checkpoint_seconds")
-    if count > 0 and isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor):
+    if count > 0 and isinstance(pool, ThreadPoolExecutor | ProcessPoolExecutor):
         # These share one machine, and each shard would take all its cores.
-        options.setdefault("threads", max(len(os.sched_getaffinity(0)) // min(workers, count), 1))
+        cores = len(os.sched_getaffinity(0))
+        options.setdefault("threads", max(cores // min(_worker_count(pool), count), 1))
 
     # It is there for as long as the caller waits. An executor cannot stop a task that runs, so
     # removing this does. It also tells the folder from another of its name.
@@ -82,7 +64,7 @@ def run_shards(
         for index in range(count):
             # In one piece, or Dask would take the generator's tuple for a task of its own.
             task = partial(_run_shard, marker, {**options, "shard": f"{index}/{count}"}, generator)
-            futures.append(executor.submit(task))
+            futures.append(pool.submit(task))
         _follow(futures, plan, display)
     finally:
         running = [future for future in futures if not future.cancel()]
@@ -100,20 +82,21 @@ def run_shards(
     return result
 
 
-def check_arguments(options: Options, executor: object, shards: object) -> None:
+def count_shards(options: Options, executor: Executor | None, shards: int | None) -> int:
     if executor is None:
         if shards is not None:
             raise ValueError("shards goes with an executor.\nGive executor, or leave shards out.")
-        return
+        return 0
     if not isinstance(executor, Executor):
         raise TypeError(
             f"executor is of type {type(executor).__name__}.\n"
             "Give a concurrent.futures.Executor: from a Dask client, client.get_executor()."
         )
-    if shards is not None and (not isinstance(shards, numbers.Integral) or int(shards) < 1):
+    if shards is not None and (not isinstance(shards, numbers.Integral) or shards < 1):
         raise ValueError(f"shards is {shards!r}.\nGive a whole number from 1.")
     if "shard" in options:
         raise ValueError("both shard and executor are given.\nAn executor runs all the shards.")
+    return shards or _worker_count(executor)
 
 
 def _worker_count(executor: Executor) -> int:
@@ -124,7 +107,7 @@ def _worker_count(executor: Executor) -> int:
     return count or _SHARDS_FOR_UNKNOWN_WORKERS
 
 
-def _follow(futures: list[Future[list[str]]], plan: _core.Result, display: Display) -> None:
+def _follow(futures: list[Future[list[str]]], plan: Result, display: Display) -> None:
     """Until all are done, or one raises."""
     to_run = plan.status.left
     pending = set(futures)

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import Executor
+from contextlib import closing
 from typing import Any
 
 from . import _core
@@ -9,10 +10,7 @@ from ._inputs import Generator, Unmix, is_path, names_columns, to_generator, to_
 from ._options import to_options
 from ._progress import Display, warn
 from ._result import SweepResult
-from ._shards import check_arguments, run_shards
-from ._tables import to_labels
-
-Arguments = dict[str, Any]
+from ._shards import count_shards, run_shards
 
 
 def width_sweep(
@@ -52,18 +50,15 @@ def width_sweep(
         For an unknown option, and for bad input, with the command line's text.
     """
     generator = to_generator(data, ("data", "aux", "sources", "labels"), unmix)
-    given = with_data([data] if is_path(data) else data, options)  # a list keeps a name's comma
+    # In a list, a name with a comma stays whole.
+    given = with_data([data] if is_path(data) else data, labels, options)
     if aux is not None and not names_columns(aux, given.get("data")):
         if given.get("aux_file") is not None:
             raise ValueError("both aux and aux_file hold u.\nGive one of them.")
         aux, given["aux_file"] = None, aux
-    given |= {
-        "aux": aux,
-        "labels": to_source(labels, "labels", to_labels),
-        "aux_file": to_source(given.get("aux_file"), "aux"),
-        "sources": to_source(sources, "sources"),
-    }
-    return _run("width", given, generator, executor, shards)
+    given["aux_file"] = to_source(given.get("aux_file"), "aux")
+    given["sources"] = to_source(sources, "sources")
+    return _run("width", generator, executor, shards, aux=aux, **given)
 
 
 def noise_sweep(
@@ -83,19 +78,12 @@ def noise_sweep(
         ``f(seed, rows)`` that returns ``y``, or ``(y, labels)``. None with ``generate=``.
     labels
         The rows' classes, of any type, or a path. ``label=`` names a column of the data instead.
-    executor, shards
-        Run the sweep as that many tasks of the executor, whose workers must all see ``out``.
-    **options
-        Those of ``latentsweep noise --help``, with underscores for dashes. With ``out=`` the
-        results stay in that folder, and the same call resumes.
-
-    Raises
-    ------
-    TypeError, ValueError
-        For an unknown option, and for bad input, with the command line's text.
+    executor, shards, **options
+        As for `width_sweep`, whose errors it raises too, with the options of
+        ``latentsweep noise --help``.
     """
-    given = with_data(data, options) | {"labels": to_source(labels, "labels", to_labels)}
-    return _run("noise", given, to_generator(data, ("data", "labels")), executor, shards)
+    generator = to_generator(data, ("data", "labels"))
+    return _run("noise", generator, executor, shards, **with_data(data, labels, options))
 
 
 def load(folder: str | os.PathLike[str]) -> SweepResult:
@@ -104,17 +92,17 @@ def load(folder: str | os.PathLike[str]) -> SweepResult:
 
 
 def _run(
-    kind: str, given: Arguments, generator: Generator, pool: Executor | None, shards: int | None
+    kind: str, generator: Generator, pool: Executor | None, shards: int | None, /, **given: Any
 ) -> SweepResult:
     tables = {key: value for key, value in given.items() if isinstance(value, _core.Table)}
     options = to_options({key: value for key, value in given.items() if key not in tables})
-    check_arguments(options, pool, shards)
-    with Display(quiet=options.get("quiet") is True) as display:
+    count = count_shards(options, pool, shards)
+    with closing(Display(quiet=options.get("quiet") is True)) as display:
         if pool is None or options.get("dry_run") is True:
             result = SweepResult(_core.run_sweep(kind, options, tables, generator, display))
         else:
             plan = _core.plan_sweep(kind, options, tables, generator, display)
-            result = SweepResult(run_shards(plan, options, generator, pool, shards, display), plan)
+            result = SweepResult(run_shards(plan, options, generator, pool, count, display), plan)
     for study in result._studies:
         if study.failed:
             warn("\n  ".join(["Failed trials, which retry_failed=True runs again:", *study.failed]))

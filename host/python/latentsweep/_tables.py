@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from ._core import Column, Table
 
+Floats = NDArray[np.float64]
+
 _LARGEST_EXACT = 2**53
 _TABLE_REMEDY = "Give a table with a row a sample and a column a feature."
+_RAGGED = f"has rows of different lengths, or lists in its cells.\n{_TABLE_REMEDY}"
 
 
 def to_table(data: Any, name: str) -> Table:
@@ -47,7 +50,7 @@ def row_names(data: object) -> list[str]:
     return list(map(_text, data.index)) if isinstance(data, pd.Series | pd.DataFrame) else []
 
 
-def to_matrix(table: Table) -> NDArray[np.float64]:
+def to_matrix(table: Table) -> Floats:
     return np.column_stack([column.numbers for column in table.columns])
 
 
@@ -69,7 +72,7 @@ def _array(data: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(data)
     except ValueError as error:
-        raise _ragged(name) from error
+        raise ValueError(f"{name} {_RAGGED}") from error
     if array.ndim == 0:
         raise TypeError(f"{name} is of type {type(data).__name__}, not a table.\n{_TABLE_REMEDY}")
     if array.dtype.kind in "US" and isinstance(data, list | tuple):
@@ -89,20 +92,13 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
         raise ValueError(f"{name} is empty: its shape is {shape}.\n{_TABLE_REMEDY}")
 
 
-def _ragged(name: str) -> ValueError:
-    return ValueError(
-        f"{name} has rows of different lengths, or lists in its cells.\n{_TABLE_REMEDY}"
-    )
-
-
 def _is_exact(values: Any) -> bool:
     """As floats, long IDs would merge. They go as text, which is read as a file's cells are."""
-    if values.dtype.kind not in "iu":
-        return True
-    return not ((values > _LARGEST_EXACT).any() or (values < -_LARGEST_EXACT).any())
+    whole = values.dtype.kind in "iu"
+    return not (whole and ((values > _LARGEST_EXACT) | (values < -_LARGEST_EXACT)).any())
 
 
-def _cells(column: "pd.Series[Any] | NDArray[Any]", name: str) -> NDArray[np.float64] | list[str]:
+def _cells(column: "pd.Series[Any] | NDArray[Any]", name: str) -> Floats | list[str]:
     """NaN and "" are missing cells."""
     if column.dtype.kind in "biuf" and _is_exact(column):
         if isinstance(column, pd.Series):
@@ -111,7 +107,7 @@ def _cells(column: "pd.Series[Any] | NDArray[Any]", name: str) -> NDArray[np.flo
     cells = pd.Series(column).astype(object)
     types = set(map(type, cells))
     if any(issubclass(kind, list | np.ndarray) for kind in types):
-        raise _ragged(name)
+        raise ValueError(f"{name} {_RAGGED}")
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise ValueError(
             f"{name} holds complex numbers.\n"

@@ -150,15 +150,4 @@ Matrix Scaling::apply(Matrix x) const {
   return x;
 }
 
-// It is fitted outside the lock, so that a cancelled thread never waits for another.
-Scaling LastScaling::get(Scale method, const std::vector<Index>& rows, const Matrix& training) {
-  auto key = std::pair(method, rows);
-  if (const std::scoped_lock lock(mutex_); scaling_ && key == key_) return *scaling_;
-  Scaling scaling(method, training);
-  const std::scoped_lock lock(mutex_);
-  key_ = std::move(key);
-  scaling_ = scaling;
-  return scaling;
-}
-
 }  // namespace latentsweep::engine

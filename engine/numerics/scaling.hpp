@@ -1,8 +1,6 @@
 // A map fitted on training rows, and then applied to any rows.
 #pragma once
 
-#include <mutex>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -39,19 +37,6 @@ class Scaling {
   std::vector<double> factors_;
   Matrix to_white_;    // columns × rank
   Matrix to_columns_;  // rank × columns
-};
-
-// Trials that train on the same rows share a scaling, which for many columns costs more than they
-// do.
-class LastScaling {
- public:
-  // Of `training`, which is these rows of a table that never changes.
-  Scaling get(Scale method, const std::vector<Index>& rows, const Matrix& training);
-
- private:
-  std::mutex mutex_;
-  std::pair<Scale, std::vector<Index>> key_;
-  std::optional<Scaling> scaling_;
 };
 
 }  // namespace latentsweep::engine

@@ -8,7 +8,6 @@ namespace {
 
 // Of the largest variance. Columns may differ in their units, so only rounding is dropped.
 constexpr double kNullVariance = 1e-14;
-constexpr std::size_t kMostRemembered = 10'000;  // trials, at under 2 kB each
 
 // The held-out error of always naming the training rows' commonest class.
 double majority_error(const Truth& truth) {
@@ -81,16 +80,8 @@ std::vector<std::string> baseline_names(bool sources, bool labels) {
 Scores Baselines::scores(const Matrix& training, const Matrix& held_out, Index latents,
                          const Truth& truth, TrialId trial) const {
   if (truth.held_out_sources.rows == 0 && truth.training_classes.empty()) return {};
-  const std::tuple key(trial.seed, trial.trial, training.rows);
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  }
-  // Outside the lock: two threads may do the same work, with the same result, but neither waits.
-  auto scores = score_baselines(training, held_out, latents, truth, trial);
-  const std::lock_guard lock(mutex_);
-  if (known_.size() < kMostRemembered) known_.emplace(key, scores);
-  return scores;
+  return known_.get({trial.seed, trial.trial, training.rows},
+                    [&] { return score_baselines(training, held_out, latents, truth, trial); });
 }
 
 }  // namespace latentsweep::engine

@@ -3,8 +3,7 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
-#include <mutex>
+
 #include <span>
 #include <string>
 #include <tuple>
@@ -12,6 +11,7 @@
 
 #include "engine/core/trial.hpp"
 #include "engine/numerics/matrix.hpp"
+#include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {
 
@@ -44,8 +44,7 @@ class Baselines {
                 TrialId trial) const;
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::map<std::tuple<std::uint64_t, Index, Index>, Scores> known_;
+  Shared<std::tuple<std::uint64_t, Index, Index>, Scores> known_{10'000};  // at under 2 kB each
 };
 
 }  // namespace latentsweep::engine

@@ -63,7 +63,10 @@ struct Recording {
   std::string group;        // the name that it has in its file, if any
   std::vector<Index> rows;  // of the table, in time order
   Index training_rows = 0;  // not used by a group split
-  std::shared_ptr<LastScaling> last_scaling = std::make_shared<LastScaling>();
+  // Trials that train on the same rows share a scaling, which for many columns costs more than they
+  // do.
+  using Scalings = Shared<std::pair<Scale, std::vector<Index>>, Scaling>;
+  std::shared_ptr<Scalings> scalings = std::make_shared<Scalings>(1);
 };
 
 struct Dataset : Observed {

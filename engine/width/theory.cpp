@@ -68,12 +68,6 @@ Theory::Theory(const WidthSettings& settings)
     design_ = design_tcl(settings.latents, settings.frames);
 }
 
-std::optional<double> Theory::sigma_star() const {
-  const std::lock_guard lock(mutex_);
-  if (design_ && !sigma_star_) sigma_star_ = best_variability(*design_);
-  return sigma_star_;
-}
-
 std::vector<std::string> Theory::score_names() const {
   std::vector<std::string> names = {"log_norm_product",
                                     "log_alpha",
@@ -109,7 +103,8 @@ Scores Theory::bound_scores(const FittedModel& model) const {
                    {"log_gamma_alpha", log_gamma(std::exp(log_alpha))},
                    {"log_rademacher", log_rademacher},
                    {"alpha_empirical", largest}};
-  const std::optional<double> sigma = sigma_star();
+  std::optional<double> sigma;
+  if (design_) sigma = sigma_star_.get(true, [this] { return best_variability(*design_); });
   if (sigma) scores["sigma_star"] = *sigma;
 
   const auto add_bounds = [&](const std::string& suffix, double alpha) {

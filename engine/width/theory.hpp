@@ -2,13 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
+
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "engine/core/trial.hpp"
+#include "engine/numerics/parallel.hpp"
 #include "engine/width/generators.hpp"
 #include "engine/width/settings.hpp"
 #include "kernels/contrastive.hpp"
@@ -54,16 +55,13 @@ class Theory {
                         std::span<const std::int32_t> shuffled_frames, PairOutputs outputs) const;
 
  private:
-  // Absent without a design. The search is slow with many latents, so it waits for the first trial.
-  std::optional<double> sigma_star() const;
-
   double nu_;
   double fourth_derivative_;
   double delta_;
   std::optional<TclDesign>
       design_;  // of generated TCL data, the only kind whose W and r* are known
-  mutable std::mutex mutex_;
-  mutable std::optional<double> sigma_star_;
+  // The search is slow with many latents, so it waits for the first trial.
+  Shared<bool, double> sigma_star_{1};
 };
 
 }  // namespace latentsweep::engine

@@ -11,7 +11,7 @@
 #include "engine/width/probing.hpp"
 #include "engine/width/theory.hpp"
 #include "engine/width/training.hpp"
-#include "engine/width/width_data.hpp"
+#include "engine/width/trial_data.hpp"
 
 namespace latentsweep::engine {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"

@@ -9,7 +9,6 @@
 #include "host/api/boundary.hpp"
 #include "host/sweep/listener.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/sweep/ticker.hpp"
 #include "host/text/words.hpp"
 #include "kernels/shared/long_arrays.hpp"
 

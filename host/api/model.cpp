@@ -9,7 +9,7 @@
 #include <latentsweep/model.hpp>
 
 #include "host/api/boundary.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/models.hpp"
 #include "host/text/files.hpp"

@@ -4,8 +4,7 @@
 #include <exception>
 
 #include "host/api/boundary.hpp"
-#include "host/store/result_tables.hpp"
-#include "host/store/written_studies.hpp"
+#include "host/store/results.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep {

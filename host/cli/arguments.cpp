@@ -7,7 +7,7 @@
 
 #include "host/api/boundary.hpp"
 #include "host/cli/commands.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,10 +1,12 @@
-// The program's streams and exit statuses.
+// The program's streams, exit statuses and display of progress.
 #pragma once
 
 #include <cerrno>
 #include <cstdio>
 #include <string>
 #include <system_error>
+
+#include <latentsweep/study.hpp>
 
 #include "host/text/words.hpp"
 
@@ -29,5 +31,25 @@ inline void print_result(const std::string& text) {
     throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
   }
 }
+
+// What to print as a sweep advances: on a terminal a bar that redraws itself, and elsewhere plain
+// lines that grow rarer, so that a long run leaves a short log.
+class ProgressDisplay {
+ public:
+  explicit ProgressDisplay(bool terminal) : terminal_(terminal) {}
+
+  // At `seconds` since the start. Mostly empty.
+  std::string update(const latentsweep::Progress& progress, double seconds);
+
+  // Takes the bar away.
+  std::string finish() const { return terminal_ ? "\r\x1b[K" : ""; }
+
+ private:
+  bool terminal_;
+  double next_seconds_ = 0;
+};
+
+// "40 s", "3 min 20 s", "2 h 5 min"
+std::string duration_text(double seconds);
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/cli/progress.hpp"
+#include "host/cli/console.hpp"
 
 #include <fmt/format.h>
 

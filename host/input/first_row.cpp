@@ -66,7 +66,7 @@ bool stands_apart(const std::vector<double>& first, const std::vector<const Head
 
 }  // namespace
 
-FirstRow judge_first_row(const Grid& grid) {
+FirstRow judge_first_row(const Corner& grid) {
   const auto is_gap = [](const SampleCell& cell) { return !cell.is_text() && !cell.is_number(); };
   if (grid[0].size() > 1 && std::ranges::all_of(grid[0], is_gap)) return FirstRow::sample;
   std::vector<Head> heads;
@@ -123,7 +123,7 @@ FirstRow judge_first_row(const Grid& grid) {
   return odd || stands_apart(numbers, number_heads) ? FirstRow::unclear : FirstRow::sample;
 }
 
-bool first_column_names_rows(const Grid& grid, std::size_t first_row, bool numbered) {
+bool first_column_names_rows(const Corner& grid, std::size_t first_row, bool numbered) {
   if (grid[0].size() == 1 || first_row >= grid.size()) return false;
   std::unordered_set<std::string> names;
   std::vector<double> numbers;

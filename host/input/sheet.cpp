@@ -28,7 +28,7 @@ Sheet::Sheet(Records& records, std::string source, const FormOptions& options)
   if (outline_.short_header)
     note("The header of {} is one field short, so each later line starts with its name.");
   if (transposed_) {
-    const Grid lines = std::exchange(outline_.grid, Grid(grid()[0].size()));
+    const Corner lines = std::exchange(outline_.grid, Corner(grid()[0].size()));
     for (const std::vector<SampleCell>& line : lines) {
       for (std::size_t i = 0; i < line.size(); ++i) outline_.grid[i].push_back(line[i]);
     }
@@ -80,7 +80,7 @@ void Sheet::find_header(const FormOptions& options) {
 
 // A table of genes often describes each in a few columns, before the samples or after them.
 void Sheet::find_annotations() {
-  Grid& grid = outline_.grid;
+  Corner& grid = outline_.grid;
   records_.rewind();
   next_line();
   std::vector<std::string> names;

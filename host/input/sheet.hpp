@@ -19,7 +19,7 @@ struct Outline {
   bool commented_header = false;
   bool mark_alone = false;  // that header's # is a field of its own
   bool text_first = false;  // whether the first column holds text
-  Grid grid = {};           // its top left corner
+  Corner grid = {};         // its top left corner
 
   // Whether a line that starts like a comment is a row whose name starts with #.
   bool is_row(const SampleLine& line) const;
@@ -46,7 +46,9 @@ class Sheet {
   const Form& form() const { return records_.form(); }
 
   // What the first rows suggest.
-  const Grid& grid() const { return outline_.grid; }  // with the header, and a row for each sample
+  const Corner& grid() const {
+    return outline_.grid;
+  }  // with the header, and a row for each sample
   std::span<const std::vector<SampleCell>> first_samples() const {
     return std::span(grid()).subspan(has_header_ ? 1 : 0);
   }

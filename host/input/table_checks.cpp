@@ -104,7 +104,7 @@ void check_decimal_mark(const ScannedTable& table, const Tallies& columns, char 
 }
 
 // Whether nearly every pair of the two columns' values occurs, and only as a few replicates.
-bool cross(const Grid& grid, std::size_t one, std::size_t other) {
+bool cross(const Corner& grid, std::size_t one, std::size_t other) {
   std::set<std::string_view> ones;
   std::set<std::string_view> others;
   std::set<std::pair<std::string_view, std::string_view>> pairs;
@@ -239,7 +239,7 @@ std::string missing_remedy(const ScannedTable& table) {
 
 void refuse_long_form(const Sheet& sheet) {
   constexpr std::size_t kWidest = 40;
-  const Grid& grid = sheet.grid();
+  const Corner& grid = sheet.grid();
   const std::vector<std::string>& header = sheet.header();
   if (!sheet.has_header() || sheet.transposed() || header.size() > kWidest) return;
   std::vector<std::size_t> numeric;

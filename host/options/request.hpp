@@ -1,6 +1,7 @@
 // What a user asks for, whether by flags or in a spec.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -34,5 +35,19 @@ void override_with(SweepRequest& request, const OptionMap& flags);
 // table. Throws InputError where options do not go together, two studies share a name, or standard
 // input would be read twice.
 void complete(SweepRequest& request);
+
+// Rises when a spec written now would mean something else to an older program.
+inline constexpr Index kSpecFormat = 2;
+
+// Paths in the result are relative to the working directory, and `-` stays. Throws InputError.
+SweepRequest read_spec(const std::filesystem::path& path);
+
+// A spec of every option that the request holds. Paths are absolute, so it runs from anywhere.
+std::string spec_text(const SweepRequest& request, Index format = kSpecFormat);
+
+// What stands for a table in memory, in its option and in messages: `<data>`.
+inline std::string memory_source(const Option& option) {
+  return '<' + option.key + '>';
+}
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "host/report/axis.hpp"
+#include "host/report/svg.hpp"
 
 #include <fmt/format.h>
 

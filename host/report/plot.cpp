@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "host/report/axis.hpp"
+#include "host/report/svg.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

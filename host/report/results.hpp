@@ -10,7 +10,7 @@
 #include "host/options/grid.hpp"
 #include "host/report/figure.hpp"
 #include "host/store/plan.hpp"
-#include "host/store/result_tables.hpp"
+#include "host/store/results.hpp"
 
 namespace latentsweep::host {
 

@@ -8,7 +8,7 @@
 
 #include "engine/numerics/matrix.hpp"
 #include "host/options/option.hpp"
-#include "host/store/result_tables.hpp"
+#include "host/store/results.hpp"
 #include "host/text/files.hpp"
 
 namespace latentsweep::host {

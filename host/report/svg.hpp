@@ -1,10 +1,11 @@
-// Pieces of SVG, and the styles that tell series apart.
+// Pieces of SVG, the styles that tell series apart, and a chart's axes.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "host/report/figure.hpp"
 #include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
@@ -51,5 +52,36 @@ std::string shortened(std::string_view text, std::size_t most);
 
 // An estimate from above, at the usual size of type.
 double text_width(std::string_view text);
+
+// A chart's axis: a range that holds the values, and round ticks within it.
+// A range that holds the values, and round ticks within it.
+class Axis {
+ public:
+  struct Tick {
+    double value = 0;
+    std::string label;
+  };
+
+  // `values` is not empty. The axis is linear after all where one of them is not positive. Its
+  // `pixels` decide how many ticks there are.
+  Axis(std::vector<double> values, Scale scale, double pixels);
+
+  // From 0 at the axis' start to 1 at its end. What lies beyond is put at the ends.
+  double fraction(double value) const;
+
+  const std::vector<Tick>& ticks() const { return ticks_; }
+
+ private:
+  double position(double value) const;
+  void tick_at_values(const std::vector<double>& sorted);
+  void tick_at_powers_of_ten();
+  void tick_at_round_numbers();
+
+  bool logarithmic_;
+  double pixels_;
+  double start_ = 0;
+  double end_ = 0;
+  std::vector<Tick> ticks_;
+};
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/store/result_tables.hpp"
+#include "host/store/results.hpp"
 
 #include <fmt/format.h>
 

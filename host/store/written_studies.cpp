@@ -1,4 +1,4 @@
-#include "host/store/written_studies.hpp"
+#include "host/store/results.hpp"
 
 #include <array>
 

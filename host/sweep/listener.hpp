@@ -1,20 +1,32 @@
-// A user's Monitor as the host calls it: with printable text, and with a stop that never throws and
-// never changes its mind.
+// How work is followed and stopped.
 #pragma once
 
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <latentsweep/study.hpp>
 
-#include "host/sweep/ticker.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
 
+// Calls `tick`, which must not throw, every few milliseconds until the thread is destroyed.
+std::jthread start_ticker(std::function<void()> tick);
+
+// Asked from several threads. Once true, it stays true.
+using StopRequest = std::function<bool()>;
+
+// Runs `work` in a oneTBB task group, which is cancelled soon after `stop` says so. Returns false
+// if it was: then what `work` made or threw since `stop` turned true means nothing.
+bool run_until(const StopRequest& stop, const std::function<void()>& work);
+
+// A user's Monitor as the host calls it: with printable text, and with a stop that never throws and
+// never changes its mind.
 class Listener {
  public:
   explicit Listener(Monitor monitor = {}) : monitor_(std::move(monitor)) {}
@@ -22,7 +34,7 @@ class Listener {
   void starting(std::vector<Remark> remarks) const {
     std::vector<std::string> sentences;
     for (Remark& remark : remarks) {
-      remark.text = printable(remark.text);
+      for (std::string* text : {&remark.text, &remark.remedy}) *text = printable(*text);
       if (monitor_.remark) monitor_.remark(remark);
       sentences.push_back(remark.sentence());
     }

@@ -1,9 +1,9 @@
-#include "host/sweep/outputs.hpp"
+#include "host/sweep/folder.hpp"
 
 #include <system_error>
 
 #include "host/report/figures.hpp"
-#include "host/store/written_studies.hpp"
+#include "host/store/results.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/input/screening/screening.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"

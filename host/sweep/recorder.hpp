@@ -9,7 +9,7 @@
 #include "host/store/checkpoints.hpp"
 #include "host/store/heartbeat.hpp"
 #include "host/store/store.hpp"
-#include "host/sweep/ticker.hpp"
+#include "host/sweep/listener.hpp"
 
 namespace latentsweep::host {
 

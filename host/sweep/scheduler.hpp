@@ -15,7 +15,7 @@
 
 #include "engine/core/study.hpp"
 #include "host/options/grid.hpp"
-#include "host/sweep/ticker.hpp"
+#include "host/sweep/listener.hpp"
 
 namespace latentsweep::host {
 

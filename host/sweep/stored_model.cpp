@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
+#include "host/store/results.hpp"
 #include "host/store/store.hpp"
-#include "host/store/written_studies.hpp"
 #include "host/sweep/models.hpp"
 #include "host/sweep/prepare.hpp"
 #include "host/text/words.hpp"

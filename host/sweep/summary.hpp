@@ -7,7 +7,7 @@
 
 #include "host/report/results.hpp"
 #include "host/store/store.hpp"
-#include "host/sweep/outputs.hpp"
+#include "host/sweep/folder.hpp"
 #include "host/sweep/prepare.hpp"
 
 namespace latentsweep::host {

@@ -8,8 +8,8 @@
 #include <system_error>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/options/spec.hpp"
-#include "host/store/written_studies.hpp"
+#include "host/options/request.hpp"
+#include "host/store/results.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"

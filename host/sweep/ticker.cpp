@@ -1,4 +1,4 @@
-#include "host/sweep/ticker.hpp"
+#include "host/sweep/listener.hpp"
 
 #include <tbb/task_group.h>
 

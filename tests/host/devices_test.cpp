@@ -6,7 +6,7 @@
 
 #include "bench/kernels/random_problems.hpp"
 #include "host/cli/selftest_command.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/text/files.hpp"

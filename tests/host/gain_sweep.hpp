@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "engine/core/gridded_study.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/report/tables.hpp"
 #include "host/sweep/stored_model.hpp"
 #include "host/sweep/sweep.hpp"

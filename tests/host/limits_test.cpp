@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "host/options/reading.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "host/cli/arguments.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/text/files.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/support.hpp"

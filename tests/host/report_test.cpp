@@ -1,10 +1,10 @@
 // Everything that shows results: statistics, tables, charts, the page and progress.
 #include <set>
 
-#include "host/cli/progress.hpp"
-#include "host/report/axis.hpp"
+#include "host/cli/console.hpp"
 #include "host/report/figures.hpp"
 #include "host/report/rows.hpp"
+#include "host/report/svg.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"

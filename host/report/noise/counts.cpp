@@ -1,8 +1,6 @@
-#include "host/report/noise/counts.hpp"
+#include "host/report/noise/resolving.hpp"
 
 #include <fmt/format.h>
-
-#include "host/report/noise/resolving.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/noise/generators.hpp"
-#include "host/report/noise/counts.hpp"
 #include "host/report/noise/findings.hpp"
 #include "host/report/noise/resolving.hpp"
 #include "host/report/rows.hpp"

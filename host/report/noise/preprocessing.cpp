@@ -6,7 +6,6 @@
 #include "engine/noise/generators.hpp"
 #include "engine/noise/missing_cells.hpp"
 #include "engine/numerics/vectors.hpp"
-#include "host/report/noise/counts.hpp"
 #include "host/report/noise/resolving.hpp"
 #include "host/report/presenter/user_generator.hpp"
 #include "host/text/words.hpp"

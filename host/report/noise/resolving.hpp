@@ -2,10 +2,15 @@
 // throw InputError.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "engine/noise/noise_trial.hpp"
+#include "engine/numerics/arrays.hpp"
+#include "host/input/data.hpp"
 #include "host/input/screening/account.hpp"
+#include "host/input/settings.hpp"
+#include "host/options/binding.hpp"
 #include "host/report/presenter/presenter.hpp"
 
 namespace latentsweep::host {
@@ -25,5 +30,18 @@ void preview_preprocessing(const OptionMap& options, Input& input, Account& acco
 inline bool mixes_columns(engine::Scale scale) {
   return scale == engine::Scale::whiten || scale == engine::Scale::robust;
 }
+
+// Tables of counts. Raw ones need --normalize, and logarithms must not get it again.
+
+// Applies --normalize, if it is given. Throws InputError for what cannot be a count.
+void normalize_counts(const OptionMap& options, Data& table);
+
+std::optional<Doubt> doubt_counts(const OptionMap& options, const Data& table);
+
+// A model keeps what kind of cells it was fitted to, before --normalize, and new rows must be of
+// it.
+void keep_kind_of_cells(const Data& table, engine::Arrays& kept);
+std::optional<Doubt> doubt_new_counts(const OptionMap& options, const engine::Arrays& kept,
+                                      const Data& table);
 
 }  // namespace latentsweep::host

@@ -1,4 +1,4 @@
-#include "host/report/width/options.hpp"
+#include "host/report/width/resolving.hpp"
 
 #include "host/report/presenter/presenter.hpp"
 #include "kernels/shared/names.hpp"

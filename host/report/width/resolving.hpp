@@ -1,15 +1,32 @@
-// Checks the width study's options against its data, and fills in those that depend on it. All
-// throw InputError.
+// The width study's options. They are checked against its data, and those that depend on it are
+// filled in. All functions throw InputError.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/width/width_data.hpp"
+#include "engine/width/settings.hpp"
+#include "engine/width/trial_data.hpp"
+#include "host/options/option.hpp"
 #include "host/report/presenter/presenter.hpp"
-#include "host/report/width/options.hpp"
 
 namespace latentsweep::host {
+
+enum class AuxType { categorical, continuous };
+
+// Those that say what a user's rows are. They act through the data that the study gets.
+struct WidthFileSettings {
+  std::vector<std::string> aux = {};
+  std::optional<std::string> aux_file = {};
+  std::optional<AuxType> aux_type = {};
+  std::optional<std::string> group = {};
+  std::optional<std::string> sources = {};
+  std::optional<Index> train_rows = {};
+};
+
+OptionTable declared(Of<engine::WidthSettings>);
+OptionTable declared(Of<WidthFileSettings>);
 
 inline constexpr Index kGeneratedLatents = 2;
 

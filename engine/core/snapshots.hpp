@@ -4,8 +4,6 @@
 #include <tuple>
 
 #include "engine/core/study.hpp"
-#include "engine/numerics/matrix.hpp"
-#include "kernels/shared/cancellation.hpp"
 #include "kernels/shared/packing.hpp"
 
 namespace latentsweep::engine {

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "engine/numerics/arrays.hpp"
-#include "engine/numerics/random.hpp"
 
 namespace latentsweep::engine {
 

@@ -3,7 +3,6 @@
 #include "engine/noise/fit.hpp"
 #include "engine/noise/preprocessing.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "engine/numerics/vectors.hpp"
 

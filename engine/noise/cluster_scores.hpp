@@ -12,7 +12,7 @@
 #include "engine/core/observed.hpp"
 #include "engine/core/trial.hpp"
 #include "engine/noise/settings.hpp"
-#include "engine/numerics/statistics.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 

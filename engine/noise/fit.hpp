@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "engine/core/study.hpp"
-#include "engine/numerics/matrix.hpp"
-#include "kernels/gplvm.hpp"
 
 namespace latentsweep::engine {
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "engine/numerics/arrays.hpp"
-#include "engine/numerics/matrix.hpp"
 #include "kernels/backend.hpp"
 
 namespace latentsweep::engine {

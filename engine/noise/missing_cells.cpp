@@ -1,4 +1,4 @@
-#include "engine/noise/missing_cells.hpp"
+#include "engine/noise/preprocessing.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "engine/noise/bound.hpp"
-#include "engine/noise/budget.hpp"
 #include "engine/noise/cluster_scores.hpp"
 #include "engine/noise/noise_trial.hpp"
 #include "engine/noise/subset_divergence.hpp"

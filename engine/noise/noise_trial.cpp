@@ -3,7 +3,6 @@
 #include "engine/noise/cluster_scores.hpp"
 #include "engine/noise/fit.hpp"
 #include "engine/noise/generators.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {

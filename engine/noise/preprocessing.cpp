@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/noise/missing_cells.hpp"
-
 namespace latentsweep::engine {
 
 double observed_total(std::span<const double> row) {

@@ -5,7 +5,6 @@
 
 #include "engine/numerics/clustering.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {

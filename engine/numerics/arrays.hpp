@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "engine/numerics/matrix.hpp"
-#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::engine {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -76,5 +77,19 @@ Recovery score_recovery(const Matrix& components, const Matrix& sources, RandomS
 
 // The `mcc` of each pair of these sets of components, which are on the same rows.
 Matrix matched_correlations(std::span<const Matrix> sets);
+
+// Means over trials, and how sure they are.
+struct Estimate {
+  struct Spread {
+    double sd = 0;   // with n − 1
+    double low = 0;  // Student's interval for the mean
+    double high = 0;
+  };
+  double mean = 0;
+  std::optional<Spread> spread;  // absent for a single value
+};
+
+// Absent where there are no values. The interval is two-sided.
+std::optional<Estimate> estimate(std::span<const double> values, double confidence = 0.95);
 
 }  // namespace latentsweep::engine

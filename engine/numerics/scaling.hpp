@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "engine/numerics/arrays.hpp"
-#include "engine/numerics/matrix.hpp"
 
 namespace latentsweep::engine {
 

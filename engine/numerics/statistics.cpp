@@ -1,4 +1,4 @@
-#include "engine/numerics/statistics.hpp"
+#include "engine/numerics/metrics.hpp"
 
 #include <boost/math/distributions/students_t.hpp>
 

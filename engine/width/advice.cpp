@@ -5,7 +5,6 @@
 #include <set>
 
 #include "engine/core/grid.hpp"
-#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 namespace {

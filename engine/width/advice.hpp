@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/core/trial.hpp"
-#include "engine/numerics/statistics.hpp"
+#include "engine/numerics/metrics.hpp"
 #include "engine/width/settings.hpp"
 
 namespace latentsweep::engine {

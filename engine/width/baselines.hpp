@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "engine/core/trial.hpp"
-#include "engine/numerics/matrix.hpp"
 #include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {

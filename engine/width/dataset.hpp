@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/core/observed.hpp"
+#include "engine/numerics/parallel.hpp"
 #include "engine/width/settings.hpp"
 
 namespace latentsweep::engine {

@@ -2,7 +2,6 @@
 
 #include "engine/core/pacing.hpp"
 #include "engine/core/snapshots.hpp"
-#include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {
 namespace {

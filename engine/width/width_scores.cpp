@@ -1,6 +1,5 @@
 #include "engine/width/width_scores.hpp"
 
-#include "engine/numerics/parallel.hpp"
 #include "engine/numerics/vectors.hpp"
 #include "engine/width/advice.hpp"
 #include "engine/width/kept_model.hpp"

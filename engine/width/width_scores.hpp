@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/core/trial.hpp"
 #include "engine/width/baselines.hpp"
 #include "engine/width/probing.hpp"
 #include "engine/width/theory.hpp"
 #include "engine/width/training.hpp"
-#include "engine/width/trial_data.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,7 +1,6 @@
 #include "engine/width/width_study.hpp"
 
 #include "engine/core/snapshots.hpp"
-#include "engine/numerics/parallel.hpp"
 #include "engine/width/kept_model.hpp"
 
 namespace latentsweep::engine {

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/options/request.hpp"
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -7,9 +7,7 @@
 #include <algorithm>
 
 #include "host/api/boundary.hpp"
-#include "host/sweep/listener.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/text/words.hpp"
 #include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep::api {

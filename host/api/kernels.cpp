@@ -1,5 +1,3 @@
-#include <latentsweep/errors.hpp>
-#include <latentsweep/kernels.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,7 +8,6 @@
 
 #include "host/api/kernel_call.hpp"
 #include "host/text/words.hpp"
-#include "kernels/shared/cancellation.hpp"
 #include "kernels/shared/long_arrays.hpp"
 
 namespace latentsweep {

@@ -4,13 +4,11 @@
 #include <cmath>
 #include <unordered_map>
 
-#include <latentsweep/errors.hpp>
 #include <latentsweep/metrics.hpp>
 
 #include "engine/numerics/metrics.hpp"
 #include "host/api/kernel_call.hpp"
 #include "host/text/words.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep {
 namespace {

@@ -9,11 +9,9 @@
 #include <latentsweep/model.hpp>
 
 #include "host/api/boundary.hpp"
-#include "host/options/request.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/models.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "host/api/boundary.hpp"
 #include "host/store/results.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep {
 

@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "host/api/boundary.hpp"
-#include "host/sweep/status.hpp"
+#include "host/sweep/remainder.hpp"
 #include "host/sweep/summary.hpp"
 #include "host/sweep/sweep.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "host/api/boundary.hpp"
 #include "host/cli/commands.hpp"
-#include "host/options/request.hpp"
+#include "host/sweep/machine.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -96,65 +96,41 @@ Command study_command(const StudyKind& kind, Arguments arguments) {
   return request;
 }
 
-StoredSweep folder_given(const std::string& command, const Arguments& arguments) {
+const std::string& only_file(const std::string& command, const Arguments& arguments,
+                             const char* kind, const char* example) {
   check_file_count(command, arguments.files, 1);
-  if (arguments.files.empty()) {
-    throw InputError(command + " needs a sweep's folder.",
-                     fmt::format("Give one, as in latentsweep {} results.", command));
-  }
-  return stored_sweep(arguments.files[0], arguments.options);
+  if (!arguments.files.empty()) return arguments.files[0];
+  throw InputError(fmt::format("{} needs {}.", command, kind),
+                   fmt::format("Give one, as in latentsweep {} {}.", command, example));
 }
 
-Command run_command(const Arguments& arguments) {
-  check_file_count("run", arguments.files, 1);
-  if (arguments.files.empty()) {
-    throw InputError("run needs a spec.", "Give one, as in latentsweep run sweep.toml.");
-  }
-  if (std::error_code error; std::filesystem::is_directory(arguments.files[0], error)) {
-    return folder_given("run", arguments);
+Command spec_or_folder(const Arguments& arguments) {
+  const std::string& path = only_file("run", arguments, "a spec", "sweep.toml");
+  if (std::error_code error; std::filesystem::is_directory(path, error)) {
+    return std::bind_front(resume_command, stored_sweep(path, arguments.options));
   }
   if (arguments.options.has(&RunSettings::sweep)) {
-    throw InputError(
-        fmt::format("--sweep applies to a folder, and {} is none.", arguments.files[0]),
-        "Give the sweep's folder, or leave the option out.");
+    throw InputError(fmt::format("--sweep applies to a folder, and {} is none.", path),
+                     "Give the sweep's folder, or leave the option out.");
   }
-  SweepRequest request = read_spec(arguments.files[0]);
+  SweepRequest request = read_spec(path);
   override_with(request, arguments.options);
   return request;
 }
 
 Command submit_command(const Arguments& arguments, const std::vector<std::string>& sbatch_words) {
-  const char* const example = "Write as in latentsweep submit sweep.toml --shards 4.";
   const OptionMap& flags = arguments.options;
-  check_file_count("submit", arguments.files, 1);
-  if (arguments.files.empty()) throw InputError("submit needs a spec.", example);
-  if (!flags.has(&SubmitSettings::shards)) throw InputError("submit needs --shards.", example);
-  SweepRequest request = read_spec(arguments.files[0]);
+  const std::string& spec = only_file("submit", arguments, "a spec", "sweep.toml --shards 4");
+  if (!flags.has(&SubmitSettings::shards))
+    throw InputError("submit needs --shards.",
+                     "Write as in latentsweep submit sweep.toml --shards 4.");
+  SweepRequest request = read_spec(spec);
   // As a flag, --gpus-per-shard overrides the spec.
   if (flags.has(&SubmitSettings::gpus_per_shard))
     request.options.set(&RunSettings::device, RunSettings().device);
   override_with(request, flags);
-  return SubmitRequest{flags.as<SubmitSettings>(), request.options, sweep_of(request),
-                       sbatch_words};
-}
-
-Command transform_command(const Arguments& arguments) {
-  if (arguments.files.size() != 2) {
-    throw InputError(fmt::format("transform takes a sweep's folder and a file, and got {}.",
-                                 counted(std::ssize(arguments.files), "path")),
-                     "Give both, as in latentsweep transform results new.csv.");
-  }
-
-  return TransformRequest{arguments.files[0], arguments.files[1], arguments.options};
-}
-
-Command inspect_command(Arguments arguments) {
-  check_file_count("inspect", arguments.files, 1);
-  if (arguments.files.empty()) {
-    throw InputError("inspect needs a file.", "Give one, as in latentsweep inspect cells.csv.");
-  }
-  arguments.options.set(&ReadSettings::data, arguments.files);
-  return InspectRequest{arguments.options};
+  return std::bind_front(run_submit, SubmitRequest{flags.as<SubmitSettings>(), request.options,
+                                                   sweep_of(request), sbatch_words});
 }
 
 Command bench_command(const Arguments& arguments) {
@@ -167,7 +143,7 @@ Command bench_command(const Arguments& arguments) {
     throw InputError("--compare takes two files that --json wrote, and no other option.",
                      "Give both, as in latentsweep bench --compare before.json after.json.");
   }
-  return BenchComparison{arguments.files[0], arguments.files[1]};
+  return PrintText{compare_records({arguments.files[0], arguments.files[1]})};
 }
 
 Command completion_command(const Arguments& arguments, const CommandSpec& command,
@@ -211,24 +187,36 @@ Command parse_arguments(const std::vector<std::string>& line) {
   const OptionTable table = command.options();
   const bool submits = name == "submit";
   const auto dashes = submits ? std::ranges::find(line, "--") : line.end();
-  const Arguments arguments = parse_flags(name, {line.begin() + 1, dashes}, table,
-                                          submits ? " Options for sbatch go after a --." : "");
+  Arguments arguments = parse_flags(name, {line.begin() + 1, dashes}, table,
+                                    submits ? " Options for sbatch go after a --." : "");
   if (arguments.help) return PrintText{command_help(command)};
 
   if (const StudyKind* const kind = find_kind(name)) return study_command(*kind, arguments);
   if (submits) {
     return submit_command(arguments, {dashes + (dashes == line.end() ? 0 : 1), line.end()});
   }
-  if (name == "run") return run_command(arguments);
-  if (name == "status") return StatusRequest{folder_given(name, arguments)};
-  if (name == "report") return ReportRequest{folder_given(name, arguments)};
-  if (name == "inspect") return inspect_command(arguments);
-  if (name == "transform") return transform_command(arguments);
+  if (name == "run") return spec_or_folder(arguments);
+  if (name == "status" || name == "report") {
+    const std::string& folder = only_file(name, arguments, "a sweep's folder", "results");
+    return std::bind_front(name == "status" ? status_command : report_command,
+                           stored_sweep(folder, arguments.options));
+  }
+  if (name == "inspect") {
+    arguments.options.set(&ReadSettings::data, only_file(name, arguments, "a file", "cells.csv"));
+    return PrintText{inspect(arguments.options)};
+  }
+  if (const std::vector<std::string>& paths = arguments.files; name == "transform") {
+    if (paths.size() == 2)
+      return std::bind_front(transform_command, paths[0], paths[1], arguments.options);
+    throw InputError(fmt::format("transform takes a sweep's folder and a file, and got {}.",
+                                 counted(std::ssize(paths), "path")),
+                     "Give both, as in latentsweep transform results new.csv.");
+  }
   if (name == "bench") return bench_command(arguments);
   if (name == "completion") return completion_command(arguments, command, commands);
   check_file_count(name, arguments.files, 0);
   if (name == "selftest") return arguments.options.as<SelftestSettings>();
-  return ListDevices{};
+  return PrintText{device_list()};
 }
 
 }  // namespace latentsweep::host

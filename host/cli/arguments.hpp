@@ -9,45 +9,26 @@
 #include "host/cli/bench_command.hpp"
 #include "host/cli/selftest_command.hpp"
 #include "host/cli/submit_command.hpp"
-#include "host/options/binding.hpp"
 #include "host/sweep/sweep.hpp"
 
 namespace latentsweep::host {
 
-struct InspectRequest {
-  OptionMap options;  // `data`, the input options, and `json`
-};
+// The text for standard output. The options are `data` and the command's. Throws InputError, but
+// not for missing cells.
+std::string inspect(const OptionMap& options);
 
-// The text for standard output. Throws InputError, but not for missing cells.
-std::string inspect(const InspectRequest& request);
-
-struct PrintText {  // the help, the version or a completion script
+struct PrintText {  // such as the help or the version
   std::string text;
 };
 
-struct ListDevices {};
-
-struct StatusRequest {
-  StoredSweep sweep;
-};
-
-struct ReportRequest {
-  StoredSweep sweep;
-};
-
-struct TransformRequest {
-  std::string folder;
-  std::string file;
-  OptionMap options;
-};
-
-using Command = std::variant<PrintText, ListDevices, SweepRequest, StoredSweep, StatusRequest,
-                             ReportRequest, SubmitRequest, InspectRequest, TransformRequest,
-                             BenchSettings, BenchComparison, SelftestSettings>;
+using Action = std::function<int()>;  // returns the exit status
+using Command = std::variant<PrintText, SweepRequest, BenchSettings, SelftestSettings, Action>;
 
 // `line` follows the program's name. Reads the spec that it names. Throws InputError.
 Command parse_arguments(const std::vector<std::string>& line);
 
+// These are clients of the public API, and each returns the exit status.
+int transform_command(const std::string& folder, const std::string& file, const OptionMap& options);
 int sweep_command(const SweepRequest& request);
 int resume_command(const StoredSweep& stored);
 int report_command(const StoredSweep& stored);

@@ -6,14 +6,11 @@
 
 #include <fstream>
 
-#include <latentsweep/sweep.hpp>
-
 #include "host/cli/console.hpp"
 
 #include "host/report/tables.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 #include "kernels/shared/names.hpp"
 

@@ -6,10 +6,8 @@
 #include "engine/numerics/vectors.hpp"
 #include "host/input/formats/bytes.hpp"
 #include "host/input/screening/screening.hpp"
-#include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -96,8 +94,7 @@ std::string as_text(const Input& input, const Account& account) {
 
 }  // namespace
 
-std::string inspect(const InspectRequest& request) {
-  const OptionMap& options = request.options;
+std::string inspect(const OptionMap& options) {
   const auto reading = options.as<ReadSettings>();
   const auto run = options.as<RunSettings>();
   Input input = read_input(

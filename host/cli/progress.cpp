@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/text/words.hpp"
-
 namespace latentsweep::host {
 namespace {
 

@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <latentsweep/sweep.hpp>
-
 #include "bench/kernels/comparison.hpp"
 #include "host/cli/console.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {

@@ -9,7 +9,6 @@
 #include "host/cli/slurm/slurm.hpp"
 #include "host/options/table.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -9,7 +9,6 @@
 #include "host/api/boundary.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/console.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -6,7 +6,6 @@
 #include <latentsweep/table.hpp>
 
 #include "host/input/columns.hpp"
-#include "host/input/data.hpp"
 
 namespace latentsweep::host {
 

@@ -6,7 +6,6 @@
 #include <latentsweep/metrics.hpp>
 #include <utility>
 
-#include "host/python/bindings.hpp"
 #include "host/python/call.hpp"
 
 namespace latentsweep::python {

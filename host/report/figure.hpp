@@ -10,8 +10,7 @@
 
 #include <latentsweep/sweep.hpp>
 
-#include "engine/numerics/statistics.hpp"
-#include "kernels/shared/portable.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::host {
 

@@ -6,10 +6,27 @@
 #include <string>
 #include <vector>
 
-#include "host/report/plot.hpp"
+#include "host/report/svg.hpp"
 #include "host/report/tables.hpp"
 
 namespace latentsweep::host {
+
+// Draws the panels of a figure.
+struct LegendEntry {
+  Drawing sample;
+  std::string label;
+};
+
+struct Plots {
+  std::vector<Drawing> panels;
+  std::vector<LegendEntry> legend;
+};
+
+// Passes over the panels that have no mark.
+Plots draw_plots(const Figure& figure);
+
+// Of a panel of shares. Darker is more, and each cell also gives its share in per cent.
+Drawing draw_shades(const Figure& figure, const Panel& panel);
 
 // The means, their 95% intervals and the single trials, beside the curve's references. Its size is
 // bounded whatever the grid, and its caption says what that leaves out.

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "host/report/tables.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

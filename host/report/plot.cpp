@@ -1,10 +1,9 @@
-#include "host/report/plot.hpp"
+#include "host/report/figures.hpp"
 
 #include <fmt/format.h>
 
 #include <set>
 
-#include "host/report/svg.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -4,8 +4,6 @@
 #include <string>
 #include <vector>
 
-#include <latentsweep/table.hpp>
-
 #include "engine/numerics/matrix.hpp"
 #include "host/options/option.hpp"
 #include "host/store/results.hpp"

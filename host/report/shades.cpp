@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/report/plot.hpp"
+#include "host/report/figures.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "host/report/figure.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

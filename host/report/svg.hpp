@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "host/report/figure.hpp"
-#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

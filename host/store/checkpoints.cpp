@@ -1,4 +1,4 @@
-#include "host/store/checkpoints.hpp"
+#include "host/store/running.hpp"
 
 #include <fmt/format.h>
 

@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "host/store/json.hpp"
-#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 namespace {

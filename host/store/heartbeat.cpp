@@ -1,4 +1,4 @@
-#include "host/store/heartbeat.hpp"
+#include "host/store/running.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

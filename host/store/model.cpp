@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "host/store/json.hpp"
-#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 

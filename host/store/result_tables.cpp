@@ -9,8 +9,6 @@
 #include "host/input/formats/splitter.hpp"
 #include "host/store/formulas.hpp"
 #include "host/store/json.hpp"
-#include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

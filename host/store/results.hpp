@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <latentsweep/sweep.hpp>
-#include <latentsweep/table.hpp>
 
 #include "kernels/shared/portable.hpp"
 

@@ -1,7 +1,6 @@
 #include "host/store/segment.hpp"
 
 #include "host/store/json.hpp"
-#include "host/text/files.hpp"
 
 namespace latentsweep::host {
 namespace {

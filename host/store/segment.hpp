@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "host/store/plan.hpp"
-#include "kernels/shared/portable.hpp"
 
 namespace latentsweep::host {
 

@@ -8,7 +8,6 @@
 #include <string>
 #include <unordered_map>
 
-#include "host/store/plan.hpp"
 #include "host/store/segment.hpp"
 
 namespace latentsweep::host {

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "host/store/json.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

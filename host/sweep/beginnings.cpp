@@ -1,4 +1,4 @@
-#include "host/sweep/beginnings.hpp"
+#include "host/sweep/prepare.hpp"
 
 #include <fmt/format.h>
 

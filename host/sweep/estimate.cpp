@@ -3,8 +3,7 @@
 #include <atomic>
 #include <chrono>
 
-#include "host/sweep/limits.hpp"
-#include "host/sweep/scheduler.hpp"
+#include "host/sweep/prepare.hpp"
 
 namespace latentsweep::host {
 namespace {

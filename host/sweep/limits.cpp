@@ -1,8 +1,6 @@
-#include "host/sweep/limits.hpp"
+#include "host/sweep/prepare.hpp"
 
 #include <fmt/format.h>
-
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "host/options/table.hpp"
-#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {

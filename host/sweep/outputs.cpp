@@ -3,7 +3,6 @@
 #include <system_error>
 
 #include "host/report/figures.hpp"
-#include "host/store/results.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -3,11 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/input/screening/screening.hpp"
-#include "host/options/request.hpp"
-#include "host/sweep/limits.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/text/files.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,15 +4,35 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "host/options/request.hpp"
 #include "host/report/presenter/presenter.hpp"
 #include "host/store/data.hpp"
-#include "host/sweep/beginnings.hpp"
 #include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
+
+// A sweep goes on as it began. One of format 1 had other defaults, used columns that are left out
+// now, and met none of the checks, so a request that repeats it must be told from a new one.
+
+// Of the sweeps of format 1 in the folders that a request may go to.
+struct Beginnings {
+  std::set<std::string> data_hashes;
+  std::set<std::string> point_keys;
+};
+
+Beginnings beginnings_for(const std::optional<std::string>& out);
+
+// The option `checksum` is the data's hash, and from format 2 on a checksum of the options that
+// read it: a spec whose reading was edited expects another table.
+std::string checksum_for(const StudyRequest& study, const std::string& data_hash);
+std::optional<std::string> format_1_checksum(const StudyRequest& study);
+std::optional<Doubt> doubt_checksum(const StudyRequest& study, const std::string& source,
+                                    const std::string& data_hash);
 
 struct PreparedSweep {
   Plan plan;
@@ -36,5 +56,18 @@ OptionMap stored_options(const Recipe& recipe);
 
 // What a study with these options adds to the reading of its data.
 StudyNeeds needs_of(const StudyKind& kind, const OptionMap& options);
+
+// Refuses a study that is past a stated limit or the memory at hand, before it allocates.
+
+// These take a completed request and the memory budget, and throw InputError.
+SizeCheck reading_check(Index memory);
+SizeCheck reading_check(const StudyRequest& study, Index memory);
+// `data` is null where it is generated.
+void check_before_opening(const StudyRequest& study, const Data* data, Index memory);
+
+// What the jobs' finished trials take while they are summarised.
+Index result_bytes(const std::vector<Job>& jobs);
+// Also against the limit on a sweep's trials.
+void check_results_fit(const std::vector<Job>& jobs, Index memory);
 
 }  // namespace latentsweep::host

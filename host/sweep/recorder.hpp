@@ -6,8 +6,7 @@
 #include <exception>
 #include <mutex>
 
-#include "host/store/checkpoints.hpp"
-#include "host/store/heartbeat.hpp"
+#include "host/store/running.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/listener.hpp"
 

@@ -4,8 +4,6 @@
 
 #include <queue>
 
-#include "host/text/words.hpp"
-
 namespace latentsweep::host {
 namespace {
 

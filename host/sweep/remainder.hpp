@@ -7,8 +7,7 @@
 #include <vector>
 
 #include "host/options/table.hpp"
-#include "host/store/checkpoints.hpp"
-#include "host/store/plan.hpp"
+#include "host/store/running.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/scheduler.hpp"
 
@@ -44,5 +43,13 @@ Withdrawal withdrawal_of(const Plan& plan, const std::vector<Work>& share, const
 // Says that an earlier sweep's trials stay, where `plan` has no place for some; else empty.
 std::string left_behind(const Plan& earlier, const Plan& plan, const Store& store,
                         const std::filesystem::path& folder);
+
+// How far a sweep is, from its folder alone. It writes nothing, and may run beside the sweep.
+
+// It counts as running only what `pulses` say.
+Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>& pulses = {});
+
+// An empty `id` means the latest sweep. Throws InputError.
+Status sweep_status(const std::filesystem::path& folder, const std::string& id);
 
 }  // namespace latentsweep::host

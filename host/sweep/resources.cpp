@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "host/sweep/machine.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

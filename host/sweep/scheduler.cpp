@@ -9,7 +9,6 @@
 #include <mutex>
 #include <numeric>
 
-#include "host/text/words.hpp"
 #include "kernels/shared/packing.hpp"
 
 namespace latentsweep::host {

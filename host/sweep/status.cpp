@@ -1,9 +1,6 @@
-#include "host/sweep/status.hpp"
+#include "host/sweep/remainder.hpp"
 
 #include <fmt/format.h>
-
-#include "host/sweep/remainder.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

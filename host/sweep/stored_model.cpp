@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
-#include "host/store/results.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/models.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,11 +4,7 @@
 
 #include "host/report/figures.hpp"
 #include "host/report/rows.hpp"
-#include "host/report/tables.hpp"
 #include "host/store/damage.hpp"
-#include "host/store/results.hpp"
-#include "host/sweep/folder.hpp"
-#include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {

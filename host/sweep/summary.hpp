@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "host/report/results.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/folder.hpp"
 #include "host/sweep/prepare.hpp"

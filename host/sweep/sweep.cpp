@@ -8,13 +8,9 @@
 #include <system_error>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/options/request.hpp"
-#include "host/store/results.hpp"
-#include "host/sweep/folder.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"
 #include "host/sweep/remainder.hpp"
-#include "host/sweep/status.hpp"
 #include "host/sweep/summary.hpp"
 #include "kernels/devices.hpp"
 

@@ -8,9 +8,9 @@
 #include <latentsweep/errors.hpp>
 #include "engine/noise/counts.hpp"
 #include "engine/noise/fit.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "engine/noise/noise_options.hpp"
 #include "engine/noise/noise_study.hpp"
+#include "engine/noise/preprocessing.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "kernels/devices.hpp"

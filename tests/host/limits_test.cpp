@@ -1,5 +1,5 @@
 // The stated limits, and what the machine is taken to offer.
-#include "host/sweep/limits.hpp"
+#include "host/sweep/prepare.hpp"
 
 #include <sched.h>
 

@@ -1,8 +1,8 @@
 // What a folder's store keeps and gives back: resuming, shards, checkpoints and damage.
 #include "host/store/store.hpp"
 
-#include "host/store/checkpoints.hpp"
 #include "host/store/data.hpp"
+#include "host/store/running.hpp"
 #include "host/sweep/remainder.hpp"
 #include "tests/host/gain_sweep.hpp"
 #include "tests/support/checks.hpp"

@@ -8,7 +8,6 @@
 #include "host/input/sample.hpp"
 #include "host/input/screening/screening.hpp"
 #include "host/text/words.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -3,7 +3,6 @@
 #include <iterator>
 
 #include "engine/core/grid.hpp"
-#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/vectors.hpp"
 #include "host/report/noise/findings.hpp"
 

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "engine/noise/generators.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "engine/numerics/vectors.hpp"
 #include "host/report/noise/resolving.hpp"
 #include "host/report/presenter/user_generator.hpp"

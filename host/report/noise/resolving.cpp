@@ -7,7 +7,6 @@
 
 #include "engine/noise/bound.hpp"
 #include "engine/noise/fit.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -6,11 +6,7 @@
 #include <string>
 
 #include "engine/noise/noise_trial.hpp"
-#include "engine/numerics/arrays.hpp"
-#include "host/input/data.hpp"
 #include "host/input/screening/account.hpp"
-#include "host/input/settings.hpp"
-#include "host/options/binding.hpp"
 #include "host/report/presenter/presenter.hpp"
 
 namespace latentsweep::host {

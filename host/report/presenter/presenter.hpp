@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "engine/core/study.hpp"
-#include "host/input/data.hpp"
 #include "host/report/results.hpp"
 
 namespace latentsweep::host {

@@ -7,7 +7,6 @@
 #include "engine/numerics/vectors.hpp"
 #include "host/options/table.hpp"
 #include "host/report/rows.hpp"
-#include "host/text/files.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

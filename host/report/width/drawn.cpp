@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "engine/numerics/metrics.hpp"
 #include "host/report/presenter/user_generator.hpp"
 #include "host/report/width/resolving.hpp"
 #include "host/text/words.hpp"

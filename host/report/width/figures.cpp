@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "engine/core/grid.hpp"
-#include "engine/numerics/metrics.hpp"
 #include "engine/width/kept_model.hpp"
 #include "host/report/width/findings.hpp"
 

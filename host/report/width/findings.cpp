@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/numerics/metrics.hpp"
 #include "engine/width/kept_model.hpp"
 #include "host/report/rows.hpp"
 #include "host/report/width/resolving.hpp"

@@ -1,6 +1,5 @@
 #include "host/report/width/resolving.hpp"
 
-#include "host/report/presenter/presenter.hpp"
 #include "kernels/shared/names.hpp"
 
 namespace latentsweep::host {

@@ -6,9 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/width/settings.hpp"
 #include "engine/width/trial_data.hpp"
-#include "host/options/option.hpp"
 #include "host/report/presenter/presenter.hpp"
 
 namespace latentsweep::host {

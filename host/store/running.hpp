@@ -1,5 +1,4 @@
-// The saved states of unfinished trials. They only save time: one that is damaged, or that another
-// build or device wrote, is passed over, and its trial starts again.
+// What running processes leave in a store, which is no part of its format.
 #pragma once
 
 #include <filesystem>
@@ -9,10 +8,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "engine/core/study.hpp"
 
 namespace latentsweep::host {
+
+// The saved states of unfinished trials. They only save time: one that is damaged, or that another
+// build or device wrote, is passed over, and its trial starts again.
 
 // Safe to use from several threads.
 class Checkpoints {
@@ -41,5 +44,33 @@ class Checkpoints {
   mutable std::mutex mutex_;
   std::map<TrialName, std::set<std::string>> files_;
 };
+
+// How running processes tell `status` what they are doing, without a lock.
+struct Pulse {
+  std::string sweep;
+  Index shard = 0;
+  Index shards = 1;
+  Index trials = 0;  // that it is training
+  std::string host = {};
+  Index process = 0;
+};
+
+// A file that lasts as long as this object.
+class Heartbeat {
+ public:
+  explicit Heartbeat(const std::filesystem::path& folder);
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+  ~Heartbeat();
+
+  // Fills in the host and the process. Throws OutputError.
+  void beat(const Pulse& pulse) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+// Of the processes that seem alive: a killed one counts for a minute, unless it ran on this host.
+std::vector<Pulse> living_pulses(const std::filesystem::path& folder);
 
 }  // namespace latentsweep::host

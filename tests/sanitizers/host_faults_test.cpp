@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "engine/numerics/parallel.hpp"
-#include "host/report/csv_reader.hpp"
+#include "host/options/option.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -60,21 +60,21 @@ TEST_F(SanitizerDeathTest, TasksAreOrderedWithTheirCaller) {
   }
 }
 
-TEST_F(SanitizerDeathTest, TasksThatShareAReaderRace) {
-  CsvReader reader("a,b\n", "text");
+TEST_F(SanitizerDeathTest, TasksThatShareAnOptionRace) {
+  Option option;
   // Several times, since two writes at the very same moment can miss each other.
   const auto race = [&](Runner runner) {
-    for (int turn = 0; turn < 20; ++turn) on_two_threads(runner, [&](Index) { reader.rewind(); });
+    for (int turn = 0; turn < 20; ++turn) on_two_threads(runner, [&](Index) { option.within(0); });
   };
-  EXPECT_DEATH(race(as_tasks), "data race.*#0 latentsweep::host::CsvReader::rewind");
-  EXPECT_DEATH(race(as_loop), "data race.*#0 latentsweep::host::CsvReader::rewind");
+  EXPECT_DEATH(race(as_tasks), "data race.*#0 latentsweep::host::Option::within");
+  EXPECT_DEATH(race(as_loop), "data race.*#0 latentsweep::host::Option::within");
 }
 #else
-TEST_F(SanitizerDeathTest, AReaderThatIsGoneIsReported) {
-  auto owner = std::make_unique<CsvReader>("a,b\n", "text");
-  CsvReader* volatile reader = owner.get();
+TEST_F(SanitizerDeathTest, AnOptionThatIsGoneIsReported) {
+  auto owner = std::make_unique<Option>();
+  Option* volatile option = owner.get();
   owner.reset();
-  EXPECT_DEATH(reader->rewind(), "heap-use-after-free.*CsvReader::rewind");
+  EXPECT_DEATH(option->within(0), "heap-use-after-free.*Option::within");
 }
 #endif
 

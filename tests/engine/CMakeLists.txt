@@ -1,8 +1,7 @@
-latentsweep_add_tests(engine_tests
-  SOURCES advice_test.cpp bound_test.cpp cluster_scores_test.cpp data_test.cpp metrics_test.cpp
-    noise_test.cpp placement_test.cpp probing_test.cpp studies.cpp theory_test.cpp width_test.cpp
-    cancellation_test.cpp snapshots_test.cpp stored_trials_test.cpp ../kernels/backends.cpp
-  LIBRARIES latentsweep_engine TBB::tbb)
+latentsweep_add_tests(engine_tests SOURCES ../kernels/backends.cpp LIBRARIES latentsweep_host TBB::tbb)
+latentsweep_add_folders(engine_tests .)
+# What they run is optimised in the libraries, so this costs them little time.
+target_compile_options(engine_tests PRIVATE -O0)
 if(TARGET latentsweep_cuda)
   add_dependencies(engine_tests latentsweep_cuda)
 endif()

@@ -1,10 +1,14 @@
 // The advice on width, and the baselines that stand beside it.
 #include "engine/width/advice.hpp"
 
+#include <gmock/gmock.h>
+
 #include <numeric>
 
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/width/baselines.hpp"
+#include "host/report/width/findings.hpp"
+#include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 
@@ -13,7 +17,9 @@ namespace {
 
 using testing::check_property;
 using testing::draw_up_to;
+using ::testing::ElementsAre;
 using testing::gaussian;
+using ::testing::IsEmpty;
 
 // Uniform and Laplace in turn: FastICA must find tails both lighter and heavier than a normal's.
 Matrix independent_sources(Index rows, Index columns, Index stream) {
@@ -82,8 +88,16 @@ TEST(Baselines, PcaKeepsTheLargestVariancesAndEveryColumnIsFilled) {
   scores.merge(score_components("untrained_", x[0], x[1], truth, {1, 0}));
   EXPECT_EQ(scores.size(), baseline_names(true, true).size());
   for (const std::string& name : baseline_names(true, true)) EXPECT_TRUE(scores.contains(name));
-  for (const auto& line : baseline_references("knn_error"))
-    EXPECT_TRUE(scores.contains(line.first));
+}
+
+TEST(Baselines, AreDrawnBesideTheirScore) {
+  const testing::Finished sweep("width", "widths=2 steps=1", testing::as_table(gaussian(100, 2), 2),
+                                1);
+  const auto& curves = sweep.findings.curves;
+  const auto knn = std::ranges::find(curves, "knn_error", &Curve::score);
+  ASSERT_NE(knn, curves.end());
+  EXPECT_EQ(knn->references.size(), 5U);
+  for (const auto& line : knn->references) EXPECT_TRUE(sweep.fit().scores.contains(line.first));
 }
 
 TEST(Advice, AgreementIgnoresOrderSignAndMonotoneMaps) {
@@ -122,127 +136,165 @@ TEST(Advice, AgreementIsTheJackknifeOfTheMeanOverPairs) {
   EXPECT_NEAR(seed_agreement(fits)[0], over_pairs(fits), 1e-12);
 }
 
-// Widths 4, 8, 16, …, each with its trials' losses in thousandths.
-struct Sweep {
-  std::vector<std::string> axes = {"width", "depth"};
-  std::vector<GridPoint> grid;
-  std::vector<std::vector<TrialResult>> results;
+// Widths 4, 8, 16, …, each at depths 3, 4, …. A point has its trials' losses in thousandths.
+struct Losses {
+  std::vector<WidthSettings> grid;
+  std::vector<testing::Trials> results;
 
-  explicit Sweep(const std::vector<std::vector<double>>& losses) { add(3, losses); }
-
-  void add(std::int64_t depth, const std::vector<std::vector<double>>& losses) {
-    std::int64_t width = 2;
-    for (const auto& row : losses) {
-      grid.push_back({{width *= 2, depth}});
-      auto& trials = results.emplace_back();
-      for (const double loss : row) {
-        trials.push_back(
-            {TrialStatus::ok, "", {{"test_loss", loss / 1000}}, {}, {1, std::ssize(trials)}});
+  explicit Losses(const std::vector<std::vector<double>>& losses, Index depths = 1) {
+    for (Index point = 0; point < std::ssize(losses); ++point) {
+      grid.push_back({.width = Index{4} << point / depths, .depth = 3 + point % depths});
+      testing::Trials& trials = results.emplace_back();
+      for (const double loss : losses[point]) {
+        trials.push_back(testing::made_trial(std::ssize(trials), {{kTestLoss, loss / 1000}}));
       }
     }
   }
 
   void set(const std::string& score, const std::vector<double>& by_point) {
     for (std::size_t point = 0; point < results.size(); ++point) {
-      for (TrialResult& trial : results[point]) trial.scores[score] = by_point[point];
+      for (Trial& trial : results[point]) trial.scores[score] = by_point[point];
     }
   }
 
-  Advice advice(bool random_split = false) const {
-    return advise_width(axes, grid, results, random_split);
+  Advice advice() { return advise_width(grid, results).value(); }
+  Index width() { return grid.at(advice().fit.point).width; }
+
+  host::Findings presented(const std::string& split = "blocked") {
+    std::string options =
+        "split=" + split + " depth=3:" + std::to_string(grid.back().depth) + ":1 widths=4";
+    for (Index next = 8; next <= grid.back().width; next *= 2)
+      options += ',' + std::to_string(next);
+    const testing::Opened opened =
+        testing::open_study("width", options, testing::as_table(gaussian(100, 2)));
+    host::Findings findings;
+    host::add_advice({opened.as<WidthStudy>(),
+                      opened.grid,
+                      results,
+                      {advise_width(grid, results)},
+                      *kernels::open_cpu()},
+                     findings);
+    return findings;
   }
 
-  ::testing::AssertionResult says(const std::string& words, bool random_split = false) const {
-    const std::vector<std::string> sentences = advice(random_split).sentences;
+  ::testing::AssertionResult says(const std::string& words, const std::string& split = "blocked") {
+    const std::vector<std::string> sentences = presented(split).conclusion;
     const std::string text = std::accumulate(sentences.begin(), sentences.end(), std::string());
     return ::testing::AssertionResult(text.find(words) != std::string::npos) << text;
   }
 };
 
-Sweep plateau() {
-  return Sweep({{600, 650, 560, 620, 590},
-                {552, 598, 511, 570, 540.5},
-                {550, 600, 510, 571, 540},
-                {555, 604, 516, 575, 545}});
+Losses plateau() {
+  return Losses({{600, 650, 560, 620, 590},
+                 {552, 598, 511, 570, 540.5},
+                 {550, 600, 510, 571, 540},
+                 {555, 604, 516, 575, 545}});
 }
 
 TEST(Advice, TakesTheNarrowestWidthWithinNoiseAndItsBestTrial) {
-  Sweep sweep = plateau();
+  Losses sweep = plateau();
   sweep.set("mi", {9, 0, 0, 0});
   const Advice advice = sweep.advice();
-  EXPECT_EQ(advice.width, 8);
-  EXPECT_EQ(advice.fit.value().point, 1);
-  EXPECT_EQ(advice.fit.value().trial, 2);
+  EXPECT_EQ(advice.criterion, Criterion::held_out_loss);
+  EXPECT_EQ(advice.fit.point, 1);
+  EXPECT_EQ(advice.fit.trial, 2);
+  EXPECT_NEAR(advice.score, 0.5543, 1e-12);
+  EXPECT_EQ(advice.best_width, 16);
+  EXPECT_EQ(advice.best_trials, 5);
+  EXPECT_THAT(advice.worse, ElementsAre(4, 32));
+  EXPECT_THAT(advice.open, ElementsAre(8));
+  EXPECT_EQ(advice.edge, Advice::Edge::none);
+  EXPECT_FALSE(advice.near_chance);
+  EXPECT_EQ(sweep.presented().answer, (Answer{{"width", Index{8}}}));
   EXPECT_TRUE(sweep.says("Use width 8."));
   // The differences' s.d. is √2.55 thousandths, and t is 2.776 with 4 degrees of freedom.
+  EXPECT_NEAR(advice.excess.value().mean, 1e-4, 1e-12);
+  EXPECT_NEAR(advice.excess.value().spread.value().high, 1e-4 + 2.776e-3 * std::sqrt(2.55 / 5),
+              1e-6);
   EXPECT_TRUE(sweep.says("worse by 0.0001 (95% interval -0.0019 to 0.0021)"));
   EXPECT_TRUE(sweep.says("widths 4, 32 to be worse than 16, but cannot tell width 8 apart"));
   EXPECT_FALSE(sweep.says("edge"));
   EXPECT_FALSE(sweep.says("random split"));
-  EXPECT_TRUE(sweep.says("random split", true));
+  EXPECT_TRUE(sweep.says("random split", "random"));
 }
 
 TEST(Advice, PairingFindsAGapFarSmallerThanTheSpreadOfTrials) {
-  const Sweep sweep({{501, 601.1, 550.9}, {500, 600, 550}});
-  EXPECT_EQ(sweep.advice().width, 8);
+  Losses sweep({{501, 601.1, 550.9}, {500, 600, 550}});
+  EXPECT_EQ(sweep.width(), 8);
+  EXPECT_EQ(sweep.advice().edge, Advice::Edge::widest);
   EXPECT_TRUE(sweep.says("edge of the grid, so a wider"));
 }
 
 TEST(Advice, OneLocalMinimumCountsAgainstAWidth) {
-  const Sweep sweep({{550, 550, 590, 550, 550}, {550, 550, 550, 550, 550}});
-  EXPECT_EQ(sweep.advice().width, 8);
+  Losses sweep({{550, 550, 590, 550, 550}, {550, 550, 550, 550, 550}});
+  EXPECT_EQ(sweep.width(), 8);
+  EXPECT_THAT(sweep.advice().worse, IsEmpty());
+  EXPECT_THAT(sweep.advice().open, ElementsAre(4));
   EXPECT_TRUE(sweep.says("cannot tell the widths apart"));
 }
 
 TEST(Advice, PassesOverAWidthWhoseSeedsAgreeLess) {
-  Sweep sweep = plateau();
+  Losses sweep = plateau();
   sweep.set("agreement", {0.99, 0.845, 0.85, 0.99});
-  EXPECT_EQ(sweep.advice().width, 8);
+  EXPECT_EQ(sweep.width(), 8);
   sweep.set("agreement", {0.99, 0.7, 0.85, 0.99});
-  EXPECT_EQ(sweep.advice().width, 16);
+  EXPECT_EQ(sweep.width(), 16);
+  EXPECT_THAT(sweep.advice().unstable, ElementsAre(8));
+  EXPECT_NEAR(sweep.advice().agreement.value(), 0.85, 1e-12);
   EXPECT_TRUE(sweep.says("At width 8 the loss is as good, but the seeds agree less"));
   EXPECT_TRUE(sweep.says("0.85, so they depend on the start: try more --restarts"));
   for (auto& trials : sweep.results) {
     for (std::size_t k = 1; k < trials.size(); ++k) trials[k].scores.erase("agreement");
   }
-  EXPECT_EQ(sweep.advice().width, 8);
+  EXPECT_EQ(sweep.width(), 8);
 }
 
 TEST(Advice, SaysWhenThereIsLittleToGoOn) {
-  EXPECT_TRUE(Sweep({{560}, {550}, {555}}).says("One score for each width cannot"));
-  EXPECT_EQ(Sweep({{560}, {550}, {555}}).advice().width, 8);
-  EXPECT_TRUE(Sweep({{560, 550}}).says("no other width"));
-  EXPECT_TRUE(Sweep({{700, 710}, {800, 820}}).says("better than guessing"));
-  EXPECT_TRUE(Sweep({{700, 710}, {800, 820}}).says("so a narrower"));
-  EXPECT_FALSE(Sweep({{}, {}}).advice().fit);
+  EXPECT_TRUE(Losses({{560}, {550}, {555}}).says("One score for each width cannot"));
+  EXPECT_EQ(Losses({{560}, {550}, {555}}).width(), 8);
+  EXPECT_TRUE(Losses({{560, 550}}).says("no other width"));
+  Losses guessing({{700, 710}, {800, 820}});
+  EXPECT_TRUE(guessing.advice().near_chance);
+  EXPECT_EQ(guessing.advice().edge, Advice::Edge::narrowest);
+  EXPECT_EQ(guessing.presented().answer.at("width"), AnswerField());
+  EXPECT_TRUE(guessing.says("better than guessing"));
+  EXPECT_TRUE(guessing.says("so a narrower"));
+  Losses empty(std::vector<std::vector<double>>(2));
+  EXPECT_FALSE(advise_width(empty.grid, empty.results));
+  EXPECT_TRUE(empty.says("no trial succeeded"));
 }
 
 TEST(Advice, AWidthGainsNothingByFailingAHardTrial) {
-  Sweep sweep({{502, 512, 0}, {500, 510, 650}, {400}});
+  Losses sweep({{502, 512, 0}, {500, 510, 650}, {400}});
   sweep.results[0][2].status = TrialStatus::failed;
-  EXPECT_EQ(sweep.advice().width, 8);
+  EXPECT_EQ(sweep.width(), 8);
+  EXPECT_EQ(sweep.advice().points_compared, 2);
   EXPECT_TRUE(sweep.says("first 3 trials, 1 in all failed and 2 did not finish"));
   EXPECT_TRUE(sweep.says("1 of the 3 grid points had too few"));
 }
 
 TEST(Advice, FallsBackOnAgreementWithoutAHeldOutLoss) {
-  Sweep sweep = plateau();
+  Losses sweep = plateau();
   for (auto& trials : sweep.results) {
-    for (TrialResult& trial : trials) trial.scores.clear();
+    for (Trial& trial : trials) trial.scores.clear();
   }
   sweep.set("train_loss", {0.4, 0.3, 0.2, 0.1});
+  EXPECT_EQ(sweep.advice().criterion, Criterion::training_loss);
+  EXPECT_EQ(sweep.presented().answer.at("width"), AnswerField());
   EXPECT_TRUE(sweep.says("No width can be recommended"));
-  EXPECT_EQ(sweep.advice().fit.value().point, 3);
+  EXPECT_EQ(sweep.advice().fit.point, 3);
   sweep.set("agreement", {0.6, 0.7, 0.95, 0.8});
-  EXPECT_EQ(sweep.advice().width, 16);
+  EXPECT_EQ(sweep.width(), 16);
+  EXPECT_EQ(sweep.advice().criterion, Criterion::agreement);
   EXPECT_TRUE(sweep.says("weak evidence"));
 }
 
 TEST(Advice, RecommendsTheBestCombinationOfOtherAxes) {
-  Sweep sweep({{600, 610}, {560, 571}});
-  sweep.add(5, {{550, 560}, {570, 581}});
-  EXPECT_EQ(sweep.advice().fit.value().point, 2);
-  EXPECT_TRUE(sweep.says("Use width 4, with depth 5."));
+  Losses sweep({{600, 610}, {550, 560}, {560, 571}, {570, 581}}, 2);
+  EXPECT_EQ(sweep.advice().fit.point, 1);
+  EXPECT_EQ(sweep.advice().combinations, 2);
+  EXPECT_THAT(sweep.advice().runners_up, ElementsAre(2));
+  EXPECT_TRUE(sweep.says("Use width 4, with depth 4."));
   EXPECT_TRUE(sweep.says("8 with depth 3"));
 }
 
@@ -258,9 +310,47 @@ TEST(Advice, IgnoresWhatTrialsShareAndNeverExceedsTheBestWidth) {
       }
     }
     const std::vector<double> means = column_means(transposed(noise));
-    const Advice advice = Sweep(plain).advice();
-    RC_ASSERT(advice.width == Sweep(shifted).advice().width);
-    RC_ASSERT(advice.fit.value().point <= std::ranges::min_element(means) - means.begin());
+    const Advice advice = Losses(plain).advice();
+    RC_ASSERT(advice.fit.point == Losses(shifted).advice().fit.point);
+    RC_ASSERT(advice.fit.point <= std::ranges::min_element(means) - means.begin());
+  });
+}
+
+TEST(Advice, SortsTheOtherWidthsByAPairedTTestAndFindsTheEdge) {
+  // Student's two-sided 95% points, from a table, for 1 to 5 degrees of freedom.
+  static constexpr std::array kStudent = {12.7062, 4.3027, 3.1824, 2.7764, 2.5706};
+  check_property(200, [] {
+    const Index widths = draw_up_to(6);
+    const Index trials = draw_up_to(6);
+    const Matrix noise = gaussian(widths, trials, draw_up_to(1000));
+    std::vector<std::vector<double>> losses(widths);
+    for (Index point = 0; point < widths; ++point) {
+      const double level = 500.0 + draw_up_to(6);
+      for (const double value : noise.row(point)) losses[point].push_back(level + value);
+    }
+    const auto total = [](const std::vector<double>& row) {
+      return std::accumulate(row.begin(), row.end(), 0.0);
+    };
+    const Index best = std::ranges::min_element(losses, {}, total) - losses.begin();
+
+    std::vector<Index> worse;
+    std::vector<Index> open;
+    for (Index point = 0; point < widths; ++point) {
+      if (point == best) continue;
+      const double mean = (total(losses[point]) - total(losses[best])) / trials;
+      double squares = 0;
+      for (Index k = 0; k < trials; ++k)
+        squares += std::pow(losses[point][k] - losses[best][k] - mean, 2);
+      const bool apart =
+          trials > 1 && mean > kStudent.at(trials - 2) * std::sqrt(squares / (trials - 1) / trials);
+      (apart ? worse : open).push_back(Index{4} << point);
+    }
+    const Advice advice = Losses(losses).advice();
+    RC_ASSERT(advice.best_width == (Index{4} << best));
+    RC_ASSERT(advice.worse == worse);
+    RC_ASSERT(advice.open == open);
+    RC_ASSERT((advice.edge == Advice::Edge::narrowest) == (widths > 1 && best == 0));
+    RC_ASSERT((advice.edge == Advice::Edge::widest) == (widths > 1 && best == widths - 1));
   });
 }
 

@@ -114,7 +114,7 @@ TEST(Cancellation, ProductsInPiecesAreWhole) {
 
 TEST(Cancellation, SetUpAndScoringThrow) {
   const Matrix x = gaussian(200, 3);
-  const Table table = as_table(x, 2);
+  const Data table = as_table(x, 2);
   const std::vector<std::int32_t>& classes = table.labels.classes;
   RandomStream random({}, Purpose::noise);
   EXPECT_TRUE(stops_at_once([&] { normal_matrix(1000, 1000, random); }));
@@ -124,8 +124,8 @@ TEST(Cancellation, SetUpAndScoringThrow) {
   EXPECT_TRUE(stops_at_once([&] { kmeans(x, 3, random); }));
   EXPECT_TRUE(stops_at_once([&] { nearest_other_rows(x); }));
   EXPECT_TRUE(stops_at_once([&] { score_recovery(x, x, random); }));
-  EXPECT_TRUE(stops_at_once([&] { create_study("width", "frames=4", table); }));
-  EXPECT_TRUE(stops_at_once([&] { create_study("noise", "latents=2", table); }));
+  EXPECT_TRUE(stops_at_once([&] { open_study("width", "frames=4", table); }));
+  EXPECT_TRUE(stops_at_once([&] { open_study("noise", "latents=2", table); }));
 }
 
 TEST(Cancellation, ABatchGetsNoFurtherAndTheStudyIsUnharmed) {
@@ -135,13 +135,13 @@ TEST(Cancellation, ABatchGetsNoFurtherAndTheStudyIsUnharmed) {
   const TrialId trials[] = {{1, 0}, {1, 1}};
   const auto backend = kernels::open_cpu();
   for (const auto& [kind, options] : studies) {
-    const auto study = create_study(kind, options);
+    const Opened opened = open_study(kind, options);
     // Cancels at each report in turn. After the last, nothing is left to stop.
     Index at = 0;
     for (bool finished = false; !finished; ++at) {
       Index reports = 0;
       const auto run = [&](const Cancel& cancel) {
-        study->run(
+        opened.study->run(
             0, trials, *backend,
             [&](double done) {
               if (reports++ == at) cancel();
@@ -154,8 +154,8 @@ TEST(Cancellation, ABatchGetsNoFurtherAndTheStudyIsUnharmed) {
       EXPECT_EQ(reports, at + 1) << kind;
     }
     EXPECT_GT(at, 1);
-    EXPECT_EQ(run_trials(*study, 0, 1)[0].scores,
-              run_trials(*create_study(kind, options), 0, 1)[0].scores);
+    EXPECT_EQ(run_trials(opened, 0, 1)[0].scores,
+              run_trials(open_study(kind, options), 0, 1)[0].scores);
   }
 }
 

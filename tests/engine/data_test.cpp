@@ -1,14 +1,16 @@
-// Random streams, dense algebra, scaling, generators and splits.
+// Random streams, dense algebra, scaling, generators, splits and grids.
 #include <numbers>
 #include <numeric>
 #include <set>
 
+#include "engine/core/grid.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/scaling.hpp"
 #include "engine/width/mixing.hpp"
 #include "engine/width/tcl.hpp"
 #include "engine/width/training.hpp"
+#include "engine/width/width_data.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 
@@ -16,6 +18,7 @@ namespace latentsweep::engine {
 namespace {
 
 using testing::check_property;
+using testing::draw_up_to;
 using testing::gaussian;
 using testing::relative_error;
 
@@ -94,7 +97,7 @@ TEST(Scaling, WhitensManyColumnsWithinTheirRank) {
     }
     EXPECT_EQ(has_full_rank(x, 1e-7), copies == 0);
     EXPECT_EQ(numerical_rank(x), kColumns - copies);
-    const Spectrum white = principal_axes(Scaling("whiten", x).apply(x), kColumns, 1e-9);
+    const Spectrum white = principal_axes(Scaling(Scale::whiten, x).apply(x), kColumns, 1e-9);
     EXPECT_LT(relative_error(white.values, std::vector(kColumns - copies, 1.0)), 1e-9);
   }
 }
@@ -102,23 +105,24 @@ TEST(Scaling, WhitensManyColumnsWithinTheirRank) {
 TEST(Scaling, IsSharedOnlyForTheSameRowsAndMethod) {
   const Matrix x(4, 1, {0, 2, 10, 30});
   LastScaling last;
-  const auto of_zero = [&](const char* method, const std::vector<Index>& rows) {
+  const auto of_zero = [&](Scale method, const std::vector<Index>& rows) {
     return last.get(method, rows, select_rows(x, rows)).apply(Matrix(1, 1))(0, 0);
   };
-  EXPECT_EQ(of_zero("center", {0, 1}), -1);
-  EXPECT_EQ(of_zero("center", {0, 1}), -1);
-  EXPECT_EQ(of_zero("center", {2, 3}), -20);
-  EXPECT_EQ(of_zero("standard", {2, 3}), -2);
+  EXPECT_EQ(of_zero(Scale::center, {0, 1}), -1);
+  EXPECT_EQ(of_zero(Scale::center, {0, 1}), -1);
+  EXPECT_EQ(of_zero(Scale::center, {2, 3}), -20);
+  EXPECT_EQ(of_zero(Scale::standard, {2, 3}), -2);
 }
 
 TEST(Scaling, UsesTheTrainingRowsAlone) {
   const Matrix training(2, 2, {1, 7, 5, 7});
   const Matrix row(1, 2, {9, 8});
-  EXPECT_EQ(Scaling("none", training).apply(row).values, row.values);
-  EXPECT_EQ(Scaling("center", training).apply(row).values, (std::vector<double>{6, 1}));
-  EXPECT_EQ(Scaling("standard", training).apply(row).values, (std::vector<double>{3, 0}));
-  EXPECT_LT(relative_error(Scaling("whiten", training).apply(row).values, std::vector{3.0, 0.0}),
-            1e-14);
+  EXPECT_EQ(Scaling(Scale::none, training).apply(row).values, row.values);
+  EXPECT_EQ(Scaling(Scale::center, training).apply(row).values, (std::vector<double>{6, 1}));
+  EXPECT_EQ(Scaling(Scale::standard, training).apply(row).values, (std::vector<double>{3, 0}));
+  EXPECT_LT(
+      relative_error(Scaling(Scale::whiten, training).apply(row).values, std::vector{3.0, 0.0}),
+      1e-14);
 }
 
 TEST(Scaling, WhitensInAnyUnits) {
@@ -129,7 +133,7 @@ TEST(Scaling, WhitensInAnyUnits) {
     std::vector<double> units(columns);
     for (double& unit : units) unit = std::pow(10, *rc::gen::inRange(-9, 10));
     multiply_columns(x, units);
-    for (const char* method : {"whiten", "robust"}) {
+    for (const Scale method : {Scale::whiten, Scale::robust}) {
       const std::vector<double> variances = covariance_eigenvalues(Scaling(method, x).apply(x));
       RC_ASSERT(relative_error(variances, std::vector<double>(columns, 1)) < 1e-9);
     }
@@ -145,7 +149,7 @@ TEST(Scaling, DropsTheNullDirectionOfAnAverageReferenceDespiteSpikes) {
   for (double& value : x.values) value = std::round(value * 100) / 100;
   EXPECT_EQ(numerical_rank(x), 4);
 
-  const Matrix white = Scaling("robust", x).apply(x);
+  const Matrix white = Scaling(Scale::robust, x).apply(x);
   EXPECT_LT(relative_error(covariance_eigenvalues(white), std::vector{1, 1, 1, 1, 0}), 1e-9);
   for (const double value : white.values) ASSERT_LT(std::abs(value), 7);
 }
@@ -212,16 +216,14 @@ TEST(Tcl, FramesVaryEnoughToIdentifyTheSources) {
 }
 
 TEST(Tcl, ASmallerSampleIsTheStartOfALargerOne) {
-  Options settings;
-  settings.set("generate", {std::string("tcl")});
-  settings.set("scale", {std::string("none")});
-  settings.set("negatives", {std::string("fresh")});
-  settings.set("latents", {Index{2}});
-  settings.set("frames", {Index{5}});
-  settings.set("samples", {Index{100}});
-  const TrialData small = generated_data(settings, {1, 3});
-  settings.set("samples", {Index{300}});
-  const TrialData large = generated_data(settings, {1, 3});
+  WidthSettings settings{.generate = SourceModel::tcl,
+                         .samples = 100,
+                         .latents = 2,
+                         .frames = 5,
+                         .scale = Scale::none};
+  const TrialData small = WidthData().of_trial(settings, {1, 3});
+  settings.samples = 300;
+  const TrialData large = WidthData().of_trial(settings, {1, 3});
   EXPECT_TRUE(std::ranges::equal(small.training.x, std::span(large.training.x).first(200)));
   EXPECT_EQ(small.held_out.x, large.held_out.x);
   EXPECT_NE(small.held_out.x[0], small.training.x[0]);
@@ -229,8 +231,8 @@ TEST(Tcl, ASmallerSampleIsTheStartOfALargerOne) {
 
 TEST(Split, GivesEqualFramesInTimeOrderAndSharesNoRow) {
   check_property(200, [] {
-    SplitPlan plan{*rc::gen::element<std::string>("blocked", "random", "ordered"), 0,
-                   *rc::gen::inRange(2, 12), 0};
+    using enum SplitMethod;
+    SplitPlan plan{*rc::gen::element(blocked, random, ordered), 0, *rc::gen::inRange(2, 12), 0};
     plan.rows = 4 * plan.frames + *rc::gen::inRange(0, 900);
     plan.training_rows = most_training_rows(plan) -
                          *rc::gen::inRange<Index>(0, most_training_rows(plan) - plan.frames);
@@ -241,20 +243,20 @@ TEST(Split, GivesEqualFramesInTimeOrderAndSharesNoRow) {
       const Index size = std::ranges::count(training.frames, frame);
       RC_ASSERT(std::abs(size * plan.frames - plan.training_rows) < plan.frames);
     }
-    RC_ASSERT(held_out.frames.empty() == (plan.method == "ordered"));
+    RC_ASSERT(held_out.frames.empty() == (plan.method == ordered));
     for (std::size_t i = 0; i < held_out.rows.size(); ++i) {
       const Index row = held_out.rows[i];
       const Index after = std::ranges::upper_bound(training.rows, row) - training.rows.begin();
       const Index before = std::max<Index>(0, after - 1);
       RC_ASSERT(row < plan.rows && training.rows[before] != row);
-      if (plan.method == "blocked") RC_ASSERT(row - training.rows[before] > 1);
-      if (plan.method != "ordered") RC_ASSERT(held_out.frames[i] == training.frames[before]);
+      if (plan.method == blocked) RC_ASSERT(row - training.rows[before] > 1);
+      if (plan.method != ordered) RC_ASSERT(held_out.frames[i] == training.frames[before]);
     }
   });
 }
 
 TEST(Split, BlockedHoldsOutTheLastFifthOfEachFrame) {
-  SplitPlan plan{"blocked", 200, 2, 0};
+  SplitPlan plan{SplitMethod::blocked, 200, 2, 0};
   plan.training_rows = default_training_rows(plan);
   const auto [training, held_out] = split_recording(plan, {{}, Purpose::split});
   ASSERT_EQ(training.rows.size(), 156U);
@@ -291,6 +293,28 @@ TEST(GplvmStart, InducingPointsAreDistinctWhereTheScoresAreNot) {
   std::vector<double> z(start.begin() + shape.z_offset(), start.begin() + shape.s_offset());
   std::sort(z.begin(), z.end());
   for (Index m = 1; m < 6; ++m) EXPECT_GE(z[m] - z[m - 1], 1e-3);
+}
+
+TEST(LinesAlong, JoinJustThePointsThatDifferOnlyOnTheAxis) {
+  check_property(100, [] {
+    // Part of a grid, in any order.
+    std::vector<WidthSettings> grid;
+    for (const Index k : random_rows(24, draw_up_to(24), {{1, draw_up_to(1000)}, Purpose::split})) {
+      grid.push_back({.width = 1 + k % 4, .steps = 1 + k / 4 % 3, .depth = 1 + k / 12});
+    }
+    std::vector<std::vector<Index>> expected;
+    for (Index point = 0; point < std::ssize(grid); ++point) {
+      std::vector<Index> line;
+      for (Index width = 1; width <= 4; ++width) {
+        WidthSettings wanted = grid[point];
+        wanted.width = width;
+        const auto found = std::ranges::find(grid, wanted);
+        if (found != grid.end()) line.push_back(found - grid.begin());
+      }
+      if (std::ranges::min(line) == point) expected.push_back(line);
+    }
+    RC_ASSERT(lines_along(grid, &WidthSettings::width) == expected);
+  });
 }
 
 }  // namespace

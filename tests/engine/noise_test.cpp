@@ -6,14 +6,15 @@
 #include <numbers>
 
 #include <latentsweep/errors.hpp>
-#include "engine/noise/counts.hpp"
+
 #include "engine/noise/fit.hpp"
 #include "engine/noise/missing_cells.hpp"
-#include "engine/noise/noise_options.hpp"
 #include "engine/noise/noise_study.hpp"
 #include "engine/noise/start.hpp"
+#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
+#include "host/report/noise/counts.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
@@ -21,11 +22,10 @@
 namespace latentsweep::testing {
 namespace {
 
-using engine::CellTable;
 using engine::Matrix;
+using engine::NoiseStudy;
 using engine::Trial;
 using engine::TrialStatus;
-using host::Data;
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
@@ -35,8 +35,6 @@ using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 using ::testing::Le;
 using ::testing::Not;
-
-constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 // Three classes far apart, each with a deviation of `unit` in every column.
 Matrix separated(Index rows, Index columns, double unit = 1) {
@@ -48,36 +46,19 @@ Matrix separated(Index rows, Index columns, double unit = 1) {
   return x;
 }
 
-TrialResult fit(const std::string& options, const Table& table) {
-  return run_trials(*create_study("noise", options, table), 0, 1)[0];
+Trial first_fit(const std::string& options, const Data& table) {
+  return run_trials(open_study("noise", options, table), 0, 1)[0];
 }
 
-struct Sweep {
-  std::unique_ptr<engine::Study> study;
-  std::vector<Results> results;
-  engine::Findings findings;
+struct NoiseSweep : Finished {
+  NoiseSweep(const std::string& options, const std::optional<Data>& data, Index trials = 1)
+      : Finished("noise", options, data, trials) {}
 
-  Sweep(const std::string& options, const std::optional<Table>& table, Index trials = 1)
-      : study(create_study("noise", options, table)) {
-    for (Index point = 0; point < std::ssize(study->grid()); ++point) {
-      results.push_back(run_trials(*study, point, trials));
-    }
-    findings = study->summarise(results, *kernels::open_cpu());
-  }
-
-  const TrialResult& recommended() const {
-    const engine::TrialPlace place = findings.recommended.value();
-    return results.at(place.point).at(place.trial);
-  }
-  const CellTable& embedding() const { return findings.tables.at("embedding"); }
-  CellTable place(const Table& rows) const {
-    return engine::noise_kind().transform(study->resolved_options(), recommended().kept, rows,
-                                          *kernels::open_cpu());
-  }
+  Cells embedding() const { return table("embedding"); }
 };
 
 // The columns `latent_1` to `latent_count`.
-Matrix latents(const CellTable& table, Index count) {
+Matrix latent_columns(const Cells& table, Index count) {
   const auto first = std::ranges::find(table.header, "latent_1") - table.header.begin();
   Matrix x(std::ssize(table.rows), count);
   for (Index i = 0; i < x.rows; ++i) {
@@ -86,14 +67,14 @@ Matrix latents(const CellTable& table, Index count) {
   return x;
 }
 
-Table blanked(Table table, double share) {
+Data blanked(Data table, double share) {
   engine::RandomStream random({1, 0}, engine::Purpose::split);
   for (double& value : table.values) value = random.uniform() < share ? kMissing : value;
   return table;
 }
 
 // Each class favours its own third of the columns, and the rows' totals differ a hundredfold.
-Matrix counts(Index rows, Index columns) {
+Matrix count_table(Index rows, Index columns) {
   Matrix x = gaussian(rows, columns, 3);
   for (Index i = 0; i < rows; ++i) {
     for (Index j = 0; j < columns; ++j) {
@@ -106,33 +87,33 @@ Matrix counts(Index rows, Index columns) {
 
 TEST(NoiseStudy, DefaultsShrinkToFitTheData) {
   const Matrix flat = product(gaussian(12, 3, 1), gaussian(3, 6, 2));
-  const auto study = create_study("noise", "scale=standard", as_table(flat));
-  EXPECT_EQ(study->resolved_options().get<Index>("latents"), 3);
-  EXPECT_EQ(study->resolved_options().get<Index>("inducing"), 6);
-  EXPECT_THAT(study->resolved_options().list<double>("sigmas"),
-              ElementsAre(0, 0.1, 0.25, 0.35, 0.5, 0.75, 1));
-  EXPECT_THAT(study->remarks(), Contains(HasSubstr("6 inducing points")));
-  EXPECT_THAT(study->axis_names(), ElementsAre("noise", "sigma"));
-  EXPECT_EQ(study->grid()[2].axes, (std::vector<Cell>{"gaussian", 0.25}));
-  EXPECT_THAT(study->score_names(),
+  const Opened opened = open_study("noise", "scale=standard", as_table(flat));
+  EXPECT_EQ(opened.as<NoiseStudy>().grid()[0].latents, 3);
+  EXPECT_EQ(opened.as<NoiseStudy>().grid()[0].inducing, 6);
+  EXPECT_EQ(opened.options.at("sigmas"), (host::Values{0.0, 0.1, 0.25, 0.35, 0.5, 0.75, 1.0}));
+  EXPECT_THAT(opened.remarks, Contains(HasSubstr("6 inducing points")));
+  EXPECT_THAT(opened.grid.names(), ElementsAre("noise", "sigma"));
+  EXPECT_EQ(opened.grid.values(2), (host::Values{"gaussian", 0.25}));
+  EXPECT_THAT(opened.study->score_names(),
               AllOf(IsSupersetOf({"elbo", "active_dims", "disagreement", "relevance_3"}),
                     Not(Contains("p_false"))));
-  EXPECT_THAT(create_study("noise", "", as_table(gaussian(9, 1)))->remarks(),
+  EXPECT_THAT(open_study("noise", "", as_table(gaussian(9, 1))).remarks,
               Contains(HasSubstr("Using 1 latent dimension,")));
-  EXPECT_THAT(create_study("noise", "generate=clusters inducing=5,9 iterations=3,4")->axis_names(),
+  EXPECT_THAT(open_study("noise", "generate=clusters inducing=5,9 iterations=3,4").grid.names(),
               ElementsAre("noise", "sigma", "inducing", "iteration_limit"));
 }
 
 TEST(NoiseStudy, RefusesWhatCannotWorkWithTheNumbers) {
   const Matrix x = gaussian(12, 20);
-  const auto refused = [](const char* options, const Table& table) {
+  const auto refused = [](const char* options, const Data& table) {
     return refusal("noise", options, table);
   };
   EXPECT_THAT(refusal("noise", ""), HasSubstr("--generate clusters"));
   EXPECT_THAT(refusal("noise", "generate=clusters latents=13"), ContainsRegex("13, .* 12 columns"));
   EXPECT_THAT(refused("latents=2,12", as_table(x)), ContainsRegex("is 12, .* rank 11"));
   EXPECT_THAT(refused("inducing=13", as_table(x)), ContainsRegex("is 13, .* 12 distinct rows"));
-  EXPECT_THAT(refused("sigmas=0,0.5,0.50", as_table(x)), HasSubstr("--sigmas holds 0.5 twice"));
+  EXPECT_THAT(refused("sigmas=0,0.5,0.50", as_table(x)),
+              HasSubstr("--sigmas: \"0.50\" is in the list twice"));
   EXPECT_THAT(refused("clusters=13", as_table(x)), ContainsRegex("13.* 12 "));
   EXPECT_THAT(refused("top_variable=21", as_table(x)), ContainsRegex("is 21, .* 20 columns"));
   EXPECT_THAT(refusal("noise", "generate=clusters normalize=log1p"), HasSubstr("is generated"));
@@ -151,8 +132,9 @@ TEST(NoiseStudy, RepeatsBitForBit) {
 TEST(NoiseStudy, ReportsInTheUsersUnits) {
   // A power of two changes no bit of the table that is fitted.
   const std::string model = "latents=2 inducing=3 ";
-  const auto plain = fit(model + "sigmas=2", as_table(separated(60, 100), 3)).scores;
-  const auto large = fit(model + "sigmas=2097152", as_table(separated(60, 100, 0x1p20), 3)).scores;
+  const auto plain = first_fit(model + "sigmas=2", as_table(separated(60, 100), 3)).scores;
+  const auto large =
+      first_fit(model + "sigmas=2097152", as_table(separated(60, 100, 0x1p20), 3)).scores;
   // Three inducing points can fit the three centres, but not the noise around them.
   EXPECT_NEAR(plain.at("noise_variance"), 1 + 2 * 2, 0.4);
   EXPECT_EQ(large.at("noise_variance"), plain.at("noise_variance") * 0x1p40);
@@ -165,7 +147,7 @@ TEST(NoiseStudy, FitsAwkwardTables) {
   for (Index i = 0; i < 63; ++i) repeats[i] = i % 9;
   Matrix with_constant = separated(60, 7);
   for (Index i = 0; i < 60; ++i) with_constant(i, 2) = 28;
-  EXPECT_THAT(create_study("noise", "", as_table(with_constant))->remarks(),
+  EXPECT_THAT(open_study("noise", "", as_table(with_constant)).remarks,
               Contains(HasSubstr("\"c3\" is constant")));
 
   const std::map<std::string, Matrix> tables = {
@@ -176,7 +158,7 @@ TEST(NoiseStudy, FitsAwkwardTables) {
       {"large units", separated(60, 6, 1e12)},
       {"small units", separated(60, 6, 1e-12)}};
   for (const auto& [name, x] : tables) {
-    const TrialResult result = fit("sigmas=0", as_table(x, 3));
+    const Trial result = first_fit("sigmas=0", as_table(x, 3));
     ASSERT_NE(result.status, TrialStatus::failed) << name;
     EXPECT_EQ(result.scores.at("p_false"), 0) << name;
   }
@@ -188,8 +170,8 @@ TEST(NoiseStudy, FitsTheSharedCases) {
         "large_units", "small_units", "missing_cells"}) {
     const auto table = shared_table("cases/" + name + ".csv", 0);
     if (!table) GTEST_SKIP() << "shared/cases is absent";
-    const Sweep sweep("sigmas=0", table);
-    EXPECT_EQ(sweep.recommended().scores.at("p_false"), 0) << name;
+    const NoiseSweep sweep("sigmas=0", table);
+    EXPECT_EQ(sweep.fit().scores.at("p_false"), 0) << name;
     EXPECT_EQ(std::ssize(sweep.embedding().rows), table->rows) << name;
   }
 }
@@ -206,7 +188,8 @@ TEST(NoiseStudy, JitterGrowsForATroubledProblemAlone) {
   coincident[shape.noise_variance_offset()] = 0x1p36;
   const kernels::GplvmProblem problems[] = {{y.values, sound, 1e-6}, {y.values, coincident, 1e-6}};
   const auto run = [&](std::size_t count) {
-    return engine::fit_gplvms(*kernels::open_cpu(), shape, {problems, count}, 10, [](double) {});
+    return engine::fit_gplvms(*kernels::open_cpu(), shape, kernels::ObservedCells::all(shape),
+                              {problems, count}, 10, [](double) {});
   };
   const std::vector<engine::GplvmFit> fits = run(2);
   EXPECT_EQ(fits[0].jitter, 1e-6);
@@ -216,8 +199,8 @@ TEST(NoiseStudy, JitterGrowsForATroubledProblemAlone) {
 }
 
 TEST(NoiseStudy, EachKindOfNoiseAddsItsOwnVariance) {
-  const Sweep sweep("noise=gaussian,rayleigh,laplace sigmas=0,2 latents=2 inducing=3",
-                    as_table(separated(60, 100), 3));
+  const NoiseSweep sweep("noise=gaussian,rayleigh,laplace sigmas=0,2 latents=2 inducing=3",
+                         as_table(separated(60, 100), 3));
   const double variances[] = {1, 2 - std::numbers::pi / 2, 2};
   for (std::size_t kind = 0; kind < 3; ++kind) {
     EXPECT_EQ(sweep.results[2 * kind][0].scores, sweep.results[0][0].scores);
@@ -228,41 +211,42 @@ TEST(NoiseStudy, EachKindOfNoiseAddsItsOwnVariance) {
 }
 
 TEST(NoiseStudy, RecommendsTheBestFitAtTheLowestLevel) {
-  Table table = as_table(separated(45, 5), 3);
+  Data table = as_table(separated(45, 5), 3);
   for (Index i = 0; i < table.rows; ++i) table.row_names.push_back("cell" + std::to_string(i));
-  const Sweep sweep("sigmas=2,0.5 latents=2", table, 3);
+  const NoiseSweep sweep("sigmas=2,0.5 latents=2", table, 3);
   EXPECT_EQ(sweep.findings.recommended.value().point, 1);
-  const auto& scores = sweep.recommended().scores;
-  for (const TrialResult& other : sweep.results[1]) {
+  const auto& scores = sweep.fit().scores;
+  for (const Trial& other : sweep.results[1]) {
     EXPECT_GE(scores.at("elbo"), other.scores.at("elbo"));
   }
   EXPECT_EQ(scores.at("relevance_1"), 1);
   EXPECT_LT(scores.at("relevance_2"), 1);
   EXPECT_THAT(sweep.findings.conclusion, Contains(HasSubstr("lowest level, 0.5")));
-  const auto& [header, rows, more_rows] = sweep.embedding();
+  const auto [header, rows] = sweep.embedding();
   EXPECT_THAT(header, ElementsAre("name", "latent_1", "latent_2", "cluster", "probability"));
   EXPECT_EQ(rows[44][0], Cell("cell44"));
   for (Index i = 3; i < table.rows; ++i) EXPECT_EQ(rows[i][3], rows[i % 3][3]);
 }
 
 TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
-  const Sweep sweep("sigmas=0,40 latents=2", as_table(separated(45, 5), 3), 1);
+  const NoiseSweep sweep("sigmas=0,40 latents=2", as_table(separated(45, 5), 3), 1);
   const auto panels = [&](const char* name) {
     const auto& figures = sweep.findings.figures;
-    return figures.at(std::ranges::find(figures, name, &Figure::name) - figures.begin()).panels;
+    return figures.at(std::ranges::find(figures, name, &host::Figure::name) - figures.begin())
+        .panels;
   };
-  const Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
+  const host::Mark second = panels("latent_by_class").at(0).series.at(2).marks.at(0);
   EXPECT_EQ(Cell(second.x), sweep.embedding().rows[1][1]);
   EXPECT_EQ(Cell(second.y), sweep.embedding().rows[1][2]);
   for (const Index level : {0, 1}) {
-    const Panel classes = panels("latent_by_class").at(level);
-    const Panel clusters = panels("latent_by_cluster").at(level);
-    const Shares shares = panels("confusion").at(level).shares;
+    const host::Panel classes = panels("latent_by_class").at(level);
+    const host::Panel clusters = panels("latent_by_cluster").at(level);
+    const host::Shares shares = panels("confusion").at(level).shares;
     double drawn_alike = 0;
     double diagonal = 0;
     for (Index k = 0; k < 3; ++k) {
-      for (const Mark& mark : classes.series.at(k + 1).marks) {
-        drawn_alike += std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &Mark::x);
+      for (const host::Mark& mark : classes.series.at(k + 1).marks) {
+        drawn_alike += std::ranges::count(clusters.series.at(k + 1).marks, mark.x, &host::Mark::x);
       }
       diagonal += shares.values.at(k * (shares.columns.size() + 1));
     }
@@ -274,35 +258,74 @@ TEST(NoiseStudy, ItsFiguresShowTheFitsAndTheirClusters) {
 
 TEST(NoiseStudy, WithoutLabelsComparesWithTheNoiseFreeClustering) {
   for (const std::string clusters : {"", " clusters=3"}) {
-    const Sweep sweep("sigmas=1,40 latents=2" + clusters, as_table(separated(90, 6)), 2);
-    EXPECT_THAT(sweep.study->resolved_options().list<double>("sigmas"), ElementsAre(0, 1, 40));
+    const NoiseSweep sweep("sigmas=1,40 latents=2" + clusters, as_table(separated(90, 6)), 2);
+    EXPECT_EQ(sweep.opened.options.at("sigmas"), (host::Values{0.0, 1.0, 40.0}));
     EXPECT_THAT(sweep.findings.notes, Contains(HasSubstr("fit's 3 clusters")));
     EXPECT_EQ(mean_score(sweep.results[0], "disagreement"), 0);
     EXPECT_EQ(mean_score(sweep.results[1], "disagreement"), 0);
     EXPECT_GT(mean_score(sweep.results[2], "disagreement"), 0.3);
-    for (const auto& [name, value] : sweep.recommended().scores) {
-      EXPECT_THAT(sweep.study->score_names(), Contains(name));
+    for (const auto& [name, value] : sweep.fit().scores) {
+      EXPECT_THAT(sweep.opened.study->score_names(), Contains(name));
     }
   }
 }
 
+TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
+  static constexpr Index kClasses = 4;
+  static constexpr double kClassRows = 10;
+  const NoiseStudy study(
+      {{.sigma = 0.4, .max_error = 0.3},
+       {.sigma = 0, .max_error = 0.3},
+       {.sigma = 0.2, .max_error = 0.3}},
+      open_study("noise", "", as_table(gaussian(40, 2), kClasses)).as<NoiseStudy>().data());
+  check_property(100, [&] {
+    const Index trials = draw_up_to(3);
+    std::vector<Trials> results(3);
+    std::vector<Index> lost;  // each class's wrong rows in all trials, at the level that counts
+    bool past = false;
+    for (const Index point : {1, 2, 0}) {
+      const Index most = draw_up_to(9);
+      std::vector<Index> wrong(kClasses);
+      double rates = 0;
+      for (Index k = 0; k < trials; ++k) {
+        Matrix confusion(kClasses, kClasses + 1);
+        double rate = 0.001;  // so that no mean is the limit but for rounding
+        for (Index c = 0; c < kClasses; ++c) {
+          const Index rows = draw_up_to(most) - 1;
+          confusion(c, c) = kClassRows - rows;
+          confusion(c, kClasses) = rows;
+          wrong[c] += rows;
+          rate += rows / (kClasses * kClassRows);
+        }
+        rates += rate;
+        results[point].push_back(made_trial(k, {{engine::kElbo, 0}, {"p_false", rate}}));
+        results[point].back().kept["cluster_confusion"] = engine::as_array(confusion);
+      }
+      if (!past) lost = wrong;
+      past = past || rates / trials > 0.3;
+    }
+    const std::optional<Index> weakest = study.answer(results, *kernels::open_cpu()).weakest_class;
+    RC_ASSERT(weakest.has_value() == (std::ranges::max(lost) > 0));
+    if (weakest) RC_ASSERT(lost.at(*weakest) == std::ranges::max(lost));
+  });
+}
+
 TEST(Counts, AreNormalisedBeforeTheMostVariableAreChosen) {
-  const Table table = as_table(Matrix(4, 3, {1, 0, 3, 20, 20, 40, 1, 0, 3, 2, 2, 4}));
-  const auto options =
-      create_study("noise", "normalize=library-log top_variable=1", table)->resolved_options();
+  const Data table = as_table(Matrix(4, 3, {1, 0, 3, 20, 20, 40, 1, 0, 3, 2, 2, 4}));
+  const Opened opened = open_study("noise", "normalize=library-log top_variable=1", table);
   const double half = std::log(1 + 2500) / 2;
-  EXPECT_LT(relative_error(resolve_noise_input(options, table).data.table.x.values,
+  EXPECT_LT(relative_error(opened.as<NoiseStudy>().data().example.x.values,
                            std::vector{-half, half, -half, half}),
             1e-14);
 }
 
 TEST(Counts, AreDoubtedOrRefusedWithThePlace) {
   const auto is_doubted = [](const char* normalize, const Matrix& x) {
-    OptionMap options;
-    if (normalize != nullptr) options.set("normalize", {std::string(normalize)});
-    return engine::doubt_counts(options, as_table(x)).has_value();
+    host::OptionMap options;
+    if (normalize != nullptr) options["normalize"] = {std::string(normalize)};
+    return host::doubt_counts(options, as_table(x)).has_value();
   };
-  Matrix x = counts(12, 6);
+  Matrix x = count_table(12, 6);
   EXPECT_TRUE(is_doubted(nullptr, x));
   EXPECT_FALSE(is_doubted("log1p", x));
   EXPECT_FALSE(is_doubted("library-log", x));
@@ -316,18 +339,20 @@ TEST(Counts, AreDoubtedOrRefusedWithThePlace) {
 }
 
 TEST(NewRows, GoThroughTheTrainingRowsSteps) {
-  const Matrix x = counts(60, 12);
-  const Sweep sweep("normalize=library-log top_variable=9 scale=standard latents=2 sigmas=0",
-                    as_table(x, 3));
-  EXPECT_EQ(sweep.recommended().scores.at("p_false"), 0);
-  const CellTable placed = sweep.place(as_table(x));
+  const Matrix x = count_table(60, 12);
+  const NoiseSweep sweep("normalize=library-log top_variable=9 scale=standard latents=2 sigmas=0",
+                         as_table(x, 3));
+  EXPECT_EQ(sweep.fit().scores.at("p_false"), 0);
+  const Cells placed = sweep.transform(as_table(x));
   EXPECT_THAT(placed.header, ElementsAre("latent_1", "latent_2", "variance_1", "variance_2"));
-  EXPECT_LT(relative_error(latents(placed, 2).values, latents(sweep.embedding(), 2).values), 0.05);
+  EXPECT_LT(
+      relative_error(latent_columns(placed, 2).values, latent_columns(sweep.embedding(), 2).values),
+      0.05);
 
   Matrix deeper = select_rows(x, std::vector<Index>{7});
   for (double& value : deeper.values) value *= 4;
-  EXPECT_EQ(sweep.place(as_table(deeper)).rows.at(0), placed.rows[7]);
-  EXPECT_THROW(sweep.place(as_table(counts(3, 9))), InputError);
+  EXPECT_EQ(sweep.transform(as_table(deeper)).rows.at(0), placed.rows[7]);
+  EXPECT_THROW(sweep.transform(as_table(count_table(3, 9))), InputError);
 }
 
 TEST(MissingCells, StatisticsAndPatternsFollowTheObservedCells) {
@@ -344,21 +369,22 @@ TEST(MissingCells, StatisticsAndPatternsFollowTheObservedCells) {
 TEST(MissingCells, TheFitFollowsThatOfTheCompleteTable) {
   const auto table = [](double unit) { return as_table(separated(90, 20, unit), 3); };
   const std::string options = "sigmas=0 latents=2 inducing=6";
-  const Table gappy = blanked(table(1), 0.15);
-  const Sweep sweep(options, gappy);
-  const auto& scores = sweep.recommended().scores;
+  const Data gappy = blanked(table(1), 0.15);
+  const NoiseSweep sweep(options, gappy);
+  const auto& scores = sweep.fit().scores;
   EXPECT_EQ(scores.at("p_false"), 0);
-  EXPECT_NEAR(scores.at("noise_variance"), fit(options, table(1)).scores.at("noise_variance"), 0.1);
+  EXPECT_NEAR(scores.at("noise_variance"), first_fit(options, table(1)).scores.at("noise_variance"),
+              0.1);
   const Index observed = Index{90} * 20 - engine::count_missing(gappy.values);
-  EXPECT_NEAR(fit(options, blanked(table(0x1p20), 0.15)).scores.at("elbo"),
+  EXPECT_NEAR(first_fit(options, blanked(table(0x1p20), 0.15)).scores.at("elbo"),
               scores.at("elbo") - observed * std::log(0x1p20), 1e-6);
-  EXPECT_LT(
-      relative_error(latents(sweep.place(gappy), 2).values, latents(sweep.embedding(), 2).values),
-      0.05);
-  Table huge = gappy;
-  huge.values[24] = -1e200;
-  EXPECT_THAT([&] { sweep.place(huge); }, ::testing::ThrowsMessage<InputError>(
-                                              ContainsRegex("row 2 .* -.*e.(199|200)")));
+  EXPECT_LT(relative_error(latent_columns(sweep.transform(gappy), 2).values,
+                           latent_columns(sweep.embedding(), 2).values),
+            0.05);
+  Data huge = gappy;
+  huge.values[24] = -1e200 * sweep.opened.as<NoiseStudy>().data().scale;
+  EXPECT_THAT([&] { sweep.transform(huge); },
+              ::testing::ThrowsMessage<InputError>(ContainsRegex("row 2 .* -1e.200")));
   expect_repeatable("noise", "sigmas=0.5 iterations=10 scale=standard", gappy);
 }
 
@@ -366,19 +392,19 @@ TEST(MissingCells, AnEmptyColumnIsNamedAndAnEmptyRowStaysAtThePrior) {
   Matrix x = separated(30, 5);
   for (Index i = 0; i < x.rows; ++i) x(i, 3) = kMissing;
   std::ranges::fill(x.row(0), kMissing);
-  const Sweep sweep("sigmas=0", as_table(x, 3));
-  EXPECT_THAT(sweep.study->remarks(), Contains(HasSubstr("\"c4\" is missing in every row")));
-  EXPECT_NEAR(latents(sweep.embedding(), 1)(0, 0), 0, 0.01);
+  const NoiseSweep sweep("sigmas=0", as_table(x, 3));
+  EXPECT_THAT(sweep.opened.remarks, Contains(HasSubstr("\"c4\" is missing in every row")));
+  EXPECT_NEAR(latent_columns(sweep.embedding(), 1)(0, 0), 0, 0.01);
   EXPECT_THAT(refusal("noise", "scale=whiten", as_table(x)), HasSubstr("has 4 missing cells"));
 }
 
 TEST(MissingCells, TheGradientOnQpcrMatchesFiniteDifferences) {
   const auto table = shared_table("data/guo_qpcr.csv", 0);
   if (!table) GTEST_SKIP() << "shared/data/guo_qpcr.csv is absent";
-  const Table gappy = blanked(*table, 0.1);
-  const auto input =
-      resolve_noise_input(create_study("noise", "", gappy)->resolved_options(), gappy);
-  const Matrix& x = input.data.table.x;
+  const Data gappy = blanked(*table, 0.1);
+  const Opened opened = open_study("noise", "", gappy);
+  const engine::NoiseData& input = opened.as<NoiseStudy>().data();
+  const Matrix& x = input.example.x;
   const kernels::GplvmShape shape{x.rows, x.columns, 10, 50};
   const Matrix y = with_zeros_for_missing(x);
   const std::vector<double> start =
@@ -413,27 +439,32 @@ TEST(MissingCells, TheGradientOnQpcrMatchesFiniteDifferences) {
 }
 
 TEST(NoiseStudy, TellsAnUnfinishedFitFromAFinishedOne) {
-  const Table table = as_table(separated(60, 6), 3);
-  const TrialResult cut_short = fit("sigmas=0 iterations=5", table);
+  const Data table = as_table(separated(60, 6), 3);
+  const Trial cut_short = first_fit("sigmas=0 iterations=5", table);
   EXPECT_EQ(cut_short.status, TrialStatus::not_converged);
-  EXPECT_THAT(cut_short.message, HasSubstr("--iterations"));
+  const auto fault = std::any_cast<engine::StillRising>(cut_short.faults.at(0));
+  EXPECT_EQ(fault.iterations, 5);
+  EXPECT_GT(fault.gain, 0);
+  EXPECT_THAT(host::find_kind("noise")->explain(fault), HasSubstr("--iterations"));
   EXPECT_EQ(cut_short.scores.at("iterations"), 5);
-  const TrialResult finished = fit("sigmas=0", table);
+  const Trial finished = first_fit("sigmas=0", table);
   EXPECT_EQ(finished.status, TrialStatus::ok);
   EXPECT_GT(finished.scores.at("elbo"), cut_short.scores.at("elbo"));
 }
 
 // With no signal left the bound is the likelihood of independent Gaussians.
 TEST(NoiseStudy, FlagsAFitThatIsAllNoise) {
-  const auto study = create_study("noise", "sigmas=1000", as_table(separated(60, 6), 3));
-  Results results = run_trials(*study, 0, 1);
+  const Opened opened = open_study("noise", "sigmas=1000", as_table(separated(60, 6), 3));
+  Trials results = run_trials(opened, 0, 1);
   const auto& scores = results[0].scores;
   EXPECT_EQ(scores.at("active_dims"), 0);
   EXPECT_NEAR(scores.at("noise_variance"), 1e6, 2e5);
   EXPECT_NEAR(scores.at("elbo"),
               -180 * (std::log(2 * std::numbers::pi * scores.at("noise_variance")) + 1), 0.5);
-  EXPECT_THAT(results[0].message, HasSubstr("everything as noise"));
-  const engine::Findings findings = study->summarise({&results, 1}, *kernels::open_cpu());
+  EXPECT_NO_THROW(std::any_cast<engine::AllNoise>(results[0].faults.at(0)));
+  EXPECT_THAT(opened.explain(results[0]), HasSubstr("everything as noise"));
+  EXPECT_EQ(opened.as<NoiseStudy>().answer({&results, 1}, *kernels::open_cpu()).collapsed_fits, 1);
+  const host::Findings findings = opened.findings({&results, 1}, *kernels::open_cpu());
   EXPECT_THAT(findings.notes, Contains(HasSubstr("1 of the fits")));
   EXPECT_THAT(findings.conclusion.at(0), HasSubstr("mean nothing"));
 }
@@ -441,18 +472,18 @@ TEST(NoiseStudy, FlagsAFitThatIsAllNoise) {
 TEST(NoiseStudy, WarnsOfAColumnThatHoldsAllTheVariance) {
   Matrix x = separated(30, 4);
   for (Index i = 0; i < x.rows; ++i) x(i, 2) *= 1000;
-  const Table table = as_table(x, 3);
+  const Data table = as_table(x, 3);
   const auto warning =
       Contains(HasSubstr('"' + table.columns[2] + "\" dominates by its scale, with 100% of"));
-  EXPECT_THAT(create_study("noise", "sigmas=0 scale=center", table)->remarks(), warning);
-  EXPECT_THAT(create_study("noise", "sigmas=0", table)->remarks(), Not(warning));
+  EXPECT_THAT(open_study("noise", "sigmas=0 scale=center", table).remarks, warning);
+  EXPECT_THAT(open_study("noise", "sigmas=0", table).remarks, Not(warning));
 }
 
 TEST(NoiseStudy, GeneratedClustersBlurAsTheNoiseRises) {
-  const auto study =
-      create_study("noise", "generate=clusters samples=150 inducing=20 latents=4 sigmas=0,1");
-  EXPECT_LT(mean_score(run_trials(*study, 0, 2), "p_false"), 0.03);
-  EXPECT_GT(mean_score(run_trials(*study, 1, 2), "p_false"), 0.1);
+  const Opened opened =
+      open_study("noise", "generate=clusters samples=150 inducing=20 latents=4 sigmas=0,1");
+  EXPECT_LT(mean_score(run_trials(opened, 0, 2), "p_false"), 0.03);
+  EXPECT_GT(mean_score(run_trials(opened, 1, 2), "p_false"), 0.1);
 }
 
 class Qpcr : public ::testing::Test {
@@ -460,28 +491,28 @@ class Qpcr : public ::testing::Test {
   void SetUp() override {
     const auto table = shared_table("data/guo_qpcr.csv", 0);
     if (!table) GTEST_SKIP() << "shared/data/guo_qpcr.csv is absent";
-    study_ = create_study("noise", "sigmas=0,0.3,0.6", table);
+    study_ = open_study("noise", "sigmas=0,0.3,0.6", table);
   }
 
   void expect_figures(Index trials) const {
     const auto within = [](double low, double high) { return AllOf(Ge(low), Le(high)); };
-    const Results clean = run_trials(*study_, 0, trials);
+    const Trials clean = run_trials(study_, 0, trials);
     EXPECT_LE(mean_score(clean, "p_false"), 0.12);
     EXPECT_THAT(mean_score(clean, "noise_variance"), within(0.198, 0.210));
     EXPECT_GE(mean_score(clean, "active_dims"), 9);
     EXPECT_GE(mean_score(clean, "elbo"), -20160);
-    const Results middle = run_trials(*study_, 1, trials);
+    const Trials middle = run_trials(study_, 1, trials);
     EXPECT_LE(mean_score(middle, "p_false"), 0.20);
     EXPECT_THAT(mean_score(middle, "noise_variance"), within(0.295, 0.335));
     EXPECT_THAT(mean_score(middle, "active_dims"), within(5, 10));
-    const Results noisy = run_trials(*study_, 2, trials);
+    const Trials noisy = run_trials(study_, 2, trials);
     EXPECT_THAT(mean_score(noisy, "p_false"), within(0.16, 0.31));
     EXPECT_THAT(mean_score(noisy, "noise_variance"), within(0.585, 0.650));
     EXPECT_THAT(mean_score(noisy, "active_dims"), within(2, 5));
   }
 
  private:
-  std::unique_ptr<engine::Study> study_;
+  Opened study_;
 };
 
 TEST_F(Qpcr, TwoTrialsAreWithinTheMethodsFigures) {
@@ -495,7 +526,7 @@ TEST_F(SlowQpcr, MeetsTheMethodsFigures) {
 }
 
 // Both files hold numbers between spaces, and the labels are one-hot.
-std::optional<Table> oil_table(const std::string& part) {
+std::optional<Data> oil_table(const std::string& part) {
   const auto numbers = [](const std::string& name) {
     std::ifstream file(shared_file("data/oil_" + name + ".txt"));
     return std::vector<double>(std::istream_iterator<double>(file), {});
@@ -503,7 +534,7 @@ std::optional<Table> oil_table(const std::string& part) {
   const Matrix x(1000, 12, numbers(part));
   const Matrix labels(1000, 3, numbers(part + "_labels"));
   if (x.values.size() != 12000 || labels.values.size() != 3000) return std::nullopt;
-  Table table = as_table(x, 3);
+  Data table = as_table(x, 3);
   for (Index i = 0; i < x.rows; ++i) {
     table.labels.classes[i] = static_cast<std::int32_t>(labels(i, 1) + 2 * labels(i, 2));
   }
@@ -514,21 +545,21 @@ TEST(SlowOilFlow, MeetsTheMethodsFigures) {
   const auto training = oil_table("train");
   const auto test = oil_table("test");
   if (!training || !test) GTEST_SKIP() << "shared/data/oil_*.txt is absent";
-  const Sweep sweep("sigmas=0", training);
-  const auto& scores = sweep.recommended().scores;
-  const auto over_lengthscales = [&](const CellTable& table, Index count) {
+  const NoiseSweep sweep("sigmas=0", training);
+  const auto& scores = sweep.fit().scores;
+  const auto over_lengthscales = [&](const Cells& table, Index count) {
     std::vector<double> factors;
     for (Index q = 1; q <= count; ++q) {
       factors.push_back(std::sqrt(scores.at("relevance_" + std::to_string(q))));
     }
-    Matrix x = latents(table, count);
+    Matrix x = latent_columns(table, count);
     multiply_columns(x, factors);
     return x;
   };
-  const Matrix plane = latents(sweep.embedding(), 2);
+  const Matrix plane = latent_columns(sweep.embedding(), 2);
   const std::vector<Index> pairs = nearest_rows(plane, plane, 2);
   const std::vector<Index> nearest = nearest_rows(over_lengthscales(sweep.embedding(), 10),
-                                                  over_lengthscales(sweep.place(*test), 10), 1);
+                                                  over_lengthscales(sweep.transform(*test), 10), 1);
   const std::vector<std::int32_t>& classes = training->labels.classes;
   int fit_errors = 0;
   int placing_errors = 0;

@@ -4,15 +4,16 @@
 #include <tbb/task_arena.h>
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 
-#include <latentsweep/errors.hpp>
 #include "engine/noise/clusters.hpp"
+#include "engine/noise/noise_study.hpp"
 #include "engine/noise/start.hpp"
 #include "engine/noise/subset_divergence.hpp"
 #include "engine/numerics/metrics.hpp"
+#include "host/report/noise/findings.hpp"
+#include "host/store/damage.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/kernels/backends.hpp"
@@ -32,19 +33,14 @@ using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
+using ::testing::StartsWith;
+using ::testing::StrEq;
 using ::testing::ThrowsMessage;
-
-constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
 std::vector<Index> range(Index first, Index count) {
   std::vector<Index> indices(count);
   std::iota(indices.begin(), indices.end(), first);
   return indices;
-}
-
-template <class Call>
-void expect_refusal(Call call, const std::string& pattern) {
-  EXPECT_THAT(call, ThrowsMessage<InputError>(ContainsRegex(pattern)));
 }
 
 Latents place_on_cpu(const FrozenGplvm& model, const Matrix& rows) {
@@ -69,7 +65,7 @@ struct ClusterFit {
   static constexpr GplvmShape kShape{120, 12, 3, 12};
 
   ClusterFit() {
-    const engine::CheckedTable table = engine::generate_clusters(2 * kShape.rows, {1, 0});
+    const engine::Observed table = engine::generate_clusters(2 * kShape.rows, {1, 0});
     classes = table.labels.classes;
     training = select_rows(table.x, range(0, kShape.rows));
     held_out = select_rows(table.x, range(kShape.rows, kShape.rows));
@@ -212,13 +208,15 @@ TEST(Placement, RefusesDamagedModels) {
     const auto load = [&] { engine::load_frozen_gplvm(kept); };
     auto& values = std::get<std::vector<double>>(kept[name].values);
     values.back() = kMissing;
-    expect_refusal(load, name);
+    EXPECT_THAT(load, ThrowsMessage<engine::DamagedModel>(StrEq(name)));
     ++kept[name].shape.back();
     values.assign(values.size() / entry.second.shape.back() * kept[name].shape.back(), 1);
-    expect_refusal(load, "wrong shape");
+    EXPECT_THAT(load, ThrowsMessage<engine::DamagedModel>(StartsWith("gplvm_")));
     kept.erase(name);
-    expect_refusal(load, name);
+    EXPECT_THAT(load, ThrowsMessage<engine::DamagedModel>(StrEq(name)));
   }
+  EXPECT_THAT(host::damaged_array(engine::DamagedModel("gplvm_weights")).what(),
+              ContainsRegex("gplvm_weights.* wrong shape"));
 }
 
 TEST(Placement, FreezesASingularKernelMatrix) {
@@ -291,32 +289,41 @@ TEST(SubsetDivergence, ControlIsSmallWhereFitsConvergeAndSimulationsAreIndepende
   EXPECT_NE(two[0].disjoint, two[1].disjoint);
   for (double& value : x.values) value *= 1024;
   const auto one = simulate_subsets({1, 2, 12, 400, 1}, x, *backend);
-  EXPECT_EQ(engine::subset_table(one).rows[0], engine::subset_table(two).rows[0]);
+  EXPECT_EQ(one.at(0).disjoint, two[0].disjoint);
+  EXPECT_EQ(one[0].control, two[0].control);
   // More inducing points than a half has rows.
   EXPECT_TRUE(simulate_subsets({1, 2, 50, 20, 1}, gaussian(9, 3), *backend)[0].disjoint);
 }
 
 TEST(SubsetDivergence, SaysWhatTheControlShows) {
   using Simulations = std::vector<SubsetDivergence>;
-  const Simulations noisy = {{100, 90}, {300, 30}, {{}, 5}};
-  EXPECT_THAT(subset_sentence(noisy), ContainsRegex("2 simulations.* 200, .* 60: .* 30%.*out 1 "));
-  EXPECT_THAT(subset_sentence(noisy), Not(HasSubstr("mostly")));
-  EXPECT_THAT(subset_sentence(Simulations{{100, 60}}), HasSubstr("mostly optimisation noise"));
-  EXPECT_THAT(subset_sentence(Simulations(2)), HasSubstr("no estimate"));
-  EXPECT_THAT(subset_table(noisy).rows[2],
-              ElementsAre(engine::Cell(Index{2}), engine::Cell(), engine::Cell(5.0)));
+  const Opened opened = open_study("noise", "generate=clusters sigmas=0");
+  const auto& study = opened.as<engine::NoiseStudy>();
+  std::vector<Trials> none(1);
+  const auto presented = [&](const Simulations& simulations) {
+    engine::NoiseAnswer answer = study.answer(none, *kernels::open_cpu());
+    answer.subsets = simulations;
+    return host::noise_findings({study, opened.grid, none, answer}, {});
+  };
+  const host::Findings noisy = presented({{100, 90}, {300, 30}, {{}, 5}});
+  EXPECT_THAT(noisy.conclusion.back(), ContainsRegex("2 simulations.* 200, .* 60: .* 30%.*out 1 "));
+  EXPECT_THAT(noisy.conclusion.back(), Not(HasSubstr("mostly")));
+  EXPECT_THAT(presented(Simulations{{100, 60}}).conclusion.back(),
+              HasSubstr("mostly optimisation noise"));
+  EXPECT_THAT(presented(Simulations(2)).conclusion.back(), HasSubstr("no estimate"));
+  EXPECT_THAT(cells_of(noisy.tables.at("subsets")).rows.at(2),
+              ElementsAre(Cell(Index{2}), Cell(), Cell(5.0)));
 }
 
 TEST(SubsetDivergence, RefusesWhatCannotWorkWithTheNumbers) {
   Matrix x = gaussian(11, 6);
-  const auto check = [&](Index simulations, Index latents) {
-    return [&x, simulations, latents] { check_subset_plan({simulations, latents}, x, "a.csv"); };
-  };
-  EXPECT_NO_THROW(check(1, 4)());
-  expect_refusal(check(1, 5), "11 rows of a.csv into halves of 5, .* at least 6");
+  const auto refused = [&](const char* options) { return refusal("noise", options, as_table(x)); };
+  EXPECT_EQ(refused("subset_simulations=1 latents=4"), "");
+  EXPECT_THAT(refused("subset_simulations=1 latents=5"),
+              ContainsRegex("11 rows of data.csv into halves of 5, .* at least 6"));
   x(2, 3) = kMissing;
-  expect_refusal(check(1, 2), "a.csv has 1 missing cell");
-  EXPECT_NO_THROW(check(0, 5)());
+  EXPECT_THAT(refused("subset_simulations=1 latents=2"), HasSubstr("data.csv has 1 missing cell"));
+  EXPECT_EQ(refused("subset_simulations=0 latents=5"), "");
 }
 
 }  // namespace

@@ -13,18 +13,21 @@ namespace {
 
 using namespace engine;
 
-const ProbePlan kPlan{200, {0.1, 0.02}, ""};
+const ProbePlan kPlan{200, {0.1, 0.02}};
 
 // h(x) = after · g⁻¹(raw), where x = 3·raw + 1, clipped in its tails as a robust scaling would.
 struct Unmixer {
   Mixing mixing;
   Matrix sources;
   std::vector<float> weights;
-  EncodedRows h;
+  Matrix x;
+  Matrix components;
 
   explicit Unmixer(const Matrix& after)
       : mixing(Mixing::draw(after.rows, {{3, 0}, Purpose::mixing})),
-        sources(gaussian(2000, after.rows)) {
+        sources(gaussian(2000, after.rows)),
+        x(mixing.apply(sources)),
+        components(product(sources, transposed(after))) {
     const Index d = after.rows;
     const Matrix first = inverse(mixing.second);
     const Matrix second = product(after, inverse(mixing.first));
@@ -32,18 +35,21 @@ struct Unmixer {
     for (Index i = 0; i < d; ++i) weights.push_back(dot(first.row(i), std::vector(d, 1.0)) / 3);
     for (const double w : second.values) weights.push_back(-5 * w);
     weights.resize(weights.size() + d);
-    Matrix x = mixing.apply(sources);
     const double limit = 9 * overall_scale(x);
     for (double& value : x.values) value = std::clamp(3 * value, -limit, limit) + 1;
-    h = {{d, d, 1, d, kernels::Activation::leaky_relu},
-         weights,
-         x,
-         product(sources, transposed(after))};
   }
 
-  ProbeScores probed(const ProbePlan& plan = kPlan) const {
-    const ProbeTarget target = against_sources(plan, h, mixing, sources);
-    return run_probes(plan, {&target, 1}, *kernels::open_cpu())[0];
+  // Its probes' scores and faults go to `trial`.
+  EncodedRows h(Trial& trial) const {
+    const Index d = x.columns;
+    return {{d, d, 1, d, kernels::Activation::leaky_relu}, weights, x, components, trial};
+  }
+
+  Trial probed(const ProbePlan& plan = kPlan) const {
+    Trial trial;
+    const ProbeTarget target = against_sources(plan, h(trial), mixing, sources);
+    run_probes(plan, {&target, 1}, *kernels::open_cpu());
+    return trial;
   }
 };
 
@@ -52,7 +58,8 @@ Matrix rotation(double angle) {
 }
 
 TEST(Probing, ATrueUnmixingScoresZeroWhateverTheOrderAndScale) {
-  const auto [scores, message] = Unmixer({2, 2, {0, 7, -0.1, 0}}).probed();
+  const Trial trial = Unmixer({2, 2, {0, 7, -0.1, 0}}).probed();
+  const Scores& scores = trial.scores;
   EXPECT_EQ(scores.size(), kPlan.columns().size());
   for (const std::string& column : kPlan.columns()) {
     if (column.starts_with("probe_converged")) {
@@ -61,7 +68,7 @@ TEST(Probing, ATrueUnmixingScoresZeroWhateverTheOrderAndScale) {
       EXPECT_LT(scores.at(column), 1e-4) << column;
     }
   }
-  EXPECT_EQ(message, "");
+  EXPECT_TRUE(trial.faults.empty());
 }
 
 TEST(Probing, ALeftOverRotationLeaksByTheSineOfTwiceItsAngle) {
@@ -74,7 +81,7 @@ TEST(Probing, ALeftOverRotationLeaksByTheSineOfTwiceItsAngle) {
 TEST(Probing, WorksWithThirtyTwoSources) {
   Matrix same(32, 32);
   for (Index i = 0; i < 32; ++i) same(i, i) = 1;
-  const auto scores = Unmixer(same).probed({2, {0.1}, ""}).scores;
+  const auto scores = Unmixer(same).probed({2, {0.1}}).scores;
   EXPECT_GT(scores.at("probe_converged"), 0.9);
   EXPECT_LT(scores.at("leakage"), 1e-3);
 }
@@ -90,9 +97,11 @@ TEST(Probing, AnUnmixingFunctionScoresAsTheNetworkThatItComputes) {
     return product(hidden, transposed(inverse(other.first)));
   };
   const Matrix x = mixing.apply(known.sources);
-  const ProbePlan plan{200, {1.5, 0.1}, ""};
-  const ProbeTarget target = against_sources(plan, known.h, other, unmix(x));
-  const auto expected = run_probes(plan, {&target, 1}, *kernels::open_reference())[0].scores;
+  const ProbePlan plan{200, {1.5, 0.1}};
+  Trial by_network;
+  const ProbeTarget target = against_sources(plan, known.h(by_network), other, unmix(x));
+  run_probes(plan, {&target, 1}, *kernels::open_reference());
+  const Scores& expected = by_network.scores;
   ASSERT_EQ(expected.size(), plan.columns().size());
   EXPECT_GT(expected.at("gamma"), 1e-4);
 
@@ -103,10 +112,15 @@ TEST(Probing, AnUnmixingFunctionScoresAsTheNetworkThatItComputes) {
     subtract_from_rows(rows, std::vector<double>{0, -1, 0});
     return unmix(product(rows, {3, 2, {1e-6, 0, 0, 1e3, 0, 0}}));
   };
-  for (const ProbeScores& found : {probe_against(plan, known.h, x, unmix(x), unmix),
-                                   probe_against(plan, known.h, wide, unmix(x), unmix_wide)}) {
+  const auto by_function = [&](const ProbePlan& asked, const Matrix& rows,
+                               const std::function<Matrix(const Matrix&)>& function) {
+    Trial trial;
+    probe_against(asked, known.h(trial), rows, unmix(x), function);
+    return trial.scores;
+  };
+  for (const Scores& found : {by_function(plan, x, unmix), by_function(plan, wide, unmix_wide)}) {
     for (const auto& [name, value] : expected) {
-      EXPECT_NEAR(found.scores.at(name), value, 1e-4 * value + 1e-10) << name;
+      EXPECT_NEAR(found.at(name), value, 1e-4 * value + 1e-10) << name;
     }
   }
 
@@ -115,41 +129,50 @@ TEST(Probing, AnUnmixingFunctionScoresAsTheNetworkThatItComputes) {
     for (Index i = 0; i < rows.rows; ++i) sources(i, 0) = std::sqrt(sources(i, 0));
     return sources;
   };
-  const auto scores = probe_against(kPlan, known.h, x, unmix(x), partial).scores;
+  const Scores scores = by_function(kPlan, x, partial);
   EXPECT_GT(scores.at("probe_converged"), 0.1);
   EXPECT_LT(scores.at("probe_converged"), 0.9);
   EXPECT_TRUE(scores.contains("gamma"));
 }
 
 TEST(Probing, SaysSoWhereTheEncoderHasNoInverse) {
-  const auto [scores, message] = Unmixer({2, 2, {1, 0, 0, 0}}).probed();
+  const Trial trial = Unmixer({2, 2, {1, 0, 0, 0}}).probed();
+  const Scores& scores = trial.scores;
   EXPECT_EQ(scores.at("probe_converged"), 0);
   EXPECT_FALSE(scores.contains("gamma"));
-  EXPECT_THAT(message, ::testing::HasSubstr("cannot be inverted"));
+  ASSERT_EQ(trial.faults.size(), 1U);
+  const auto fault = std::any_cast<FewProbesConverged>(trial.faults[0]);
+  EXPECT_EQ(fault.share, 0);
+  EXPECT_EQ(fault.step, 0.1);
+  EXPECT_THAT(host::find_kind("width")->explain(fault), ::testing::HasSubstr("cannot be inverted"));
 }
 
 TEST(Probing, ComparesTwoTrialsOnlyWhereTheEncoderIsSquare) {
-  const ProbePlan plan{200, {0.1}, "between_"};
+  const ProbePlan plan{200, {0.1}, true};
   const Unmixer one(rotation(0.5));
   const Unmixer other(rotation(0.3));
+  Trial trial;
   const auto leakage = [&](const EncodedRows& h) {
-    const std::optional<ProbeTarget> target = between_trials(plan, h, other.h);
-    return target ? run_probes(plan, {&*target, 1}, *kernels::open_cpu())[0].scores.at(
-                        "between_leakage")
-                  : -1;
+    trial = {};
+    Trial unused;
+    const ProbeTarget target = between_trials(plan, h, other.h(unused));
+    run_probes(plan, {&target, 1}, *kernels::open_cpu());
+    return trial.score("between_leakage").value_or(-1);
   };
-  EXPECT_NEAR(leakage(one.h), std::sin(0.4), 0.01);
+  EXPECT_NEAR(leakage(one.h(trial)), std::sin(0.4), 0.01);
 
   // A third column that h ignores: first one that adds no direction, then one that does.
   std::vector<float> weights = one.weights;
   weights.insert(weights.begin() + 4, 0);
   weights.insert(weights.begin() + 2, 0);
-  EncodedRows wide{one.h.shape, weights, product(one.h.x, {2, 3, {1, 0, 1, 0, 1, -1}}),
-                   one.h.components};
+  EncodedRows wide = one.h(trial);
+  wide.weights = weights;
+  wide.x = product(one.x, {2, 3, {1, 0, 1, 0, 1, -1}});
   wide.shape.inputs = 3;
   EXPECT_NEAR(leakage(wide), std::sin(0.4), 0.01);
   for (Index i = 0; i < wide.x.rows; ++i) wide.x(i, 2) = i % 7;
   EXPECT_EQ(leakage(wide), -1);
+  EXPECT_TRUE(std::any_cast<RankTooLow>(trial.faults.at(0)).between_trials);
 }
 
 }  // namespace

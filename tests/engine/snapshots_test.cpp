@@ -5,6 +5,7 @@
 #include "kernels/devices.hpp"
 #include "kernels/mixture.hpp"
 #include "kernels/shared/packing.hpp"
+#include "tests/engine/forwarding_backend.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/kernels/backends.hpp"
 
@@ -36,47 +37,19 @@ struct Recorder final : Snapshots {
 };
 
 // Gives a small fit the pauses of a large one.
-class ShortCalls final : public kernels::Backend {
+class ShortCalls final : public ForwardingBackend {
  public:
-  explicit ShortCalls(const Backend& real) : real_(real) {}
+  using ForwardingBackend::ForwardingBackend;
 
-  kernels::DeviceInfo info() const override { return real_.info(); }
-  std::unique_ptr<kernels::ContrastiveBatch> contrastive(
-      const kernels::ContrastiveShape& shape, const kernels::TrainingPlan& plan,
-      std::span<const kernels::ContrastiveProblem> problems) const override {
-    return real_.contrastive(shape, plan, problems);
-  }
   std::unique_ptr<kernels::GplvmBatch> gplvm(
       const kernels::GplvmShape& shape, const kernels::ObservedCells& cells,
       std::span<const kernels::GplvmProblem> problems) const override {
-    return std::make_unique<Fits>(real_.gplvm(shape, cells, problems));
-  }
-  std::vector<kernels::ProbeResult> probe(
-      const kernels::ProbeShape& shape, std::span<const double> steps,
-      std::span<const kernels::ProbeProblem> problems) const override {
-    return real_.probe(shape, steps, problems);
+    return std::make_unique<Fits>(ForwardingBackend::gplvm(shape, cells, problems));
   }
   // No snapshot is taken in them, and their hundreds of starts are slow to emulate.
   std::vector<kernels::MixtureResult> mixtures(
       std::span<const kernels::MixtureProblem> problems) const override {
     return kernels::open_cpu()->mixtures(problems);
-  }
-  void forward(const kernels::ForwardProblem& problem, std::span<double> y) const override {
-    real_.forward(problem, y);
-  }
-  void place(const kernels::PlacementProblem& problem,
-             const kernels::PlacedRows& placed) const override {
-    real_.place(problem, placed);
-  }
-  Index contrastive_bytes(const kernels::ContrastiveShape& shape, const kernels::TrainingPlan& plan,
-                          Index rows) const override {
-    return real_.contrastive_bytes(shape, plan, rows);
-  }
-  Index gplvm_bytes(const kernels::GplvmShape& shape, Index patterns) const override {
-    return real_.gplvm_bytes(shape, patterns);
-  }
-  Index probe_bytes(const kernels::ProbeShape& shape, Index steps) const override {
-    return real_.probe_bytes(shape, steps);
   }
 
  private:
@@ -96,11 +69,9 @@ class ShortCalls final : public kernels::Backend {
 
     std::unique_ptr<GplvmBatch> real;
   };
-
-  const Backend& real_;
 };
 
-void expect_same(const TrialResult& actual, const TrialResult& expected) {
+void expect_same(const Trial& actual, const Trial& expected) {
   EXPECT_EQ(actual.status, expected.status);
   EXPECT_EQ(actual.message, expected.message);
   EXPECT_EQ(actual.scores, expected.scores);
@@ -115,17 +86,19 @@ void expect_same(const TrialResult& actual, const TrialResult& expected) {
 
 class Resuming : public BackendTest {
  protected:
-  Results run(const Study& study, const std::vector<TrialId>& trials, Snapshots* snapshots) const {
-    return study.run(
+  Trials run(const Opened& opened, const std::vector<TrialId>& trials, Snapshots* snapshots) const {
+    Trials results = opened.study->run(
         0, trials, ShortCalls(*backend_), [](double /*done*/) {}, snapshots);
+    for (Trial& result : results) result.message = opened.explain(result);
+    return results;
   }
 
   // Resumes two trials from every moment. They change places, and the second may be from an earlier
   // moment of the same stage. Returns the undisturbed results.
-  Results expect_resumable(const Study& study, std::size_t least_moments) const {
-    Results expected = run(study, {{1, 0}, {1, 1}}, nullptr);
+  Trials expect_resumable(const Opened& opened, std::size_t least_moments) const {
+    Trials expected = run(opened, {{1, 0}, {1, 1}}, nullptr);
     Recorder first;
-    const Results recorded = run(study, {{1, 0}, {1, 1}}, &first);
+    const Trials recorded = run(opened, {{1, 0}, {1, 1}}, &first);
     for (const Index k : {0, 1}) expect_same(recorded[k], expected[k]);
     const std::vector<Recorder::Moment>& moments = first.moments;
     EXPECT_GE(moments.size(), least_moments);
@@ -134,57 +107,57 @@ class Resuming : public BackendTest {
       const std::size_t earlier = m > 0 && moments[m - 1].stage == moments[m].stage ? m - 1 : m;
       Recorder again;
       again.start = {moments[m].trials[1], moments[earlier].trials[0]};
-      const Results resumed = run(study, {{1, 1}, {1, 0}}, &again);
+      const Trials resumed = run(opened, {{1, 1}, {1, 0}}, &again);
       for (const Index k : {0, 1}) expect_same(resumed[1 - k], expected[k]);
       EXPECT_LE(again.moments.size(), moments.size() - earlier) << "work was done again";
       if (GetParam() == "cuda") continue;  // which rounds by the size of the batch
 
       Recorder alone;
       alone.start = {again.moments.empty() ? again.start[0] : again.moments[0].trials[0]};
-      expect_same(run(study, {{1, 1}}, &alone)[0], expected[1]);
+      expect_same(run(opened, {{1, 1}}, &alone)[0], expected[1]);
     }
     return expected;
   }
 };
 
 TEST_P(Resuming, WidthTrialsEndAsIfUndisturbed) {
-  const auto study = create_study(
-      "width", "widths=4 latents=2 frames=4 steps=5 batch=16 restarts=2 probe_points=0",
-      as_table(gaussian(120, 3), 2));
-  const Results results = expect_resumable(*study, 5 + 4);
+  const Opened opened =
+      open_study("width", "widths=4 latents=2 frames=4 steps=5 batch=16 restarts=2 probe_points=0",
+                 as_table(gaussian(120, 3), 2));
+  const Trials results = expect_resumable(opened, 5 + 4);
   EXPECT_TRUE(results[0].scores.contains("untrained_svm_error"));
 }
 
 TEST_P(Resuming, DivergedTrialsFailAlike) {
-  const auto study = create_study(
+  const Opened opened = open_study(
       "width", "widths=4 latents=2 frames=4 steps=5 batch=16 learning_rate=1e12 probe_points=0",
       as_table(gaussian(120, 3), 2));
-  EXPECT_EQ(expect_resumable(*study, 4)[0].status, TrialStatus::failed);
+  EXPECT_EQ(expect_resumable(opened, 4)[0].status, TrialStatus::failed);
 }
 
 TEST_P(Resuming, GeneratedTrialsDoWithinACheckpointToo) {
   if (GetParam() == "cuda") GTEST_SKIP() << "too many steps to emulate";
-  const auto study = create_study(
+  const Opened opened = open_study(
       "width",
       "generate=tcl widths=16 frames=5 samples=300 steps=60000 batch=4 restarts=2 probe_points=5");
   Recorder first;
-  const Results expected = run(*study, {{1, 0}}, &first);
+  const Trials expected = run(opened, {{1, 0}}, &first);
   EXPECT_TRUE(expected[0].scores.contains("agreement"));
   ASSERT_GT(first.moments.size(), 100U);
   // Before the last checkpoint's averaged steps, after them, and then in scoring.
   for (const Recorder::Moment& moment : std::span(first.moments).last(7)) {
     Recorder again;
     again.start = moment.trials;
-    expect_same(run(*study, {{1, 0}}, &again)[0], expected[0]);
+    expect_same(run(opened, {{1, 0}}, &again)[0], expected[0]);
   }
 }
 
 TEST_P(Resuming, NoiseTrialsEndAsIfUndisturbed) {
   Matrix x = gaussian(30, 4);
   x(3, 1) = NAN;
-  const auto study =
-      create_study("noise", "sigmas=0.2 latents=2 inducing=4 iterations=7", as_table(x, 2));
-  EXPECT_TRUE(expect_resumable(*study, 5)[0].scores.contains("p_false"));
+  const Opened opened =
+      open_study("noise", "sigmas=0.2 latents=2 inducing=4 iterations=7", as_table(x, 2));
+  EXPECT_TRUE(expect_resumable(opened, 5)[0].scores.contains("p_false"));
 }
 
 TEST_P(Resuming, FitsDoDuringARetry) {
@@ -220,19 +193,19 @@ TEST_P(Resuming, FitsDoDuringARetry) {
 }
 
 TEST_P(Resuming, SnapshotsOfMixedStagesOrAnotherShapeAreRefused) {
-  const auto study = [](const std::string& more) {
-    return create_study("width", "latents=2 frames=4 steps=3 batch=16 probe_points=0 " + more,
-                        as_table(gaussian(120, 3)));
+  const auto open = [](const std::string& more) {
+    return open_study("width", "latents=2 frames=4 steps=3 batch=16 probe_points=0 " + more,
+                      as_table(gaussian(120, 3)));
   };
   Recorder first;
-  run(*study("widths=4"), {{1, 0}, {1, 1}}, &first);
+  run(open("widths=4"), {{1, 0}, {1, 1}}, &first);
   Recorder again;
   again.start = first.moments[0].trials;
   for (const char* other : {"widths=40", "widths=4 restarts=2"}) {
-    EXPECT_THROW(run(*study(other), {{1, 0}, {1, 1}}, &again), kernels::SnapshotMismatch);
+    EXPECT_THROW(run(open(other), {{1, 0}, {1, 1}}, &again), kernels::SnapshotMismatch);
   }
   again.start[1] = first.moments[1].trials[1];
-  EXPECT_THROW(run(*study("widths=4"), {{1, 0}, {1, 1}}, &again), kernels::SnapshotMismatch);
+  EXPECT_THROW(run(open("widths=4"), {{1, 0}, {1, 1}}, &again), kernels::SnapshotMismatch);
 }
 
 std::vector<std::string> devices() {

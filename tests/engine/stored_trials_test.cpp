@@ -1,16 +1,16 @@
 // What a store relies on: trials that depend on their settings alone, and summaries of trials that
 // are on disk, partly missing, or very many.
 #include <gmock/gmock.h>
-#include <tbb/task_group.h>
 
 #include <atomic>
 #include <cmath>
 #include <utility>
 
 #include "engine/noise/rate_curves.hpp"
-#include "engine/width/theory.hpp"
+#include "engine/width/width_study.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
+#include "tests/support/cancelling.hpp"
 
 namespace latentsweep::testing {
 namespace {
@@ -23,9 +23,9 @@ using ::testing::Not;
 struct Case {
   std::string kind;
   std::string options;  // of three grid points
-  std::optional<Table> data = {};
+  std::optional<Data> data = {};
 
-  std::unique_ptr<Study> create() const { return create_study(kind, options, data); }
+  Opened open() const { return open_study(kind, options, data); }
 };
 
 const char* const kWidths = "widths=2,3,4 depth=1 steps=4 batch=8 probe_points=3";
@@ -48,20 +48,11 @@ std::vector<Case> cases() {
           noise_of_file(0, " clusters=2")};
 }
 
-std::vector<Results> run_all(const Study& study, Index trials) {
-  std::vector<Results> results;
-  for (Index point = 0; point < std::ssize(study.grid()); ++point) {
-    Results& at_point = results.emplace_back(run_trials(study, point, trials));
-    for (Index k = 0; k < trials; ++k) at_point[k].id = {1, k};
-  }
-  return results;
-}
-
-// `opened` counts the calls for its arrays.
-TrialResult as_stored(TrialResult result, std::atomic<Index>& opened) {
+// `reads` counts the calls for its arrays.
+Trial as_stored(Trial result, std::atomic<Index>& reads) {
   const auto disk = std::make_shared<const Arrays>(std::exchange(result.kept, {}));
-  result.stored = [disk, &opened] {
-    ++opened;
+  result.stored = [disk, &reads] {
+    ++reads;
     Arrays listed;
     for (const auto& [name, array] : *disk) {
       listed[name] = {array.shape, {}, [disk, values = &array.values] { return *values; }};
@@ -71,24 +62,18 @@ TrialResult as_stored(TrialResult result, std::atomic<Index>& opened) {
   return result;
 }
 
-std::vector<std::vector<Cell>> all_rows(const CellTable& table) {
-  std::vector<std::vector<Cell>> rows = table.rows;
-  if (table.more_rows) table.more_rows([&](const std::vector<Cell>& row) { rows.push_back(row); });
-  return rows;
-}
-
 // `count` trials at the first point, which repeat three real ones, and none at the others.
-std::vector<Results> many_stored(const Study& study, Index count, std::atomic<Index>& opened) {
-  Results real;
-  for (TrialResult& trial : run_trials(study, 0, 3)) real.push_back(as_stored(trial, opened));
-  std::vector<Results> results(study.grid().size());
+std::vector<Trials> many_stored(const Opened& opened, Index count, std::atomic<Index>& reads) {
+  Trials real;
+  for (Trial& trial : run_trials(opened, 0, 3)) real.push_back(as_stored(trial, reads));
+  std::vector<Trials> results(opened.grid.size());
   for (Index k = 0; k < count; ++k) results[0].emplace_back(real[k % 3]).id = {1, k};
   return results;
 }
 
-void expect_same_trial(const TrialResult& a, const TrialResult& b) {
+void expect_same_trial(const Opened& opened, const Trial& a, const Trial& b) {
   EXPECT_EQ(a.scores, b.scores);
-  EXPECT_EQ(a.message, b.message);
+  EXPECT_EQ(opened.explain(a), opened.explain(b));
   ASSERT_EQ(a.kept.size(), b.kept.size());
   for (const auto& [name, array] : a.kept) {
     EXPECT_TRUE(array.values == b.kept.at(name).values) << name;
@@ -98,13 +83,13 @@ void expect_same_trial(const TrialResult& a, const TrialResult& b) {
 TEST(StoredTrials, DependOnNoOtherGridPoint) {
   for (Case wide : cases()) {
     SCOPED_TRACE(wide.options);
-    const auto narrow = wide.create();
+    const auto narrow = wide.open();
     wide.options += wide.kind == "width" ? " widths=9,4 steps=2,4 restarts=2,1 depth=2,1"
                                          : " sigmas=2,0.6 latents=3,2 noise=laplace,gaussian";
-    const auto study = wide.create();
-    const Index last = std::ssize(study->grid()) - 1;
-    run_trials(*study, 0, 2);  // fills whatever the study remembers
-    expect_same_trial(run_trials(*narrow, 2, 2)[1], run_trials(*study, last, 3)[1]);
+    const Opened opened = wide.open();
+    const Index last = opened.grid.size() - 1;
+    run_trials(opened, 0, 2);  // fills whatever the study remembers
+    expect_same_trial(opened, run_trials(narrow, 2, 2)[1], run_trials(opened, last, 3)[1]);
   }
 }
 
@@ -113,16 +98,16 @@ TEST(StoredTrials, DependOnNoOptionThatIsMarkedForTheSummary) {
                                                       {"calibrate", "0.3,0.6"},
                                                       {"inherent_noise", "0.2"},
                                                       {"subset_simulations", "2"}};
-  for (const StudyKind& kind : study_kinds()) {
-    for (const OptionSpec& option : kind.options) {
+  for (const host::StudyKind& kind : host::study_kinds()) {
+    for (const host::Option& option : kind.options) {
       ASSERT_EQ(option.summary_only, changes.contains(option.key)) << option.key;
       for (const Case& plain : cases()) {
         if (!option.summary_only || plain.kind != kind.name) continue;
         Case changed = plain;
         changed.options += ' ' + option.key + '=' + changes.at(option.key);
         SCOPED_TRACE(changed.options);
-        expect_same_trial(run_trials(*plain.create(), 1, 1)[0],
-                          run_trials(*changed.create(), 1, 1)[0]);
+        const Opened opened = plain.open();
+        expect_same_trial(opened, run_trials(opened, 1, 1)[0], run_trials(changed.open(), 1, 1)[0]);
       }
     }
   }
@@ -131,91 +116,95 @@ TEST(StoredTrials, DependOnNoOptionThatIsMarkedForTheSummary) {
 TEST(StoredTrials, AreSummarisedAsThoseInMemoryWhicheverAreMissing) {
   const auto cpu = kernels::open_cpu();
   for (const Case& one : cases()) {
-    const auto study = one.create();
-    const std::vector<Results> whole = run_all(*study, 3);
+    const Opened opened = one.open();
+    const std::vector<Trials> whole = run_grid(opened, 3);
     // A bit for each of the nine trials: all, none, one, a point's, a shard's, no noise-free fit.
     for (const unsigned present : {0777U, 0U, 0020U, 0700U, 0525U, 0350U}) {
       SCOPED_TRACE(one.options + ", trials " + std::to_string(present));
-      std::atomic<Index> opened = 0;
-      std::vector<Results> held(3);
-      std::vector<Results> stored(3);
+      std::atomic<Index> reads = 0;
+      std::vector<Trials> held(3);
+      std::vector<Trials> stored(3);
       for (unsigned k = 0; k < 9; ++k) {
         if ((present >> k & 1U) == 0) continue;
-        TrialResult trial = whole[k / 3][k % 3];
-        if (k == 8) trial = {TrialStatus::failed, "It failed.", {}, {}, trial.id};
+        Trial trial = whole[k / 3][k % 3];
+        if (k == 8) trial = made_trial(trial.id.trial, {}, TrialStatus::failed);
         held[k / 3].push_back(trial);
-        stored[k / 3].push_back(as_stored(trial, opened));
+        stored[k / 3].push_back(as_stored(trial, reads));
       }
-      const Findings expected = study->summarise(held, *cpu);
-      const Findings found = study->summarise(stored, *cpu);
+      const host::Findings expected = opened.findings(held, *cpu);
+      const host::Findings found = opened.findings(stored, *cpu);
       for (std::size_t point = 0; point < 3; ++point) {
         for (std::size_t k = 0; k < held[point].size(); ++k) {
           EXPECT_EQ(stored[point][k].scores, held[point][k].scores);
         }
       }
-      stored.clear();  // the tables outlive the results
       EXPECT_EQ(found.recommended.has_value(), present != 0);
       EXPECT_EQ(found.conclusion, expected.conclusion);
       EXPECT_THAT(found.conclusion, Not(Contains(HasSubstr("nan"))));
       EXPECT_THAT(found.notes, Not(Contains(HasSubstr("the first"))));
-      EXPECT_EQ(found.summary_columns.rows, expected.summary_columns.rows);
+      EXPECT_EQ(found.answer, expected.answer);
+      EXPECT_EQ(cells_of(found.summary_columns).rows, cells_of(expected.summary_columns).rows);
       ASSERT_EQ(found.tables.size(), expected.tables.size());
       for (const auto& [name, table] : expected.tables) {
-        EXPECT_EQ(all_rows(found.tables.at(name)), all_rows(table)) << name;
-        EXPECT_EQ(all_rows(table).empty(), present == 0) << name;
+        EXPECT_EQ(cells_of(found.tables.at(name)).rows, cells_of(table).rows) << name;
+        EXPECT_EQ(cells_of(table).rows.empty(), present == 0) << name;
       }
     }
   }
 }
 
-// Were sigma* searched for at once, the cancellation would make this throw.
+// The search is what a cancellation stops here.
 TEST(StoredTrials, ArePlannedAndSummarisedWithoutSearchingForSigmaStar) {
-  const auto study = create_study("width", "generate=tcl widths=2");
-  TclDesign design = design_tcl(2, 5);
-  tbb::task_group group;
-  bool planned = false;
-  group.run_and_wait([&] {
-    group.cancel();
-    const Theory theory(study->resolved_options(), std::move(design));
-    planned = theory.notes({}).empty();
-  });
-  EXPECT_TRUE(planned);
+  const Opened opened = open_study("width", "generate=tcl widths=2");
+  std::vector<Trials> none(1);
+  EXPECT_FALSE(stops_at_once([&] {
+    EXPECT_THAT(opened.findings(none, *kernels::open_cpu()).notes,
+                Not(Contains(HasSubstr("bound"))));
+  }));
+
+  const Theory planned(opened.as<WidthStudy>().grid()[0]);
+  const kernels::ContrastiveShape shape{2, 2, 5, true, 2, 1};
+  const std::vector<float> ones(shape.parameter_count(), 1);
+  const FittedModel model{shape, ones, std::span(ones).first(2), {}, {}, {}};
+  EXPECT_TRUE(stops_at_once([&] { planned.bound_scores(model); }));
+  EXPECT_GT(planned.bound_scores(model).at("sigma_star"), 0);
+  EXPECT_FALSE(stops_at_once([&] { planned.bound_scores(model); }));
 }
 
 TEST(ManyTrials, OfAWidthStudyAreComparedAndListedByASample) {
-  const auto study = width_of_file().create();
-  std::atomic<Index> opened = 0;
-  std::vector<Results> results = many_stored(*study, 20'000, opened);
-  const Findings findings = study->summarise(results, *kernels::open_cpu());
-  EXPECT_LT(opened, 1000);
+  const Opened opened = width_of_file().open();
+  std::atomic<Index> reads = 0;
+  std::vector<Trials> results = many_stored(opened, 20'000, reads);
+  const host::Findings findings = opened.findings(results, *kernels::open_cpu());
+  EXPECT_LT(reads, 1000);
   EXPECT_TRUE(results[0][199].scores.contains("agreement"));
   EXPECT_FALSE(results[0][200].scores.contains("agreement"));
-  EXPECT_EQ(all_rows(findings.tables.at("curves")).size(), 4 * 3333);
+  EXPECT_EQ(cells_of(findings.tables.at("curves")).rows.size(), 4 * 3333);
   EXPECT_THAT(findings.notes, Contains(HasSubstr("compare the first 200 trials")));
   EXPECT_THAT(findings.notes, Contains(HasSubstr("curves.csv has the first 3333 trials")));
 }
 
 TEST(ManyTrials, OfANoiseStudyAreTabulatedByASample) {
-  const auto study = noise_of_file(2).create();
-  std::atomic<Index> opened = 0;
-  std::vector<Results> results = many_stored(*study, 20'000, opened);
-  const Findings findings = study->summarise(results, *kernels::open_cpu());
-  EXPECT_LT(opened, 3400);
+  const Opened opened = noise_of_file(2).open();
+  std::atomic<Index> reads = 0;
+  std::vector<Trials> results = many_stored(opened, 20'000, reads);
+  const host::Findings findings = opened.findings(results, *kernels::open_cpu());
+  EXPECT_LT(reads, 3400);
   EXPECT_THAT(findings.notes, Contains(HasSubstr("are over the first 3333 trials")));
   EXPECT_THAT(findings.notes, Contains(HasSubstr("resample 250 groups")));
 }
 
 TEST(ManyTrials, WithoutLabelsAreAllScoredAndLeaveNoClustersInMemory) {
-  const auto study = noise_of_file(0, " clusters=2").create();
-  std::atomic<Index> opened = 0;
-  std::vector<Results> results = many_stored(*study, 4000, opened);
-  study->summarise(results, *kernels::open_cpu());
+  const Opened opened = noise_of_file(0, " clusters=2").open();
+  std::atomic<Index> reads = 0;
+  std::vector<Trials> results = many_stored(opened, 4000, reads);
+  opened.findings(results, *kernels::open_cpu());
   EXPECT_EQ(results[0].back().scores.at("disagreement"), results[0][0].scores.at("disagreement"));
   EXPECT_TRUE(results[0].back().kept.empty());
 
-  const auto by_bic = noise_of_file(0).create();
-  results = many_stored(*by_bic, 70, opened);
-  by_bic->summarise(results, *kernels::open_cpu());
+  const auto by_bic = noise_of_file(0).open();
+  results = many_stored(by_bic, 70, reads);
+  by_bic.findings(results, *kernels::open_cpu());
   EXPECT_TRUE(results[0].back().scores.contains("disagreement"));
   EXPECT_THAT(results[0].back().kept, ::testing::ElementsAre(::testing::Key("cluster_confusion")));
 }
@@ -223,16 +212,13 @@ TEST(ManyTrials, WithoutLabelsAreAllScoredAndLeaveNoClustersInMemory) {
 TEST(ManyTrials, ResampledInGroupsGiveTheMeansStandardError) {
   constexpr Index kTrials = 10'100;
   const Matrix rates = gaussian(kTrials, 1);
-  std::vector<Results> results(2);
+  std::vector<Trials> results(2);
   for (Index k = 0; k < kTrials; ++k) {
     for (const int level : {0, 1}) {
-      results[level].push_back({TrialStatus::ok, "", {{"p", rates(k, 0) + level}}, {}, {1, 5 * k}});
+      results[level].push_back(made_trial(5 * k, {{"p", rates(k, 0) + level}}));
     }
   }
-  const std::vector<GridPoint> grid = {{{std::string("gaussian"), 0.0}},
-                                       {{std::string("gaussian"), 1.0}}};
-  const RateCurve curve =
-      rate_curves(std::vector<std::string>{"noise", "sigma"}, grid, results, "p").at(0);
+  const RateCurve curve({{.sigma = 0}, {.sigma = 1}}, {0, 1}, results, "p");
   EXPECT_EQ(std::ssize(curve.groups), kMostTrialGroups);
   EXPECT_NEAR(curve.means[0].value_or(NAN), column_means(rates)[0], 1e-12);
   Matrix means(0, 1);

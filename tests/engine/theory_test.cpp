@@ -1,28 +1,36 @@
 #include "engine/width/theory.hpp"
 
-#include <numeric>
+#include <gmock/gmock.h>
 
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/width/tcl_density.hpp"
+#include "engine/width/width_study.hpp"
+#include "kernels/devices.hpp"
+#include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 using testing::check_property;
+using ::testing::Contains;
 using testing::draw_up_to;
+using ::testing::HasSubstr;
+using ::testing::Not;
 using testing::relative_error;
 
-Theory theory(std::optional<TclDesign> design = {}, double nu = 0.3, double c_t = 2) {
-  Options options;
-  options.set("nu", {nu});
-  options.set("fourth_derivative", {c_t});
-  options.set("delta", {0.1});
-  return {options, std::move(design)};
+// With frames, it is of two generated sources, whose design is known.
+Theory theory(Index frames = 0, double nu = 0.3, double c_t = 2) {
+  return Theory({.generate = frames > 0 ? std::optional(SourceModel::tcl) : std::nullopt,
+                 .latents = 2,
+                 .frames = frames,
+                 .nu = nu,
+                 .fourth_derivative = c_t,
+                 .delta = 0.1});
 }
 
 // D = 2 and N = 3, with Cx = 5, Cu = 2 and a largest |r| of 4. All weights are equal.
-std::map<std::string, double> bound(const Theory& theory, float weight, Index depth = 1) {
+Scores bound_of(const Theory& theory, float weight, Index depth = 1) {
   const kernels::ContrastiveShape shape{
       .features = 2, .latents = 2, .aux = 2, .width = 3, .depth = depth};
   const std::vector<float> weights(shape.parameter_count(), weight);
@@ -33,11 +41,17 @@ std::map<std::string, double> bound(const Theory& theory, float weight, Index de
   return theory.bound_scores({shape, weights, x, u, {small, small}, {small, large}});
 }
 
-std::string notes(const Theory& theory, std::map<std::string, double> scores) {
-  const std::vector<std::vector<TrialResult>> results = {
-      {{TrialStatus::ok, "", std::move(scores)}}};
-  const std::vector<std::string> sentences = theory.notes(results);
-  return std::accumulate(sentences.begin(), sentences.end(), std::string());
+// Of a sweep whose only trial has these scores of the bound.
+std::vector<std::string> notes_on(const std::string& source, Scores scores) {
+  const testing::Opened opened =
+      testing::open_study("width", source + " widths=2 samples=50 steps=1 probe_points=0");
+  std::vector<testing::Trials> results = testing::run_grid(opened, 1);
+  scores[kTestLoss] = 0.6;
+  results[0][0].scores = scores;
+  const WidthAnswer answer = opened.as<WidthStudy>().answer(results, *kernels::open_cpu());
+  EXPECT_EQ(answer.least_bound, results[0][0].score(kLogBound));
+  EXPECT_EQ(answer.least_empirical_bound, results[0][0].score(kLogEmpiricalBound));
+  return opened.findings(results, *kernels::open_cpu()).notes;
 }
 
 TEST(Theory, TakesEachLayersLargestNormWithoutBiases) {
@@ -51,7 +65,7 @@ TEST(Theory, TakesEachLayersLargestNormWithoutBiases) {
 
 TEST(Theory, MatchesThePapersFormulasWithoutLogarithms) {
   using std::exp, std::log, std::sqrt;
-  const auto scores = bound(theory(design_tcl(2, 5)), 0.25F);
+  const auto scores = bound_of(theory(5), 0.25F);
   const double b = 0.25 * sqrt(9) * 0.25 * sqrt(6);
   const double stated = (sqrt(2) * 5 * b + 2 * 2) * b;
   const double rademacher = (5 * b + sqrt(2) * 2) * b * sqrt(2.0 * 2 / 3);
@@ -73,7 +87,7 @@ TEST(Theory, MatchesThePapersFormulasWithoutLogarithms) {
 
 TEST(Theory, BestStepMinimisesEquation53AndThePapersDoesNot) {
   for (const double c_t : {0.01, 2.0, 500.0}) {
-    const auto scores = bound(theory({}, 0, c_t), 0.25F);
+    const auto scores = bound_of(theory(0, 0, c_t), 0.25F);
     const double root_epsilon = std::exp(scores.at("log_epsilon") / 2);
     const auto error = [&](double step) {
       return 2 * root_epsilon / (step * step) +
@@ -95,20 +109,20 @@ TEST(Theory, BestStepMinimisesEquation53AndThePapersDoesNot) {
 }
 
 TEST(Theory, HoldsAnAlphaOf1e300AndLeavesOutWhatOverflows) {
-  const auto huge = bound(theory(), 1e37F, 3);
+  const auto huge = bound_of(theory(), 1e37F, 3);
   const double alpha = std::exp(huge.at("log_alpha"));
   EXPECT_GT(alpha, 1e300);
   EXPECT_EQ(huge.size(), theory().score_names().size());
   EXPECT_NEAR(huge.at("log_bound") / alpha, 0.5, 1e-12);
   EXPECT_NEAR(huge.at("log_epsilon") / alpha, 1, 1e-12);
 
-  const auto beyond = bound(theory(), 1e37F, 9);
+  const auto beyond = bound_of(theory(), 1e37F, 9);
   EXPECT_GT(beyond.at("log_alpha"), 1000);
   EXPECT_TRUE(beyond.contains("log_bound_empirical"));
   EXPECT_FALSE(beyond.contains("log_bound"));
   check_property(100, [] {
     const auto weight = static_cast<float>(std::pow(10, draw_up_to(90) - 52));  // 0 too
-    for (const auto& score : bound(theory({}, 0), weight, draw_up_to(64))) {
+    for (const auto& score : bound_of(theory(0, 0), weight, draw_up_to(64))) {
       RC_ASSERT(std::isfinite(score.second));
     }
   });
@@ -116,18 +130,18 @@ TEST(Theory, HoldsAnAlphaOf1e300AndLeavesOutWhatOverflows) {
 
 TEST(Theory, SaysWhatItAssumedAndWhenTheBoundIsVacuous) {
   const Theory unknown = theory();
-  const auto scores = bound(unknown, 1);
+  const auto scores = bound_of(unknown, 1);
   EXPECT_FALSE(scores.contains("sigma_star"));
-  EXPECT_NE(notes(unknown, scores).find("assume sigma* = 1"), std::string::npos);
-  EXPECT_NE(notes(unknown, scores).find("as stated is vacuous"), std::string::npos);
+  EXPECT_THAT(notes_on("generate=mvcl", scores), Contains(HasSubstr("assume sigma* = 1")));
+  EXPECT_THAT(notes_on("generate=mvcl", scores), Contains(HasSubstr("as stated is vacuous")));
 
-  const Theory smooth = theory({}, 0, 1e-9);
-  EXPECT_EQ(notes(smooth, bound(smooth, 0.25F)).find("vacuous"), std::string::npos);
+  const Scores smooth = bound_of(theory(0, 0, 1e-9), 0.25F);
+  EXPECT_THAT(notes_on("generate=mvcl", smooth), Not(Contains(HasSubstr("vacuous"))));
 
-  const Theory few_frames = theory(design_tcl(2, 4));
-  EXPECT_EQ(bound(few_frames, 1).at("sigma_star"), 0);
-  EXPECT_FALSE(bound(few_frames, 1).contains("log_bound"));
-  EXPECT_NE(notes(few_frames, bound(few_frames, 1)).find("infinite"), std::string::npos);
+  const Scores few_frames = bound_of(theory(4), 1);
+  EXPECT_EQ(few_frames.at("sigma_star"), 0);
+  EXPECT_FALSE(few_frames.contains("log_bound"));
+  EXPECT_THAT(notes_on("generate=tcl frames=4", few_frames), Contains(HasSubstr("infinite")));
 }
 
 TEST(TclDensity, IntegratesToOneInEveryFrame) {
@@ -154,7 +168,7 @@ TEST(TclDensity, OptimumHasTheLowestLossOf0549) {
   for (const Index row : RandomStream({1, 0}, Purpose::negatives).permutation(kRows)) {
     shuffled.push_back(sample.frames[row]);
   }
-  const Theory known = theory(design);
+  const Theory known = theory(5);
   std::vector<float> positive(kRows);
   std::vector<float> negative(kRows);
   const auto score = [&] {

@@ -4,12 +4,15 @@
 #include <set>
 
 #include <latentsweep/errors.hpp>
+
+#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "engine/width/kept_model.hpp"
 #include "engine/width/mvcl.hpp"
-#include "engine/width/width_options.hpp"
+#include "engine/width/width_study.hpp"
 #include "kernels/devices.hpp"
+#include "tests/engine/forwarding_backend.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 
@@ -18,7 +21,7 @@ namespace {
 
 using engine::Matrix;
 using engine::TrialStatus;
-using host::Data;
+using engine::WidthStudy;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
@@ -26,45 +29,28 @@ using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
 using ::testing::Not;
 
-double best_score(const Results& results, const std::string& name) {
+double best_score(const Trials& results, const std::string& name) {
   double best = 0;
   for (const auto& result : results) best = std::max(best, result.scores.at(name));
   return best;
 }
 
-struct Sweep {
-  std::unique_ptr<engine::Study> study;
-  std::vector<Results> results;
-  engine::Findings findings;
+struct WidthSweep : Finished {
+  WidthSweep(const std::string& options, std::optional<Data> data, Index trials = 2)
+      : Finished("width", options, std::move(data), trials) {}
 
-  Sweep(const std::string& options, std::optional<Table> data, Index trials = 2)
-      : study(create_study("width", options, std::move(data))) {
-    for (Index point = 0; point < std::ssize(study->grid()); ++point) {
-      Results& at_point = results.emplace_back(run_trials(*study, point, trials));
-      for (Index k = 0; k < trials; ++k) at_point[k].id = {1, k};
-    }
-    findings = study->summarise(results, *kernels::open_cpu());
-  }
-
-  const engine::Trial& fit() const {
-    const engine::TrialPlace place = findings.recommended.value_or(engine::TrialPlace{-1, -1});
-    return results.at(place.point).at(place.trial);
-  }
-
-  std::vector<std::vector<Cell>> embedded() const {
-    auto rows = findings.tables.at("embedding").rows;
-    for (auto& row : rows) row.erase(row.begin());
+  std::vector<Row> embedded() const {
+    std::vector<Row> rows = table("embedding").rows;
+    for (Row& row : rows) row.erase(row.begin());
     return rows;
   }
 
-  std::vector<std::vector<Cell>> transformed(Table table) const {
-    return engine::transform_rows(study->resolved_options(), fit().kept, std::move(table)).rows;
-  }
+  std::vector<Row> transformed(Data rows) const { return transform(std::move(rows)).rows; }
 };
 
 // Adds a side column of numbers, which are also its categories.
-Table with(Table table, const std::string& key, const std::function<double(Index row)>& value) {
-  SideColumn& column = table.side[key].emplace_back();
+Data with(Data table, const std::string& key, const std::function<double(Index row)>& value) {
+  host::SideColumn& column = table.side[key].emplace_back();
   column.name = key;
   std::map<double, std::int32_t> classes;
   for (Index row = 0; row < table.rows; ++row) {
@@ -77,7 +63,7 @@ Table with(Table table, const std::string& key, const std::function<double(Index
 }
 
 // Three recordings of 100 rows that take turns, each in its own units.
-Table interleaved() {
+Data interleaved() {
   Matrix x = gaussian(300, 2);
   for (Index i = 0; i < x.rows; ++i) {
     for (double& value : x.row(i)) value = value * (1 + 50 * (i % 3)) + 1000 * (i % 3);
@@ -85,43 +71,61 @@ Table interleaved() {
   return with(as_table(x), "group", [](Index row) { return row % 3; });
 }
 
-engine::TrialData trial_data(const std::string& options, const std::optional<Table>& table,
+engine::TrialData trial_data(const std::string& options, const std::optional<Data>& table,
                              Index trial = 0) {
-  const auto input =
-      engine::resolve_width_input(create_study("width", options, table)->resolved_options(), table);
-  return input.trial_data(input.options, {1, trial});
+  const Opened opened = open_study("width", options, table);
+  const auto& study = opened.as<WidthStudy>();
+  return study.data().of_trial(study.grid()[0], {1, trial});
 }
 
-void expect_same_latents(const std::vector<Cell>& a, const std::vector<Cell>& b) {
+void expect_same_latents(const Row& a, const Row& b) {
   ASSERT_EQ(a.size(), b.size());
   for (std::size_t j = 0; j < a.size(); ++j) {
     EXPECT_NEAR(std::get<double>(a[j]), std::get<double>(b[j]), 1e-12);
   }
 }
 
+struct PlanWatcher final : ForwardingBackend {
+  using ForwardingBackend::ForwardingBackend;
+
+  std::unique_ptr<kernels::ContrastiveBatch> contrastive(
+      const kernels::ContrastiveShape& shape, const kernels::TrainingPlan& plan,
+      std::span<const kernels::ContrastiveProblem> problems) const override {
+    precisions.insert(plan.precision);
+    return ForwardingBackend::contrastive(shape, plan, problems);
+  }
+
+  mutable std::set<kernels::Precision> precisions;
+};
+
 TEST(WidthStudy, ALowerPrecisionReachesThePlanAndIsRemarkedOn) {
   using enum kernels::Precision;
+  const auto cpu = kernels::open_cpu();
+  const engine::TrialId trial{1, 0};
   for (const auto& [name, precision] : {std::pair{"fp32", fp32}, {"tf32", tf32}, {"bf16", bf16}}) {
-    const auto study =
-        create_study("width", std::string("generate=tcl widths=8 precision=") + name);
-    const auto input = engine::resolve_width_input(study->resolved_options(), {});
-    EXPECT_EQ(input.setup(input.options).plan.precision, precision);
-    EXPECT_THAT(study->remarks(),
+    const Opened opened =
+        open_study("width", std::string("generate=tcl widths=8 steps=1 precision=") + name);
+    const PlanWatcher watcher(*cpu);
+    opened.study->run(
+        0, {&trial, 1}, watcher, [](double /*done*/) {}, nullptr);
+    EXPECT_THAT(watcher.precisions, ElementsAre(precision));
+    EXPECT_THAT(opened.remarks,
                 Contains(HasSubstr("stays float32")).Times(precision == fp32 ? 0 : 1));
   }
 }
 
 TEST(WidthStudy, ListsBecomeAxes) {
-  const auto study = create_study("width", "generate=tcl widths=8,4 learning_rate=0.1,0.2,0.3");
-  EXPECT_THAT(study->axis_names(), ElementsAre("width", "samples", "steps", "learning_rate"));
-  const std::vector<std::string> scores = study->score_names();
+  const Opened opened = open_study("width", "generate=tcl widths=8,4 learning_rate=0.1,0.2,0.3");
+  EXPECT_THAT(opened.grid.names(), ElementsAre("width", "samples", "steps", "learning_rate"));
+  const std::vector<std::string> scores = opened.study->score_names();
   EXPECT_THAT(std::vector(scores.begin(), scores.begin() + 5),
               ElementsAre("train_loss", "test_loss", "mi", "mcc", "gamma"));
-  ASSERT_EQ(study->grid().size(), 6U);
-  EXPECT_EQ(study->grid()[4].axes, (std::vector<Cell>{Index{4}, Index{5000}, Index{3000}, 0.2}));
-  EXPECT_GT(study->grid()[0].cost, study->grid()[3].cost);
+  ASSERT_EQ(opened.grid.size(), 6);
+  EXPECT_EQ(opened.grid.values(4), (host::Values{Index{4}, Index{5000}, Index{3000}, 0.2}));
+  EXPECT_GT(opened.study->cost(0), opened.study->cost(3));
   const auto backend = kernels::open_reference();
-  EXPECT_GT(study->footprint(0, *backend).device_bytes, study->footprint(3, *backend).device_bytes);
+  EXPECT_GT(opened.study->footprint(0, *backend).device_bytes,
+            opened.study->footprint(3, *backend).device_bytes);
 }
 
 TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
@@ -132,7 +136,8 @@ TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
   EXPECT_THAT(generated("generate=tcl split=random"), HasSubstr("--split divides a file"));
   EXPECT_THAT(generated("generate=tcl train_rows=50"), HasSubstr("--train-rows divides a file"));
   EXPECT_THAT(generated("generate=tcl samples=100,9"), HasSubstr("9 is too few for 5 frames"));
-  EXPECT_THAT(generated("generate=tcl widths=4,8,4"), HasSubstr("--widths holds 4 twice"));
+  EXPECT_THAT(generated("generate=tcl widths=4,8,4"),
+              HasSubstr("--widths: \"4\" is in the list twice"));
   EXPECT_THAT(recorded("generate=tcl"), HasSubstr("Both data.csv and --generate tcl"));
   EXPECT_THAT(recorded("samples=50"), HasSubstr("Leave --samples out"));
   EXPECT_THAT(recorded("frames=30"), HasSubstr("100 rows, too few for 30 frames"));
@@ -147,37 +152,39 @@ TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
 
 TEST(WidthStudy, SaysWhatItAssumesAndWhatToBewareOf) {
   const Data table = as_table(gaussian(200, 3), 3);
-  const auto blocked = create_study("width", "", table);
-  EXPECT_THAT(blocked->remarks(), Contains(HasSubstr("cut into 5 frames")));
-  EXPECT_THAT(blocked->remarks(), Contains(HasSubstr("5 frames cannot identify 3 components")));
-  EXPECT_THAT(create_study("width", "", as_table(gaussian(200, 1)))->remarks(),
+  const auto blocked = open_study("width", "", table);
+  EXPECT_THAT(blocked.remarks, Contains(HasSubstr("cut into 5 frames")));
+  EXPECT_THAT(blocked.remarks, Contains(HasSubstr("5 frames cannot identify 3 components")));
+  EXPECT_THAT(open_study("width", "", as_table(gaussian(200, 1))).remarks,
               Contains(HasSubstr("Looking for 1 component;")));
   const auto conclusion = [&](const std::string& split) {
-    return Sweep("widths=3 steps=5 split=" + split, table).findings.conclusion;
+    return WidthSweep("widths=3 steps=5 split=" + split, table).findings.conclusion;
   };
   EXPECT_THAT(conclusion("blocked"), Not(Contains(HasSubstr("--split blocked"))));
   EXPECT_THAT(conclusion("random"), Contains(HasSubstr("memorising")));
   EXPECT_THAT(conclusion("ordered"), Contains(HasSubstr("--split blocked")));
 
-  const Sweep ordered("split=ordered widths=3 steps=5 batch=999", table);
+  const WidthSweep ordered("split=ordered widths=3 steps=5 batch=999", table);
   const engine::Trial& result = ordered.results[0][0];
   EXPECT_FALSE(result.scores.contains("test_loss"));
   EXPECT_EQ(result.status, TrialStatus::ok);
-  EXPECT_THAT(result.message, HasSubstr("Nothing was learnt"));
+  EXPECT_EQ(std::any_cast<engine::LearntNothing>(result.faults.at(0)).loss,
+            result.scores.at("train_loss"));
+  EXPECT_THAT(ordered.opened.explain(result), HasSubstr("Nothing was learnt"));
   for (const auto& curve : ordered.findings.curves) {
     EXPECT_TRUE(result.scores.contains(curve.score) || curve.score.starts_with("between_"));
   }
 }
 
 TEST(WidthStudy, WithoutASplitEveryRowTrains) {
-  const Table table = as_table(gaussian(10, 2));
+  const Data table = as_table(gaussian(10, 2));
   const engine::TrialData data = trial_data("split=none", table);
   EXPECT_EQ(data.training.rows, 10);
   EXPECT_THAT(data.training.u.categories, ElementsAre(0, 0, 1, 1, 2, 2, 3, 3, 4, 4));
   EXPECT_EQ(data.held_out.rows, 0);
   EXPECT_EQ(trial_data("split=none group=g", interleaved()).training.rows, 300);
 
-  const Sweep sweep("split=none widths=8 steps=5 restarts=2", as_table(gaussian(60, 2)));
+  const WidthSweep sweep("split=none widths=8 steps=5 restarts=2", as_table(gaussian(60, 2)));
   EXPECT_FALSE(sweep.fit().scores.contains("test_loss"));
   EXPECT_TRUE(sweep.fit().scores.contains("agreement"));
   EXPECT_THAT(sweep.findings.notes, Contains(HasSubstr("No rows are held out")));
@@ -189,7 +196,7 @@ TEST(WidthStudy, WithoutASplitEveryRowTrains) {
 }
 
 TEST(WidthStudy, RefusesAnAuxiliaryVariableOrRecordingsThatCannotWork) {
-  const Table plain = as_table(gaussian(100, 2));
+  const Data plain = as_table(gaussian(100, 2));
   const auto given = [&](const char* options, const std::function<double(Index)>& u) {
     return refusal("width", options, with(plain, "aux", u));
   };
@@ -204,7 +211,7 @@ TEST(WidthStudy, RefusesAnAuxiliaryVariableOrRecordingsThatCannotWork) {
   EXPECT_THAT(given("split=group", thirds), HasSubstr("are 1 recording"));
   EXPECT_THAT(given("split=ordered restarts=2", thirds), HasSubstr("--restarts 2 chooses"));
   EXPECT_EQ(given("aux=u split=ordered restarts=2", thirds), "");
-  Table text = with(plain, "aux", thirds);
+  Data text = with(plain, "aux", thirds);
   text.side["aux"][0].numbers.clear();
   EXPECT_THAT(refusal("width", "aux=u aux_type=continuous", text), HasSubstr("holds text"));
 
@@ -219,9 +226,9 @@ TEST(WidthStudy, RefusesAnAuxiliaryVariableOrRecordingsThatCannotWork) {
 }
 
 TEST(WidthData, CategoriesAreJointAndEachIsBothLearntAndTested) {
-  const Table table = with(with(as_table(gaussian(200, 2)), "aux", [](Index i) { return i / 100; }),
-                           "aux", [](Index i) { return i / 50 % 2; });
-  const auto remarks = create_study("width", "aux=a,b", table)->remarks();
+  const Data table = with(with(as_table(gaussian(200, 2)), "aux", [](Index i) { return i / 100; }),
+                          "aux", [](Index i) { return i / 50 % 2; });
+  const auto remarks = open_study("width", "aux=a,b", table).remarks;
   EXPECT_THAT(remarks, Contains(HasSubstr("categorical, with 4 joint values")));
   EXPECT_THAT(remarks, Contains(HasSubstr("4 values of u cannot identify 2 components")));
   // Categories that are frames are split as frames are.
@@ -239,7 +246,7 @@ TEST(WidthData, CategoriesAreJointAndEachIsBothLearntAndTested) {
   ASSERT_EQ(data.held_out.paired_rows, 10);
   EXPECT_EQ(data.held_out.u.categories[9], 2);
   // Their true and shuffled pairs are the same, which no network can tell apart.
-  EXPECT_GE(Sweep(ordered, table).fit().scores.at("test_loss"), std::log(2) - 1e-9);
+  EXPECT_GE(WidthSweep(ordered, table).fit().scores.at("test_loss"), std::log(2) - 1e-9);
 }
 
 TEST(WidthData, RecordingsKeepTheirFramesScalingAndNegativesApart) {
@@ -270,11 +277,11 @@ TEST(WidthData, RecordingsKeepTheirFramesScalingAndNegativesApart) {
 
 TEST(WidthData, TheBaselinesDoNotSufferFromEachRecordingsUnits) {
   const Matrix sources = gaussian(300, 2);
-  Table table = interleaved();
+  Data table = interleaved();
   for (const Index j : {0, 1})
     table = with(table, "sources", [&](Index i) { return sources(i, j); });
   const auto raw_mcc = [&](const std::string& options) {
-    return Sweep("group=g sources=s widths=2 steps=1 " + options, table, 1)
+    return WidthSweep("group=g sources=s widths=2 steps=1 " + options, table, 1)
         .fit()
         .scores.at("raw_mcc");
   };
@@ -286,14 +293,14 @@ TEST(WidthData, TheBaselinesDoNotSufferFromEachRecordingsUnits) {
 }
 
 TEST(WidthData, AGroupSplitHoldsOutEachRecordingInTurn) {
-  const Table table = with(interleaved(), "sources", [](Index row) { return row % 3; });
+  const Data table = with(interleaved(), "sources", [](Index row) { return row % 3; });
   for (Index trial = 0; trial < 4; ++trial) {
     const engine::TrialData data = trial_data("group=g split=group sources=s", table, trial);
     EXPECT_EQ(data.held_out.sources.values, std::vector<double>(100, trial % 3));
     EXPECT_EQ(data.held_out.paired_rows, 0);
     EXPECT_EQ(std::ranges::max(data.training.u.categories), 9);
   }
-  const Table own = with(table, "aux", [](Index row) { return row % 5; });
+  const Data own = with(table, "aux", [](Index row) { return row % 5; });
   EXPECT_EQ(trial_data("group=g split=group aux=u", own).held_out.paired_rows, 100);
 }
 
@@ -313,10 +320,10 @@ TEST(WidthData, TheSecondViewHasItsMomentsAndIsWhitened) {
 TEST(WidthStudy, LearnsFromAContinuousUAndScoresAgainstAnyNumberOfSources) {
   const Matrix x = gaussian(600, 3);
   const auto first = [&](Index row) { return x(row, 0); };
-  const Table table = with(with(as_table(x), "aux_file", first), "sources", first);
-  const Sweep sweep(
+  const Data table = with(with(as_table(x), "aux_file", first), "sources", first);
+  const WidthSweep sweep(
       "aux_file=u sources=s scale=whiten latents=2 widths=16 steps=400 learning_rate=0.005", table);
-  EXPECT_THAT(sweep.study->remarks(), Contains(HasSubstr("taken as continuous")));
+  EXPECT_THAT(sweep.opened.remarks, Contains(HasSubstr("taken as continuous")));
   EXPECT_LT(sweep.fit().scores.at("test_loss"), 0.4);
   EXPECT_GT(sweep.fit().scores.at("mcc"), 0.9);
   EXPECT_NEAR(sweep.fit().scores.at("raw_mcc"), 1, 1e-9);
@@ -328,16 +335,17 @@ TEST(WidthStudy, LearnsFromAContinuousUAndScoresAgainstAnyNumberOfSources) {
 TEST(WidthStudy, SaysWhereRecordingsLeaveHWithoutAnInverse) {
   Matrix x = gaussian(200, 3);
   for (Index i = 0; i < x.rows; ++i) x(i, i % 2) = 0;
-  const Sweep sweep("group=g widths=8 steps=5",
-                    with(as_table(x), "group", [](Index row) { return row % 2; }));
-  EXPECT_EQ(sweep.study->resolved_options().get<Index>("latents"), 2);
-  EXPECT_THAT(sweep.fit().message, HasSubstr("h cannot be inverted"));
+  const WidthSweep sweep("group=g widths=8 steps=5",
+                         with(as_table(x), "group", [](Index row) { return row % 2; }));
+  EXPECT_EQ(sweep.opened.as<WidthStudy>().grid()[0].latents, 2);
+  EXPECT_TRUE(std::any_cast<engine::RankTooLow>(sweep.fit().faults.back()).between_trials);
+  EXPECT_THAT(sweep.opened.explain(sweep.fit()), HasSubstr("h cannot be inverted"));
   EXPECT_FALSE(sweep.fit().scores.contains("between_gamma"));
 }
 
 TEST(WidthStudy, RestartsKeepTheBestAndStartWithTheUsualOne) {
-  const Sweep sweep("generate=tcl widths=6 samples=300 steps=60 learning_rate=0.01 restarts=1,3",
-                    {}, 6);
+  const WidthSweep sweep(
+      "generate=tcl widths=6 samples=300 steps=60 learning_rate=0.01 restarts=1,3", {}, 6);
   std::map<bool, int> improved;
   for (Index k = 0; k < 6; ++k) {
     const auto& one = sweep.results[0][k].scores;
@@ -352,27 +360,27 @@ TEST(WidthStudy, RestartsKeepTheBestAndStartWithTheUsualOne) {
   EXPECT_THAT(sweep.findings.notes, Contains(HasSubstr("slightly optimistic")));
   EXPECT_THAT(sweep.findings.notes, Contains(HasSubstr("mcc the absolute Spearman")));
   EXPECT_THAT(sweep.findings.notes, Contains(HasSubstr("as stated is vacuous")));
-  EXPECT_GT(sweep.study->grid()[1].cost, sweep.study->grid()[0].cost);
+  EXPECT_GT(sweep.opened.study->cost(1), sweep.opened.study->cost(0));
   const auto cpu = kernels::open_cpu();
-  EXPECT_GT(sweep.study->footprint(1, *cpu).device_bytes,
-            sweep.study->footprint(0, *cpu).device_bytes);
+  EXPECT_GT(sweep.opened.study->footprint(1, *cpu).device_bytes,
+            sweep.opened.study->footprint(0, *cpu).device_bytes);
 }
 
 TEST(WidthStudy, FillsEveryColumnAndKeepsACurve) {
-  const Sweep sweep("generate=tcl widths=16 samples=500 steps=1000 restarts=2 activation=tanh", {},
-                    1);
+  const WidthSweep sweep("generate=tcl widths=16 samples=500 steps=1000 restarts=2 activation=tanh",
+                         {}, 1);
   const auto& scores = sweep.fit().scores;
   std::vector<std::string> filled;
   filled.reserve(scores.size());
   for (const auto& [name, value] : scores) filled.push_back(name);
-  EXPECT_THAT(sweep.study->score_names(), IsSupersetOf(filled));
+  EXPECT_THAT(sweep.opened.study->score_names(), IsSupersetOf(filled));
   EXPECT_THAT(filled, IsSupersetOf({"gamma", "leakage", "log_bound", "r_error", "fastica_mi"}));
-  EXPECT_EQ(sweep.fit().message, "");
+  EXPECT_TRUE(sweep.fit().faults.empty());
   EXPECT_FALSE(sweep.findings.curves[0].references.empty());
-  const Figure& learning = sweep.findings.figures.at(0);
+  const host::Figure& learning = sweep.findings.figures.at(0);
   EXPECT_EQ(learning.panels.at(1).series.at(0).marks.back().y, scores.at("test_loss"));
   double drawn_mcc = 0;
-  for (const Panel& panel : sweep.findings.figures.at(1).panels) {
+  for (const host::Panel& panel : sweep.findings.figures.at(1).panels) {
     std::vector<engine::Matrix> pair(2, engine::Matrix(800, 1));
     for (Index i = 0; i < 800; ++i) {
       pair[0](i, 0) = panel.series.at(0).marks.at(i).x;
@@ -383,8 +391,7 @@ TEST(WidthStudy, FillsEveryColumnAndKeepsACurve) {
   EXPECT_NEAR(drawn_mcc, scores.at("mcc"), 0.05);  // on 800 of the 5,000 rows
   EXPECT_EQ(sweep.embedded().size(), 500U);
 
-  engine::CellTable curves = sweep.findings.tables.at("curves");
-  curves.more_rows([&](const std::vector<Cell>& row) { curves.rows.push_back(row); });
+  const Cells curves = sweep.table("curves");
   EXPECT_THAT(curves.header,
               ElementsAre("width", "samples", "steps", "trial", "step", "train_loss", "test_loss"));
   ASSERT_EQ(curves.rows.size(), 50U);
@@ -416,7 +423,7 @@ TEST(KeptModel, TransformRepeatsTheEmbedding) {
   Matrix x = product(gaussian(150, 2), gaussian(2, 4));
   for (Index i = 0; i < x.rows; ++i) x(i, 1) = 7;
   for (const std::string scale : {"none", "standard", "robust"}) {
-    const Sweep sweep("widths=12 steps=20 split=random scale=" + scale, as_table(x));
+    const WidthSweep sweep("widths=12 steps=20 split=random scale=" + scale, as_table(x));
     EXPECT_EQ(sweep.transformed(as_table(x)), sweep.embedded());
     expect_same_latents(sweep.transformed(as_table(select_rows(x, {{9}})))[0], sweep.embedded()[9]);
     EXPECT_THROW(sweep.transformed(as_table(gaussian(5, 3))), InputError);
@@ -428,12 +435,12 @@ TEST(KeptModel, TransformRepeatsTheEmbedding) {
 }
 
 TEST(KeptModel, NewRowsTakeTheirRecordingsScaling) {
-  const Table table = interleaved();
-  const Sweep sweep("group=g widths=12 steps=20 scale=standard", table);
+  const Data table = interleaved();
+  const WidthSweep sweep("group=g widths=12 steps=20 scale=standard", table);
   EXPECT_EQ(sweep.transformed(table), sweep.embedded());
 
   const Matrix x(300, 2, table.values);
-  const Table one_row = as_table(select_rows(x, {{5}}));
+  const Data one_row = as_table(select_rows(x, {{5}}));
   expect_same_latents(sweep.transformed(with(one_row, "group", [](Index) { return 2; }))[0],
                       sweep.embedded()[5]);
   EXPECT_THROW(sweep.transformed(one_row), InputError);
@@ -443,22 +450,26 @@ TEST(KeptModel, NewRowsTakeTheirRecordingsScaling) {
   for (Index row = 2; row < 300; row += 3) rows.push_back(row);
   Matrix third = select_rows(x, rows);
   expect_same_latents(sweep.transformed(as_table(third))[1], sweep.embedded()[5]);
-  const std::vector<Cell> standard = sweep.transformed(as_table(z_scored(third)))[1];
+  const Row standard = sweep.transformed(as_table(z_scored(third)))[1];
   for (double& value : third.values) value *= 3;
   expect_same_latents(sweep.transformed(as_table(third))[1], standard);
 }
 
 TEST(KeptModel, RefusesArraysThatAreNoModel) {
-  const Table table = as_table(gaussian(100, 2));
-  const Sweep sweep("widths=4 steps=2", table, 1);
+  const Data table = as_table(gaussian(100, 2));
+  const WidthSweep sweep("widths=4 steps=2", table, 1);
   for (const auto& [name, array] : sweep.fit().kept) {
     if (name == "curve") continue;
     engine::Arrays kept = sweep.fit().kept;
-    const auto transform = [&] { transform_rows(sweep.study->resolved_options(), kept, table); };
+    const auto transform = [&] { sweep.transform(table, kept); };
     kept[name] = {{3}, std::vector<double>(3, 1)};
-    EXPECT_THROW(transform(), InputError) << name;
+    if (name == "features_used") {  // which then says that the rows lack a column
+      EXPECT_THROW(transform(), InputError);
+    } else {
+      EXPECT_THROW(transform(), engine::DamagedModel) << name;
+    }
     kept.erase(name);
-    EXPECT_THROW(transform(), InputError) << name;
+    EXPECT_THROW(transform(), engine::DamagedModel) << name;
   }
 }
 
@@ -474,16 +485,20 @@ TEST(WidthStudy, RepeatsBitForBit) {
 }
 
 TEST(WidthStudy, MarksDivergedTrialsAsFailed) {
-  const auto study = create_study(
-      "width", "generate=tcl widths=16 samples=200 steps=3 learning_rate=1e30,3,0.001");
+  const Opened opened =
+      open_study("width", "generate=tcl widths=16 samples=200 steps=3 learning_rate=1e30,3,0.001");
   for (const Index point : {0, 1}) {
-    const engine::Trial result = run_trials(*study, point, 1)[0];
+    const engine::Trial result = run_trials(opened, point, 1)[0];
     EXPECT_EQ(result.status, TrialStatus::failed);
-    EXPECT_THAT(result.message, HasSubstr(point == 0 ? "not finite" : "guessing gives 0.693"));
-    EXPECT_THAT(result.message, HasSubstr("--learning-rate"));
+    const auto fault = std::any_cast<engine::Diverged>(result.faults.at(0));
+    EXPECT_EQ(fault.sign == engine::Diverged::Sign::absurd_loss, point == 1);
+    EXPECT_EQ(fault.learning_rate, point == 0 ? 1e30 : 3);
+    EXPECT_THAT(opened.explain(result),
+                HasSubstr(point == 0 ? "not finite" : "guessing gives 0.693"));
+    EXPECT_THAT(opened.explain(result), HasSubstr("--learning-rate"));
     EXPECT_TRUE(result.scores.empty());
   }
-  EXPECT_EQ(run_trials(*study, 2, 1)[0].status, TrialStatus::ok);
+  EXPECT_EQ(run_trials(opened, 2, 1)[0].status, TrialStatus::ok);
 }
 
 // A random split puts the one huge row among the held-out rows of some trials only. There it lies
@@ -491,10 +506,10 @@ TEST(WidthStudy, MarksDivergedTrialsAsFailed) {
 TEST(WidthStudy, ATrialFailsAlone) {
   Matrix x = gaussian(100, 2);
   x(50, 0) = 1e60;
-  const auto study = create_study(
+  const Opened opened = open_study(
       "width", "widths=8 steps=10 split=random train_rows=50 scale=standard", as_table(x));
   std::map<TrialStatus, int> counts;
-  for (const auto& result : run_trials(*study, 0, 16)) {
+  for (const auto& result : run_trials(opened, 0, 16)) {
     ++counts[result.status];
     EXPECT_EQ(result.scores.empty(), result.status == TrialStatus::failed);
   }
@@ -503,15 +518,16 @@ TEST(WidthStudy, ATrialFailsAlone) {
 }
 
 TEST(WidthStudy, StopsWhenTheCallbackThrows) {
-  const auto study = create_study("width", "generate=tcl widths=4 steps=1000000000");
+  const Opened opened = open_study("width", "generate=tcl widths=4 steps=1000000000");
   const engine::TrialId trial{1, 0};
   const auto stop = [](double /*done*/) { throw std::range_error("stop"); };
-  EXPECT_THROW(study->run(0, {&trial, 1}, *kernels::open_cpu(), stop, nullptr), std::range_error);
+  EXPECT_THROW(opened.study->run(0, {&trial, 1}, *kernels::open_cpu(), stop, nullptr),
+               std::range_error);
 }
 
 // The mixture itself has an mi of 1.05, and no network's loss can be below 0.549.
 TEST(WidthStudy, UnmixesGeneratedSources) {
-  const Results results = run_trials(*create_study("width", "generate=tcl widths=16"), 0, 3);
+  const Trials results = run_trials(open_study("width", "generate=tcl widths=16"), 0, 3);
   EXPECT_GT(mean_score(results, "mi"), 1.4);
   EXPECT_GT(best_score(results, "mcc"), 0.95);
   EXPECT_NEAR(mean_score(results, "test_loss"), 0.56, 0.02);
@@ -524,35 +540,38 @@ class Eeg : public ::testing::Test {
     if (!table_) GTEST_SKIP() << "shared/data/eeg_eye_state.csv is absent";
   }
 
-  Results run(const std::string& options, Index trials) const {
+  Trials run(const std::string& options, Index trials) const {
     const std::string fixed = "frames=60 latents=5 train_rows=12000 split=random ";
-    return run_trials(*create_study("width", fixed + options, table_), 0, trials);
+    return run_trials(open_study("width", fixed + options, table_), 0, trials);
   }
 
  private:
   std::optional<Data> table_;
 };
 
-// Always guessing the larger class is wrong for 45% of the rows.
+// Always guessing the larger class is wrong for 45% of the rows. Over 40 trials of another seed,
+// the linear SVM gained 0.038 on that, with an s.d. of 0.019. So for a mean of ten, a gain of 0.018
+// is three standard errors from both that and chance.
 TEST_F(Eeg, ComponentsTellOpenEyesFromClosed) {
-  const Results results = run("widths=16 steps=1500", 2);
+  const Trials results = run("widths=16 steps=1500", 10);
   EXPECT_LT(mean_score(results, "knn_error"), 0.3);
-  EXPECT_LT(mean_score(results, "svm_error"), 0.45);
+  EXPECT_NEAR(mean_score(results, "majority_error"), 0.45, 0.01);
+  EXPECT_GT(mean_score(results, "majority_error") - mean_score(results, "svm_error"), 0.018);
   EXPECT_LT(mean_score(results, "test_loss"), 0.4);
 }
 
 using SlowEeg = Eeg;
 
 TEST_F(SlowEeg, MeetsTheMethodsFigures) {
-  const Results results = run("widths=32", 5);
+  const Trials results = run("widths=32", 5);
   EXPECT_LE(mean_score(results, "knn_error"), 0.19);
   EXPECT_LE(mean_score(results, "svm_error"), 0.43);
 }
 
 TEST(SlowTcl, MeetsTheMethodsFigures) {
-  const auto study = create_study("width", "generate=tcl widths=4,32 samples=5000");
-  const Results narrow = run_trials(*study, 0, 5);
-  const Results wide = run_trials(*study, 1, 5);
+  const Opened opened = open_study("width", "generate=tcl widths=4,32 samples=5000");
+  const Trials narrow = run_trials(opened, 0, 5);
+  const Trials wide = run_trials(opened, 1, 5);
   EXPECT_GE(mean_score(wide, "mi"), 1.7);
   EXPECT_GE(mean_score(wide, "mi") - mean_score(narrow, "mi"), 0.45);
   EXPECT_GE(best_score(wide, "mcc"), 0.97);
@@ -561,9 +580,9 @@ TEST(SlowTcl, MeetsTheMethodsFigures) {
 }
 
 TEST(SlowMvcl, MeetsTheMethodsFigures) {
-  const auto study = create_study("width", "generate=mvcl widths=4,32 samples=5000");
-  const Results narrow = run_trials(*study, 0, 5);
-  const Results wide = run_trials(*study, 1, 5);
+  const Opened opened = open_study("width", "generate=mvcl widths=4,32 samples=5000");
+  const Trials narrow = run_trials(opened, 0, 5);
+  const Trials wide = run_trials(opened, 1, 5);
   EXPECT_GE(mean_score(wide, "mi"), 2.2);
   EXPECT_GE(mean_score(wide, "mi") - mean_score(narrow, "mi"), 1.0);
   EXPECT_GE(best_score(wide, "mcc"), 0.99);
@@ -571,8 +590,8 @@ TEST(SlowMvcl, MeetsTheMethodsFigures) {
 }
 
 TEST(SlowTcl, AWideNetworkOverfitsFixedNegatives) {
-  const Results results = run_trials(
-      *create_study("width", "generate=tcl widths=128 samples=1000 negatives=fixed"), 0, 5);
+  const Trials results =
+      run_trials(open_study("width", "generate=tcl widths=128 samples=1000 negatives=fixed"), 0, 5);
   EXPECT_GE(mean_score(results, "test_loss") - mean_score(results, "train_loss"), 0.10);
 }
 

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/numerics/linear_algebra.hpp"
+#include "engine/width/settings.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -34,8 +34,8 @@ std::string row(const Option& option) {
   const std::string value = option.key == "instruction_set" ? "NAME" : value_form(option);
   const bool has_default = !option.fallback.empty() && option.type != OptionType::flag;
   return fmt::format("| `{}{}{}` | {} | {}{} |\n", flag_name(option.key), value.empty() ? "" : " ",
-                     cell(value), has_default ? '`' + option.fallback + '`' : "", cell(option.help),
-                     option.help.ends_with('.') ? "" : ".");
+                     cell(value), has_default ? '`' + option.fallback_text() + '`' : "",
+                     cell(option.help), option.help.ends_with('.') ? "" : ".");
 }
 
 std::string link_to(const std::string& heading) {
@@ -79,7 +79,8 @@ class Sections {
 };
 
 // Those that every study has, in the same words.
-OptionTable reading_options(const std::vector<StudyKind>& kinds) {
+OptionTable reading_options() {
+  const std::vector<StudyKind>& kinds = study_kinds();
   OptionTable common = study_options(kinds.at(0));
   std::erase_if(common, [&](const Option& option) {
     return option.scope != Scope::input || option.key == "data" ||
@@ -91,8 +92,7 @@ OptionTable reading_options(const std::vector<StudyKind>& kinds) {
 }
 
 std::string options_page() {
-  const std::vector<StudyKind> kinds = study_kinds();
-  const std::vector<CommandSpec> commands = command_specs(kinds);
+  const std::vector<CommandSpec> commands = command_specs();
   std::string page = kIntroduction;
   for (const CommandSpec& command : commands) {
     for (const CommandForm& form : command.forms) {
@@ -103,7 +103,7 @@ std::string options_page() {
   Sections sections;
   page += sections.section("Any sweep", "In a spec these go at the top.", sweep_options(), true);
   page += sections.section("Reading a file", "[Input](input.md) has the rules that these adjust.",
-                           reading_options(kinds), true);
+                           reading_options(), true);
   for (const CommandSpec& command : commands) {
     page += sections.section(command.name, command.description, command.options());
   }

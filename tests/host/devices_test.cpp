@@ -7,6 +7,7 @@
 #include "bench/kernels/random_problems.hpp"
 #include "host/cli/selftest_command.hpp"
 #include "host/options/spec.hpp"
+#include "host/report/presenter/presenter.hpp"
 #include "host/sweep/machine.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/text/files.hpp"
@@ -45,22 +46,26 @@ iterations = 3
 clusters = 2
 )";
 
-SweepOutcome sweep(const std::string& device) {
-  const testing::TemporaryFolder root;
-  write_file(root / "spec.toml", "out = 'out'\ndevice = '" + device + "'" + kStudies);
-  return run_sweep(read_spec(root / "spec.toml", study_kinds()),
-                   {[](const std::vector<std::string>&) {}, [](const Progress&) {}});
+struct CardOutcome : SweepOutcome {
+  std::vector<std::string> mishaps = {};
+  std::string report = {};  // the page, if there is one
+};
+
+CardOutcome sweep(const std::string& device) {
+  const auto root = std::make_shared<testing::TemporaryFolder>();
+  write_file(*root / "spec.toml", "out = 'out'\ndevice = '" + device + "'" + kStudies);
+  std::vector<std::string> warnings;
+  Listener listener({.warn = [&](const std::string& warning) { warnings.push_back(warning); }});
+  CardOutcome outcome{run_sweep(read_spec(*root / "spec.toml"), listener)};
+  outcome.temporary_folder = root;
+  outcome.mishaps = warnings;
+  if (!outcome.studies.empty()) outcome.report = read_file(outcome.folder / "report.html");
+  return outcome;
 }
 
-std::vector<double> objectives(const SweepOutcome& outcome) {
-  std::vector<double> values;
-  for (const StudyResults& study : outcome.results.studies) {
-    for (const PointResults& point : study.points) {
-      for (const Trial& trial : point.trials) {
-        values.push_back(trial.result.scores.at(study.name == "width" ? "test_loss" : "elbo"));
-      }
-    }
-  }
+std::vector<double> objectives(const Result& result) {
+  std::vector<double> values = result.table("trials", "width")["test_loss"].numbers;
+  for (const double elbo : result.table("trials", "noise")["elbo"].numbers) values.push_back(elbo);
   return values;
 }
 
@@ -81,7 +86,7 @@ class TwoCards : public ::testing::Test {
 };
 
 TEST_F(TwoCards, ShareASweep) {
-  const SweepOutcome outcome = sweep("cuda");
+  const CardOutcome outcome = sweep("cuda");
   expect_every_trial(outcome);
   EXPECT_GT(emulator::counts(0).launches, 0);
   EXPECT_GT(emulator::counts(1).launches, 0);
@@ -89,7 +94,7 @@ TEST_F(TwoCards, ShareASweep) {
 }
 
 TEST_F(TwoCards, OnlyTheCardAskedForWorks) {
-  const SweepOutcome outcome = sweep("cuda:0");
+  const CardOutcome outcome = sweep("cuda:0");
   expect_every_trial(outcome);
   EXPECT_THAT(outcome.mishaps, IsEmpty());
   EXPECT_EQ(emulator::counts(1).launches, 0);
@@ -97,28 +102,28 @@ TEST_F(TwoCards, OnlyTheCardAskedForWorks) {
 
 TEST_F(TwoCards, FailedAllocationsCostNoTrial) {
   for (const std::int64_t nth : {1, 9, 30, 75}) emulator::fail_allocation(0, nth);
-  const SweepOutcome outcome = sweep("cuda:0");
+  const CardOutcome outcome = sweep("cuda:0");
   expect_every_trial(outcome);
   EXPECT_THAT(outcome.mishaps, ElementsAre(HasSubstr("ran out of memory")));
 }
 
 TEST_F(TwoCards, TheTrialsOfACardThatRefusesALaunchGoToTheOther) {
   emulator::fail_launch(1, 3);
-  const SweepOutcome outcome = sweep("cuda");
+  const CardOutcome outcome = sweep("cuda");
   expect_every_trial(outcome);
-  EXPECT_THAT(outcome.results.devices, HasSubstr("took no more trials: emulated (cuda:1)"));
+  EXPECT_THAT(outcome.report, HasSubstr("took no more trials: emulated (cuda:1)"));
 }
 
 TEST_F(TwoCards, TheTrialsOfALostCardGoToTheOther) {
   emulator::lose_card(1, 5);
-  const SweepOutcome outcome = sweep("cuda");
+  const CardOutcome outcome = sweep("cuda");
   expect_every_trial(outcome);
-  EXPECT_THAT(outcome.results.devices, HasSubstr("took no more trials: emulated (cuda:1)"));
+  EXPECT_THAT(outcome.report, HasSubstr("took no more trials: emulated (cuda:1)"));
 }
 
 TEST_F(TwoCards, LosingBothEndsWithTheCause) {
   for (const int card : {0, 1}) emulator::lose_card(card, 2);
-  const SweepOutcome outcome = sweep("cuda");
+  const CardOutcome outcome = sweep("cuda");
   ASSERT_TRUE(outcome.error);
   EXPECT_THROW(std::rethrow_exception(outcome.error), kernels::DeviceError);
   EXPECT_EQ(outcome.mishaps.size(), 2);
@@ -127,12 +132,12 @@ TEST_F(TwoCards, LosingBothEndsWithTheCause) {
 TEST_F(TwoCards, LosingTheOnlyCardKeepsWhatItFinished) {
   sweep("cuda:0");
   emulator::lose_card(0, emulator::counts(0).launches - 2);
-  const SweepOutcome outcome = sweep("cuda:0");
+  const CardOutcome outcome = sweep("cuda:0");
   ASSERT_TRUE(outcome.error);
   EXPECT_THROW(std::rethrow_exception(outcome.error), kernels::DeviceError);
-  EXPECT_GT(outcome.results.finished_trials, 0);
-  EXPECT_LT(outcome.results.finished_trials, kTrials);
-  EXPECT_FALSE(outcome.written.empty());
+  EXPECT_GT(outcome.status.done, 0);
+  EXPECT_LT(outcome.status.done, kTrials);
+  EXPECT_FALSE(outcome.studies.empty());
 }
 
 TEST_F(TwoCards, TheSelftestGoesOnAfterARefusedLaunchAndEndsOnALostCard) {
@@ -190,19 +195,18 @@ TEST(AutomaticDevice, GivesFloat64OnlyToCardsThatBeatTheHost) {
 TEST(AutomaticDevice, SplitsASweepByItsArithmeticAndSaysSo) {
   const auto devices = [](const SweepOutcome& outcome) {
     std::set<std::string> found;
-    for (const StudyResults& study : outcome.results.studies) {
-      for (const PointResults& point : study.points) {
-        for (const Trial& trial : point.trials) found.insert(study.name + ": " + trial.device);
-      }
+    for (const char* name : {"width", "noise"}) {
+      for (const std::string& device : outcome.table("trials", name)["device"].texts)
+        found.insert(name + (": " + device));
     }
     return found;
   };
   const emulator::ScopedSetup machine({.cards = {kTiny}});
-  const SweepOutcome outcome = sweep("auto");
+  const CardOutcome outcome = sweep("auto");
   EXPECT_FALSE(outcome.error);
-  EXPECT_EQ(outcome.results.finished_trials, kTrials);
+  EXPECT_EQ(outcome.status.done, kTrials);
   EXPECT_THAT(devices(outcome), ElementsAre("noise: cpu", "width: tiny"));
-  EXPECT_THAT(outcome.results.devices, HasSubstr("is faster in float64 than cuda:0 (tiny"));
+  EXPECT_THAT(outcome.report, HasSubstr("is faster in float64 than cuda:0 (tiny"));
   EXPECT_EQ(emulator::counts().matrices, 0) << "no Cholesky factor was the card's";
   EXPECT_THAT(devices(sweep("cuda")), ElementsAre("noise: tiny", "width: tiny"));
 }
@@ -231,10 +235,10 @@ TEST(Batches, AreWholeWavesOfTheFusedKernel) {
 
   const testing::TemporaryFolder root;
   write_file(root / "spec.toml", "[[width]]\ngenerate = 'tcl'\nwidths = 32\nrestarts = 3");
-  SweepRequest request = read_spec(root / "spec.toml", study_kinds());
+  SweepRequest request = read_spec(root / "spec.toml");
   complete(request);
-  const StudyRequest& study = request.studies[0];
-  EXPECT_EQ(study.kind.create(study.options, std::nullopt)->trials_per_batch(0, *card), 220);
+  StudyDraft draft{request.studies[0].options};
+  EXPECT_EQ(request.studies[0].kind->open(draft).study->trials_per_batch(0, *card), 220);
 }
 
 }  // namespace

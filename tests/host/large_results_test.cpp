@@ -1,6 +1,7 @@
 // Tables and the report where trials are many, failed or missing.
-#include "host/report/files.hpp"
+#include "host/sweep/summary.hpp"
 #include "host/text/files.hpp"
+#include "tests/host/made_up_results.hpp"
 #include "tests/host/support.hpp"
 
 namespace latentsweep::host {
@@ -9,28 +10,32 @@ namespace {
 using ::testing::HasSubstr;
 
 // The first grid point has no trial. At the second every tenth fails, and the others' loss is 1.
-SweepResults sweep(Index trials) {
-  SweepResults results;
-  StudyResults& study = results.studies.emplace_back();
-  study.name = "demo";
-  study.axis_names = {"size"};
-  study.score_names = {"loss"};
-  study.findings.headline_scores = {"loss"};
-  study.findings.curves = {{"size", "loss", "Loss", "Size", "Loss"}};
-  study.points = {{{Index{4}}, {}}, {{Index{8}}, {}}};
+SweepResults sweep_of_many(Index trials) {
+  StudyResults demo{.name = "demo", .grid = grid_of({{"size", {4, 8}}}), .score_names = {"loss"}};
+  demo.findings.headline_scores = {"loss"};
+  demo.findings.curves = {ReportCurve{{"size", "loss", "Loss", "Size", "Loss"}}};
+  demo.trials.resize(2);
   for (Index k = 0; k < trials; ++k) {
-    Trial& trial = study.points[1].trials.emplace_back();
-    trial.id = {1, 3 * k};
-    trial.result.scores["loss"] = k % 10 == 0 ? 99 : 1;
-    if (k % 10 == 0) trial.result.status = engine::TrialStatus::failed;
+    engine::Trial& added = demo.trials[1].emplace_back();
+    added.id = {1, 3 * k};
+    added.scores["loss"] = k % 10 == 0 ? 99 : 1;
+    if (k % 10 == 0) added.status = engine::TrialStatus::failed;
   }
-  return results;
+  return {{demo}, "", trials, trials};
+}
+
+// Returns the report's path.
+std::filesystem::path write_results(const std::filesystem::path& folder,
+                                    const SweepResults& results) {
+  Outputs outputs(folder, "");
+  publish(folder, {.id = "0123456789ab", .device = "cpu"}, 0, results, outputs);
+  return folder / "report.html";
 }
 
 TEST(LargeResults, CountFailedTrialsAndKeepTheReportSmall) {
   const testing::TemporaryFolder root;
-  const std::string small = read_file(write_results(root / "small", sweep(2000)));
-  const std::string large = read_file(write_results(root / "large", sweep(20'000)));
+  const std::string small = read_file(write_results(root / "small", sweep_of_many(2000)));
+  const std::string large = read_file(write_results(root / "large", sweep_of_many(20'000)));
   EXPECT_LT(large.size(), small.size() + 100);
   EXPECT_THAT(large, HasSubstr("2,000 of 20,000 trials failed"));
   EXPECT_THAT(large, HasSubstr("the first 50 of each grid point"));
@@ -43,14 +48,12 @@ TEST(LargeResults, CountFailedTrialsAndKeepTheReportSmall) {
 
 TEST(LargeResults, ManyStudiesWithWideGridsStayUnderFiveMegabytes) {
   const testing::TemporaryFolder root;
-  SweepResults results = sweep(50);
-  StudyResults study = results.studies[0];
-  study.axis_names = {"size", "rate"};
-  const std::vector<Trial> trials = study.points[1].trials;
-  study.points.clear();
-  for (Index i = 0; i < Index{8} * 70; ++i) study.points.push_back({{1 + i / 8, i % 8}, trials});
-  study.findings.conclusion.assign(1000, "A sentence.");
-  results.studies.assign(6, study);
+  SweepResults results = sweep_of_many(50);
+  StudyResults wide = results.studies[0];
+  wide.grid = grid_of({{"size", whole_numbers(1, 70)}, {"rate", whole_numbers(0, 7)}});
+  wide.trials.assign(wide.grid.size(), results.studies[0].trials[1]);
+  wide.findings.conclusion.assign(1000, "A sentence.");
+  results.studies.assign(6, wide);
   const Series cloud{"", Series::Look::points, 1, {2000, {1, 1}}};
   for (std::size_t i = 0; i < results.studies.size(); ++i) {
     results.studies[i].name += std::to_string(i);
@@ -70,15 +73,15 @@ TEST(LargeResults, ManyStudiesWithWideGridsStayUnderFiveMegabytes) {
 
 TEST(LargeResults, RowsReachTheDiskAsTheyAreMade) {
   const testing::TemporaryFolder root;
-  SweepResults results = sweep(2);
+  SweepResults results = sweep_of_many(2);
   std::uintmax_t drafted = 0;
-  const auto more_rows = [&](const engine::CellTable::RowSink& sink) {
-    for (Index i = 0; i < 100'000; ++i) sink({Index{7}});
+  results.studies[0].findings.tables["long"] = [&](const TableSink& sink) {
+    sink({{Column{"n", {1, NAN}}}});
+    for (Index i = 0; i < 100; ++i) sink({{Column{"n", std::vector<double>(1000, 7)}}});
     for (const auto& entry : std::filesystem::directory_iterator(root / "demo")) {
       if (is_draft(entry.path())) drafted = entry.file_size();
     }
   };
-  results.studies[0].findings.tables["long"] = {{"n"}, {{Index{1}}, {engine::Cell()}}, more_rows};
   write_results(root / "", results);
   EXPECT_GT(drafted, 0);
   const std::string csv = read_file(root / "demo/long.csv");
@@ -88,9 +91,10 @@ TEST(LargeResults, RowsReachTheDiskAsTheyAreMade) {
 
 TEST(LargeResults, ATableThatCannotBeMadeCostsNoOtherFile) {
   const testing::TemporaryFolder root;
-  SweepResults results = sweep(2);
-  results.studies[0].findings.tables["curves"] = {
-      {"n"}, {}, [](const engine::CellTable::RowSink&) { throw std::range_error("damaged"); }};
+  SweepResults results = sweep_of_many(2);
+  results.studies[0].findings.tables["curves"] = [](const TableSink&) {
+    throw std::range_error("damaged");
+  };
   EXPECT_THROW(write_results(root / "", results), std::range_error);
   EXPECT_TRUE(exists(root / "report.html") && exists(root / "demo/summary.csv"));
   EXPECT_FALSE(exists(root / "demo/curves.csv"));

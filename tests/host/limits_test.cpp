@@ -3,9 +3,9 @@
 
 #include <sched.h>
 
-#include "host/options/reading.hpp"
 #include "host/options/spec.hpp"
 #include "host/sweep/machine.hpp"
+#include "host/sweep/prepare.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"
 
@@ -30,7 +30,7 @@ class Limits : public ::testing::Test {
  protected:
   StudyRequest study(const std::string& spec) const {
     write_file(folder_ / "spec.toml", spec);
-    SweepRequest request = read_spec(folder_ / "spec.toml", study_kinds());
+    SweepRequest request = read_spec(folder_ / "spec.toml");
     complete(request);
     return request.studies.at(0);
   }
@@ -38,20 +38,19 @@ class Limits : public ::testing::Test {
   std::string reading(const std::string& spec, Index memory = kPlenty) const {
     return refusal([&] {
       const StudyRequest request = study(spec);
-      check_before_reading(request);
-      read_input(read_settings(request.options), study_needs(request.options, request.kind),
+      read_input(request.options.as<ReadSettings>(), needs_of(*request.kind, request.options),
                  {.check_size = reading_check(request, memory)});
     });
   }
 
-  std::string creating(const std::string& spec, Index memory = kPlenty) const {
-    return refusal([&] { check_before_creating(study(spec), nullptr, memory); });
+  std::string opening(const std::string& spec, Index memory = kPlenty) const {
+    return refusal([&] { check_before_opening(study(spec), nullptr, memory); });
   }
 
   // The table has no values, as the check must go by its shape.
-  std::string creating(const std::string& spec, Index rows, Index columns, Index memory) const {
+  std::string opening(const std::string& spec, Index rows, Index columns, Index memory) const {
     const Data table{"x.csv", rows, std::vector<std::string>(columns), {}, {}};
-    return refusal([&] { check_before_creating(study(spec + "\ndata='x.csv'"), &table, memory); });
+    return refusal([&] { check_before_opening(study(spec + "\ndata='x.csv'"), &table, memory); });
   }
 
   testing::TemporaryFolder folder_;
@@ -59,7 +58,7 @@ class Limits : public ::testing::Test {
 
 TEST_F(Limits, OptionsAreRefusedJustPastTheirs) {
   const auto checked = [&](const std::string& spec) {
-    return refusal([&] { check_before_creating(study(spec), nullptr, kPlenty); });
+    return refusal([&] { check_before_opening(study(spec), nullptr, kPlenty); });
   };
   const std::string width = "[[width]]\ngenerate='tcl'\n";
   const std::string noise = "[[noise]]\ngenerate='clusters'\n";
@@ -108,12 +107,12 @@ TEST_F(Limits, AFileThatCannotFitIsRefusedFromItsStart) {
 
 TEST_F(Limits, ATableIsRefusedByItsShape) {
   for (const char* kind : {"[[width]]", "[[noise]]"}) {
-    EXPECT_EQ(creating(kind, 100'000'000, 2, kPlenty), kAccepted);
-    EXPECT_THAT(creating(kind, 100'000'001, 2, kPlenty), HasSubstr("has 100,000,001 rows"));
-    EXPECT_EQ(creating(kind, 10, 1'000'000, kPlenty), kAccepted);
-    EXPECT_THAT(creating(kind, 10, 1'000'001, kPlenty), HasSubstr("has 1,000,001 columns"));
-    EXPECT_EQ(creating(kind, 100'000, 100, 800 * kMegabyte), kAccepted);
-    EXPECT_THAT(creating(kind, 100'000, 100, 200 * kMegabyte),
+    EXPECT_EQ(opening(kind, 100'000'000, 2, kPlenty), kAccepted);
+    EXPECT_THAT(opening(kind, 100'000'001, 2, kPlenty), HasSubstr("has 100,000,001 rows"));
+    EXPECT_EQ(opening(kind, 10, 1'000'000, kPlenty), kAccepted);
+    EXPECT_THAT(opening(kind, 10, 1'000'001, kPlenty), HasSubstr("has 1,000,001 columns"));
+    EXPECT_EQ(opening(kind, 100'000, 100, 800 * kMegabyte), kAccepted);
+    EXPECT_THAT(opening(kind, 100'000, 100, 200 * kMegabyte),
                 HasSubstr("100,000 rows and 100 columns of x.csv needs about"));
   }
 }
@@ -123,8 +122,8 @@ TEST_F(Limits, GeneratedDataAndGridsAreRefusedBeforeTheyAreMade) {
                            "[[noise]]\ngenerate='clusters'\nsamples=20000\ninducing=[5,4000]",
                            "[[width]]\ngenerate='tcl'\nframes=100000\nlatents=1000",
                            "[[width]]\ngenerate='tcl'\nwidths='1:1000:1'\nsteps='1:100:1'"}) {
-    EXPECT_THAT(creating(spec, 200 * kMegabyte), HasSubstr("the study needs about")) << spec;
-    EXPECT_EQ(creating(spec), kAccepted);
+    EXPECT_THAT(opening(spec, 200 * kMegabyte), HasSubstr("the study needs about")) << spec;
+    EXPECT_EQ(opening(spec), kAccepted);
   }
 }
 

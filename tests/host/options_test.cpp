@@ -6,9 +6,11 @@
 
 #include "host/cli/arguments.hpp"
 #include "host/options/spec.hpp"
+#include "host/store/plan.hpp"
 #include "host/text/files.hpp"
 #include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
+#include "tests/host/made_up_studies.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
 
@@ -20,16 +22,8 @@ using ::testing::HasSubstr;
 using testing::refusal;
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
-std::vector<StudyKind> kinds() {
-  const std::vector<engine::OptionSpec> options = {
-      {.key = "sizes", .type = OptionType::integer, .list = true, .minimum = 1, .maximum = 1e6},
-      {.key = "heat_levels", .type = OptionType::real, .list = true, .fallback = "0.5,1"},
-      {.key = "oven", .help = "The oven", .fallback = "gas", .choices = {"gas", "electric"}}};
-  return {{"bake", "Bakes", options, {}, {"--sizes 1,2"}}, {"roast", "Roasts", options, {}}};
-}
-
 Command command(const std::string& line) {
-  return parse_arguments(split(line, ' '), kinds());
+  return parse_arguments(split(line, ' '));
 }
 
 SweepRequest request(const std::string& line) {
@@ -54,28 +48,29 @@ class Spec : public ::testing::Test {
 
 TEST(Flags, FillInDefaults) {
   const OptionMap options = study("bake --sizes 3,1e3");
-  EXPECT_THAT(options.list<Index>("sizes"), ElementsAre(3, 1000));
-  EXPECT_THAT(options.list<double>("heat_levels"), ElementsAre(0.5, 1));
-  EXPECT_EQ(options.get<Index>("trials"), 5);
-  EXPECT_EQ(options.get<Index>("seed"), 1);
-  EXPECT_EQ(options.get<std::string>("name"), "bake");
-  EXPECT_FALSE(options.has("missing"));
+  EXPECT_THAT(options.get(&OvenSettings::sizes), ElementsAre(3, 1000));
+  EXPECT_EQ(options.at("heat_levels"), (Values{0.5, 1.0}));
+  EXPECT_EQ(options.at("trials"), Values{Index{5}});
+  EXPECT_EQ(options.at("seed"), Values{Index{1}});
+  EXPECT_EQ(options.get(&StudySettings::name), "bake");
+  EXPECT_FALSE(options.has(&ReadSettings::missing));
 }
 
 TEST(Flags, TakeAFileAnywhereAndNegativeValues) {
   const SweepRequest parsed =
       request("bake --quiet a,b.csv --heat-levels -1,2 --seed=9223372036854775807");
   const OptionMap& options = parsed.studies[0].options;
-  EXPECT_TRUE(parsed.options.get<bool>("quiet"));
-  EXPECT_EQ(options.get<std::string>("data"), "a,b.csv");
-  EXPECT_THAT(options.list<double>("heat_levels"), ElementsAre(-1, 2));
-  EXPECT_EQ(options.get<Index>("seed"), std::numeric_limits<Index>::max());
+  EXPECT_TRUE(parsed.options.get(&RunSettings::quiet));
+  EXPECT_EQ(options.get(&ReadSettings::data).at(0), "a,b.csv");
+  EXPECT_THAT(options.get(&OvenSettings::heat_levels), ElementsAre(-1, 2));
+  EXPECT_EQ(options.get(&StudySettings::seed), std::numeric_limits<Index>::max());
 }
 
 TEST(Flags, RangesHoldBothEnds) {
-  EXPECT_THAT(study("bake --heat-levels 0:0.6:0.1").list<double>("heat_levels"),
+  EXPECT_THAT(study("bake --heat-levels 0:0.6:0.1").get(&OvenSettings::heat_levels),
               ElementsAre(0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6));
-  EXPECT_THAT(study("bake --sizes 1,10:30:10").list<Index>("sizes"), ElementsAre(1, 10, 20, 30));
+  EXPECT_THAT(study("bake --sizes 1,10:30:10").get(&OvenSettings::sizes),
+              ElementsAre(1, 10, 20, 30));
 }
 
 TEST(Flags, ARangeEqualsItsValuesTypedOut) {
@@ -88,7 +83,7 @@ TEST(Flags, ARangeEqualsItsValuesTypedOut) {
     std::vector<double> expected;
     for (int i = 0; i <= steps; ++i) expected.push_back(std::stod(typed(first + i * step)));
     const std::string range = typed(first) + ':' + typed(first + steps * step) + ':' + typed(step);
-    RC_ASSERT(study("bake --heat-levels=" + range).list<double>("heat_levels") == expected);
+    RC_ASSERT(study("bake --heat-levels=" + range).get(&OvenSettings::heat_levels) == expected);
   });
 }
 
@@ -231,7 +226,7 @@ TEST_F(Spec, IsUtf8OrHasAMark) {
     big += {'\0', c};
   }
   for (const std::string& text : {little, big}) {
-    EXPECT_EQ(read(text).studies[0].options.get<std::string>("label"), "café");
+    EXPECT_EQ(read(text).studies[0].options.get(&ReadSettings::label), "café");
   }
   EXPECT_THAT(testing::refusal([&] { read(latin); }),
               HasSubstr("line 3: this is not text in UTF-8"));
@@ -240,29 +235,34 @@ TEST_F(Spec, IsUtf8OrHasAMark) {
 TEST_F(Spec, ListsMayBeTypedWithOrWithoutSpaces) {
   for (const char* list : {"[0,1,2]", "[0, 1, 2]", "[0.0,1, 2]", "[0 ,1 ,2]", "'0, 1, 2'"}) {
     const SweepRequest parsed = read(std::string("[[bake]]\nheat_levels = ") + list);
-    EXPECT_THAT(parsed.studies[0].options.list<double>("heat_levels"), ElementsAre(0, 1, 2));
+    EXPECT_THAT(parsed.studies[0].options.get(&OvenSettings::heat_levels), ElementsAre(0, 1, 2));
   }
 }
 
 TEST_F(Spec, TakesTrueAndFalseForYesAndNo) {
   for (const auto& [typed, meant] : Cases{{"true", "yes"}, {"false", "no"}, {"'no'", "no"}}) {
     const SweepRequest parsed = read("[[bake]]\ndata = 'x.csv'\nheader = " + typed);
-    EXPECT_EQ(parsed.studies[0].options.get<std::string>("header"), meant);
+    EXPECT_EQ(parsed.studies[0].options.at("header"), Values{meant});
   }
   EXPECT_THAT(refusal([&] { read("[[bake]]\noven = true"); }), HasSubstr("is not one of"));
 }
 
-TEST_F(Spec, TellsWhereItsDataCameFrom) {
-  const auto origin = [](const std::string& line) { return data_origin(spec_text(request(line))); };
-  EXPECT_EQ(origin("bake x.csv --label <data> --sheet -"), DataOrigin::files);
-  EXPECT_EQ(origin("bake x.csv --labels -"), DataOrigin::standard_input);
-  EXPECT_EQ(origin("bake <data>"), DataOrigin::caller);
+TEST_F(Spec, HowToChangeASweepGoesByWhereItsDataCameFrom) {
+  const auto remedy = [&](const std::string& line) {
+    const PlannedStudy planned{"bake", {"bake", study(line)}};
+    write_plan(folder_ / "out", {.id = "0123456789ab", .studies = {planned}, .device = "cpu"});
+    return refusal([&] { stored_sweep(folder_ / "out", {{"trials", {Index{2}}}}); });
+  };
+
+  EXPECT_THAT(remedy("bake x.csv --label <data> --sheet -"), HasSubstr("To change it, give"));
+  EXPECT_THAT(remedy("bake x.csv --labels -"), HasSubstr("pipe its data in again"));
+  EXPECT_THAT(remedy("bake <data>"), HasSubstr("came from Python or C++"));
 }
 
 TEST_F(Spec, ADashIsStandardInputWhichIsReadOnce) {
   const SweepRequest parsed = read("out = '-'\n[[bake]]\ndata = '-'");
-  EXPECT_EQ(parsed.options.get<std::string>("out"), folder_ / "-");
-  EXPECT_EQ(parsed.studies[0].options.get<std::string>("data"), "-");
+  EXPECT_EQ(parsed.options.get(&RunSettings::out).value(), folder_ / "-");
+  EXPECT_EQ(parsed.studies[0].options.get(&ReadSettings::data).at(0), "-");
   EXPECT_THAT(spec_text(request("bake -")),
               HasSubstr("standard input. latentsweep run DIR resumes without it.\ndata = \"-\"\n"));
   EXPECT_THAT(refusal([] { request("bake - --labels -"); }),
@@ -276,18 +276,18 @@ TEST_F(Spec, FlagsOverrideStudiesWhichOverrideTheTop) {
       "\xEF\xBB\xBFseed = 7\r\ntrials = 2\r\n[[roast]]\r\n[[bake]]\r\nseed = 8\r\ntrials = 3\r\n";
   const SweepRequest parsed = read(text, " --trials 9");
   ASSERT_EQ(parsed.studies.size(), 2);
-  EXPECT_EQ(parsed.studies[0].kind.name, "roast");
-  EXPECT_EQ(parsed.studies[0].options.get<Index>("seed"), 7);
-  EXPECT_EQ(parsed.studies[1].options.get<Index>("seed"), 8);
-  EXPECT_EQ(parsed.studies[0].options.get<Index>("trials"), 9);
-  EXPECT_EQ(parsed.studies[1].options.get<Index>("trials"), 9);
+  EXPECT_EQ(parsed.studies[0].kind->name, "roast");
+  EXPECT_EQ(parsed.studies[0].options.get(&StudySettings::seed), 7);
+  EXPECT_EQ(parsed.studies[1].options.get(&StudySettings::seed), 8);
+  EXPECT_EQ(parsed.studies[0].options.get(&StudySettings::trials), 9);
+  EXPECT_EQ(parsed.studies[1].options.get(&StudySettings::trials), 9);
 }
 
 TEST_F(Spec, PathsAreRelativeToIt) {
   const SweepRequest parsed = read("out = 'here'\n[[bake]]\ndata = 'in/x.csv'\nlabel = 1");
-  EXPECT_EQ(parsed.options.get<std::string>("out"), folder_ / "here");
-  EXPECT_EQ(parsed.studies[0].options.get<std::string>("data"), folder_ / "in/x.csv");
-  EXPECT_EQ(parsed.studies[0].options.get<std::string>("label"), "1");
+  EXPECT_EQ(parsed.options.get(&RunSettings::out).value(), folder_ / "here");
+  EXPECT_EQ(parsed.studies[0].options.get(&ReadSettings::data).at(0), folder_ / "in/x.csv");
+  EXPECT_EQ(parsed.studies[0].options.get(&ReadSettings::label), "1");
 }
 
 TEST_F(Spec, WhatIsWrittenReadsBackExactly) {
@@ -299,12 +299,13 @@ TEST_F(Spec, WhatIsWrittenReadsBackExactly) {
     const double heat = std::ldexp(*rc::gen::arbitrary<double>(), *rc::gen::inRange(-300, 300));
 
     SweepRequest written = request("bake x.csv --sizes 7");
-    written.studies[0].options.set("drop", {column});
-    written.studies[0].options.set("heat_levels", {heat});
+    written.studies[0].options.set(&ReadSettings::drop, column);
+    written.studies[0].options.set(&OvenSettings::heat_levels, heat);
     const OptionMap options = read(spec_text(written)).studies.at(0).options;
-    RC_ASSERT(options.list<std::string>("drop") == std::vector{column});
-    RC_ASSERT(options.get<double>("heat_levels") == heat);
-    RC_ASSERT(options.get<std::string>("data") == std::filesystem::absolute("x.csv").string());
+    RC_ASSERT(options.get(&ReadSettings::drop) == std::vector{column});
+    RC_ASSERT(options.get(&OvenSettings::heat_levels) == std::vector{heat});
+    RC_ASSERT(options.get(&ReadSettings::data).at(0) ==
+              std::filesystem::absolute("x.csv").string());
   });
 }
 

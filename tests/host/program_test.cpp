@@ -351,6 +351,26 @@ TEST_F(EmulatedGpu, AgreesWithTheCpuOnQpcr) {
       {"elbo", "noise_variance"});
 }
 
+TEST_F(EmulatedGpu, TransformsAsTheCpuDoes) {
+  run("run both.toml --device cpu --trials 1 --out out");
+  for (const std::string study : {"recorded", "noise"}) {
+    const auto placed = [&](const char* device) {
+      std::vector<double> cells;
+      const Ending ending = run("transform out in/cells.csv --study " + study + device);
+      for (const Record& row : testing::csv_records(ending.out)) {
+        for (const auto& [name, cell] : row) cells.push_back(std::stod(cell));
+      }
+      return cells;
+    };
+    const std::vector<double> expected = placed("");
+    ASSERT_EQ(expected.size(), study == "noise" ? 90 * 8 : 90 * 4);
+    EXPECT_EQ(placed(" --device cpu"), expected);
+    EXPECT_LT(testing::relative_error(placed(" --device cuda"), expected), 1e-6) << study;
+    EXPECT_THAT(run("transform out in/cells.csv --device cuda:99 --study " + study, 1).err,
+                HasSubstr("GPU"));
+  }
+}
+
 // Training goes just far enough for the loss to leave chance. Further on, or at a higher learning
 // rate, ReLUs that flip amplify rounding, and even two runs on the CPU part by more than 1e-3.
 TEST_F(EmulatedGpu, AgreesWithTheCpuOnEeg) {

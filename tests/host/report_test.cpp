@@ -1,14 +1,16 @@
 // Everything that shows results: statistics, tables, charts, the page and progress.
+#include <fstream>
 #include <set>
 
 #include "host/cli/progress.hpp"
 #include "host/report/axis.hpp"
-#include "host/report/csv_writer.hpp"
 #include "host/report/curve_figure.hpp"
 #include "host/report/page.hpp"
+#include "host/report/rows.hpp"
 #include "host/report/statistics.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
+#include "tests/host/made_up_results.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
 
@@ -20,38 +22,30 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-Trial trial(Index number, double loss) {
-  return {{9, number}, {TrialStatus::ok, "", {{"loss", loss}}}, "cpu", 0.5};
+engine::Trial trial(Index number, double loss) {
+  return {.scores = {{"loss", loss}}, .id = {9, number}, .device = "cpu", .seconds = 0.5};
 }
 
-// Three grid points: with three trials, with one that worked and one that failed, and with one.
+// Four grid points: with three trials, with one, with one that worked and one that failed, and with
+// none yet.
 StudyResults study() {
-  const Trial failed{{9, 1}, {TrialStatus::failed, "=1+1, \"<b>\"", {}}, "cpu", 0.25};
-  return {"demo",
-          "A demonstration",
-          {"Left out <script>x</script>"},
-          {"size", "rate"},
-          {"loss", "absent"},
-          {{{Index{4}, 0.1}, {trial(0, 1), trial(1, 2), trial(2, 6)}},
-           {{Index{8}, 0.1}, {trial(0, 0.1 + 0.2), failed}},
-           {{Index{4}, 0.2}, {trial(0, -1)}}},
-          {{"loss"}, {{"size", "loss", "Loss & size", "Size", "The loss", true}}, {"A note."}}};
+  const engine::Trial failed{TrialStatus::failed, {}, {}, {}, {9, 1}, "=1+1, \"<b>\"", "cpu", 0.25};
+  const Curve curve{"size", "loss", "Loss & size", "Size", "The loss", true};
+  return {.name = "demo",
+          .description = "A demonstration",
+          .remarks = {Remark{"Left out <script>x</script>"}},
+          .grid = grid_of({{"size", {4, 8}}, {"rate", {0.1, 0.2}}}),
+          .score_names = {"loss", "absent"},
+          .trials = {{trial(0, 1), trial(1, 2), trial(2, 6)},
+                     {trial(0, -1)},
+                     {trial(0, 0.1 + 0.2), failed},
+                     {}},
+          .findings = {
+              .notes = {"A note."}, .headline_scores = {"loss"}, .curves = {ReportCurve{curve}}}};
 }
 
-SweepResults sweep(Index finished = 6) {
+SweepResults demo_sweep(Index finished = 6) {
   return {{study()}, "Device: cpu.", 6, finished};
-}
-
-std::string trials_csv(const StudyResults& results) {
-  std::string csv;
-  write_trials(results, [&csv](std::string_view piece) { csv += piece; });
-  return csv;
-}
-
-std::string summary_csv(const StudyResults& results) {
-  std::string csv;
-  write_summary(results, [&csv](std::string_view piece) { csv += piece; });
-  return csv;
 }
 
 Index occurrences(const std::string& text, const std::string& part) {
@@ -61,56 +55,60 @@ Index occurrences(const std::string& text, const std::string& part) {
 }
 
 TEST(Tables, TrialsComeInGridOrderWithExactNumbersAndInertText) {
-  EXPECT_EQ(trials_csv(study()),
+  EXPECT_EQ(csv_of(trials_table(study())),
             "id,trial,seed,status,message,device,seconds,size,rate,loss,absent\n"
             "demo_4_0.1_t0,0,9,ok,,cpu,0.5,4,0.1,1,\n"
             "demo_4_0.1_t1,1,9,ok,,cpu,0.5,4,0.1,2,\n"
             "demo_4_0.1_t2,2,9,ok,,cpu,0.5,4,0.1,6,\n"
+            "demo_4_0.2_t0,0,9,ok,,cpu,0.5,4,0.2,-1,\n"
             "demo_8_0.1_t0,0,9,ok,,cpu,0.5,8,0.1,0.30000000000000004,\n"
-            "demo_8_0.1_t1,1,9,failed,\"'=1+1, \"\"<b>\"\"\",cpu,0.25,8,0.1,,\n"
-            "demo_4_0.2_t0,0,9,ok,,cpu,0.5,4,0.2,-1,\n");
+            "demo_8_0.1_t1,1,9,failed,\"'=1+1, \"\"<b>\"\"\",cpu,0.25,8,0.1,,\n");
 }
 
 TEST(Tables, GuardedTextComesBackAsItWasGiven) {
-  testing::check_property(1000, [] {
+  const testing::TemporaryFolder root;
+  testing::check_property(1000, [&] {
     const std::vector<std::string> pieces = {"'",  "=", "-",  "1",  ";",  ",",
                                              "\"", " ", "\t", "\r", "\n", "a"};
     std::string text;
     for (Index left = testing::draw_up_to(6); left > 0; --left) text += *rc::gen::elementOf(pieces);
-    const std::string csv = table_csv({{"name", "x"}, {{text, 1.5}}});
-    RC_ASSERT(as_given(testing::csv_records(csv).at(0).at("name")) == text);
+    const std::string csv = csv_of(Table{{Column{"name", {}, {text}}, Column{"x", {1.5}}}});
+    RC_ASSERT(testing::csv_records(csv).at(0).at("x") == "1.5");
+    std::ofstream(root / "table.csv") << csv;
+    RC_ASSERT(migrate_csv_table(root / "table.csv")["name"].texts == std::vector{text});
   });
 }
 
 TEST(Tables, TheSummaryHasStudentsInterval) {
-  const std::vector<testing::Record> rows = testing::csv_records(summary_csv(study()));
-  ASSERT_EQ(rows.size(), 3);
+  const std::vector<testing::Record> rows = testing::csv_records(csv_of(summary_table(study())));
+  ASSERT_EQ(rows.size(), 4);
   // With two degrees of freedom the quantile is (2p − 1) / √(2p(1 − p)).
   const double margin = 0.95 / std::sqrt(2 * 0.975 * 0.025) * std::sqrt(7.0 / 3);
   EXPECT_EQ(rows[0].at("loss_mean"), "3");
   EXPECT_NEAR(std::stod(rows[0].at("loss_sd")), std::sqrt(7.0), 1e-12);
   EXPECT_NEAR(std::stod(rows[0].at("loss_low")), 3 - margin, 1e-12);
   EXPECT_NEAR(std::stod(rows[0].at("loss_high")), 3 + margin, 1e-12);
-  EXPECT_EQ(rows[1].at("trials"), "2");
-  EXPECT_EQ(rows[1].at("failed"), "1");
-  EXPECT_EQ(rows[1].at("loss_mean"), "0.30000000000000004");
-  EXPECT_EQ(rows[1].at("loss_sd") + rows[1].at("loss_low") + rows[1].at("absent_mean"), "");
+  EXPECT_EQ(rows[2].at("trials"), "2");
+  EXPECT_EQ(rows[2].at("failed"), "1");
+  EXPECT_EQ(rows[2].at("loss_mean"), "0.30000000000000004");
+  EXPECT_EQ(rows[2].at("loss_sd") + rows[2].at("loss_low") + rows[2].at("absent_mean"), "");
 }
 
 TEST(Tables, EqualValuesHaveNoSpread) {
-  const Estimate found = estimate(std::vector(3, 0.1)).value_or(Estimate{});
+  const auto found = engine::estimate(std::vector(3, 0.1)).value_or(engine::Estimate{});
   EXPECT_EQ(found.mean, 0.1);
-  EXPECT_EQ(found.spread.value_or(Estimate::Spread{1}).sd, 0);
+  EXPECT_EQ(found.spread.value_or(engine::Estimate::Spread{1}).sd, 0);
 }
 
 TEST(Tables, TheTerminalGetsAlignedColumns) {
   EXPECT_EQ(aligned(readable_summary(study(), {"loss", "absent"})),
             "  size  rate  trials  failed     loss\n"
             "     4   0.1       3       0  3 ± 6.6\n"
+            "     4   0.2       1       0       -1\n"
             "     8   0.1       2       1      0.3\n"
-            "     4   0.2       1       0       -1\n");
+            "     8   0.2       0       0\n");
   StudyResults remarked = study();
-  for (Trial& one : remarked.points[0].trials) one.result.message = "Odd.";
+  for (engine::Trial& one : remarked.trials[0]) one.message = "Odd.";
   EXPECT_THAT(trials_with(TrialStatus::ok, remarked, 1),
               ElementsAre("demo_4_0.1_t0: Odd.", "and 2 more trials in demo/trials.csv"));
 }
@@ -120,8 +118,7 @@ TEST(Chart, AnAxisHoldsItsValuesAndHasDistinctTicks) {
     const int exponent = *rc::gen::inRange(-200, 200);
     const double first = std::ldexp(*rc::gen::inRange(-1000, 1000), exponent);
     const double width = std::ldexp(*rc::gen::inRange(0, 9), exponent - *rc::gen::inRange(0, 60));
-    const Axis axis({first, first + width}, static_cast<engine::Scale>(*rc::gen::inRange(0, 4)),
-                    300);
+    const Axis axis({first, first + width}, static_cast<Scale>(*rc::gen::inRange(0, 4)), 300);
     RC_ASSERT(axis.fraction(first) > 0 && axis.fraction(first + width) < 1);
     RC_ASSERT(!axis.ticks().empty());
     std::string previous;
@@ -134,17 +131,18 @@ TEST(Chart, AnAxisHoldsItsValuesAndHasDistinctTicks) {
 
 TEST(Chart, ShadesABandAndLeavesGapsAtEmptyCells) {
   StudyResults results = study();
-  results.points.clear();
-  engine::CellTable& columns = results.findings.summary_columns;
-  columns.header = {"limit", "limit_low", "limit_high"};
-  for (const double rate : {0.1, 0.2}) {
-    for (Index size = 1; size <= 5; ++size) {
-      results.points.push_back({{size, rate}, {trial(0, size + rate)}});
-      columns.rows.push_back({size - rate, size - 1.0, size + 0.0});
-      if (size == 3) columns.rows.back().assign(3, {});
+  results.grid = grid_of({{"size", whole_numbers(1, 5)}, {"rate", {0.1, 0.2}}});
+  results.trials.clear();
+  Table& columns = results.findings.summary_columns =
+      table_with({"limit", "limit_low", "limit_high"});
+  for (Index size = 1; size <= 5; ++size) {
+    for (const double rate : {0.1, 0.2}) {
+      results.trials.push_back({trial(0, size + rate)});
+      add_row(columns,
+              size == 3 ? Values(3, double{NAN}) : Values{size - rate, size - 1.0, size + 0.0});
     }
   }
-  engine::Curve curve = results.findings.curves[0];
+  ReportCurve curve = results.findings.curves[0];
   curve.references = {{"limit", "The limit"}, {"limit_low", "Edge"}, {"limit_high", "Edge"}};
   const Figure figure = curve_figure(results, curve);
   ASSERT_EQ(figure.panels.size(), 2);
@@ -175,13 +173,13 @@ TEST(Chart, HasALineForEachOtherSettingAndADotForEachTrial) {
     EXPECT_THAT(svg, HasSubstr(label));
   }
   EXPECT_THAT(svg, Not(HasSubstr("nan")));
-  EXPECT_TRUE(curve_figure(results, {"size", "absent", "", "", ""}).panels.empty());
+  EXPECT_TRUE(curve_figure(results, ReportCurve{{"size", "absent", "", "", ""}}).panels.empty());
 }
 
 TEST(Chart, RingsWhatIsFlaggedAndTakesMediansOfHeavyTails) {
   StudyResults results = study();
-  results.findings.summary_columns = {{"odd"}, {{Index{0}}, {Index{1}}, {engine::Cell()}}};
-  engine::Curve curve = results.findings.curves[0];
+  results.findings.summary_columns = {{Column{"odd", {0, NAN, 1, NAN}}}};
+  ReportCurve curve = results.findings.curves[0];
   curve.references = {{"absent", ""}};
   curve.flag = {"odd", "Odd"};
   curve.heavy_tailed = true;
@@ -193,11 +191,10 @@ TEST(Chart, RingsWhatIsFlaggedAndTakesMediansOfHeavyTails) {
 
 TEST(Chart, TheRecommendedSettingIsAlwaysDrawnAndRinged) {
   StudyResults results = study();
-  results.points.clear();
-  for (Index rate = 0; rate < 20; ++rate)
-    results.points.push_back({{Index{4}, rate}, {trial(0, 1)}});
+  results.grid = grid_of({{"size", {4}}, {"rate", whole_numbers(0, 19)}});
+  results.trials.assign(20, {trial(0, 1)});
   results.findings.recommended = {1, 0};
-  engine::Curve curve = results.findings.curves[0];
+  ReportCurve curve = results.findings.curves[0];
   curve.guides = {{"Best", 4, true}};
   const Figure figure = curve_figure(results, curve);
   EXPECT_TRUE(figure.guides.empty());
@@ -221,7 +218,7 @@ std::string page(const SweepResults& results, const char* spec) {
 }
 
 TEST(Page, IsCompleteOfflineAndInert) {
-  const std::string html = page(sweep(), "/my runs/spec.toml");
+  const std::string html = page(demo_sweep(), "/my runs/spec.toml");
   for (const char* part : {"<svg", "3 ± 6.6", "A note.", "demo_8_0.1_t1: =1+1", "Device: cpu.",
                            "latentsweep run &#39;/my runs/spec.toml&#39; --out"}) {
     EXPECT_THAT(html, HasSubstr(part));
@@ -229,7 +226,7 @@ TEST(Page, IsCompleteOfflineAndInert) {
   for (const char* part : {"<script", "<b>", "Loss & size", "://", "unfinished"}) {
     EXPECT_THAT(html, Not(HasSubstr(part)));
   }
-  EXPECT_THAT(page(sweep(4), "spec.toml"), HasSubstr("unfinished, with 4 of 6 trials"));
+  EXPECT_THAT(page(demo_sweep(4), "spec.toml"), HasSubstr("unfinished, with 4 of 6 trials"));
 }
 
 TEST(ProgressDisplay, DrawsABarOnATerminal) {

@@ -11,8 +11,9 @@
 #include <numeric>
 #include <thread>
 
-#include "host/report/results.hpp"
+#include "host/sweep/limits.hpp"
 #include "kernels/mixture.hpp"
+#include "tests/host/made_up_results.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
 
@@ -22,7 +23,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-constexpr Index kPlenty = Index{1} << 40;
+constexpr Index kAmple = Index{1} << 40;
 
 class FakeDevice : public kernels::Backend {
  public:
@@ -74,47 +75,42 @@ struct Batch {
 // A grid point for each cost. A trial's score is made of its cost, seed and number.
 class FakeStudy : public engine::Study {
  public:
-  FakeStudy(const std::vector<double>& costs, engine::Footprint footprint,
+  FakeStudy(std::vector<double> costs, engine::Footprint footprint,
             std::function<void(const Batch&)> work)
-      : footprint_(footprint), work_(std::move(work)) {
-    for (const double cost : costs) grid_.push_back({{cost}, cost});
-  }
+      : costs_(std::move(costs)), footprint_(footprint), work_(std::move(work)) {}
 
-  const OptionMap& resolved_options() const override { return options_; }
-  std::vector<std::string> remarks() const override { return {}; }
-  std::vector<std::string> axis_names() const override { return {"cost"}; }
   std::vector<std::string> score_names() const override { return {"score"}; }
-  const std::vector<engine::GridPoint>& grid() const override { return grid_; }
-  const OptionMap& settings(Index) const override { return options_; }
+  double cost(Index point) const override { return costs_[point]; }
   engine::Footprint footprint(Index, const kernels::Backend&) const override { return footprint_; }
-  engine::Findings summarise(std::span<std::vector<engine::Trial>>,
-                             const kernels::Backend&) const override {
-    return {};
-  }
 
   std::vector<engine::Trial> run(Index point, std::span<const engine::TrialId> trials,
                                  const kernels::Backend& backend,
                                  const engine::ProgressCallback& progress,
                                  engine::Snapshots* /*snapshots*/) const override {
-    work_({grid_[point].cost, std::ssize(trials), backend.info().name, progress});
+    work_({costs_[point], std::ssize(trials), backend.info().name, progress});
     std::vector<engine::Trial> results(trials.size());
     for (std::size_t i = 0; i < trials.size(); ++i) {
-      results[i].scores["score"] = 1e4 * grid_[point].cost + 1e2 * trials[i].seed + trials[i].trial;
+      results[i].scores["score"] = 1e4 * costs_[point] + 1e2 * trials[i].seed + trials[i].trial;
     }
     return results;
   }
 
  private:
-  OptionMap options_;
-  std::vector<engine::GridPoint> grid_;
+  std::vector<double> costs_;
   engine::Footprint footprint_;
   std::function<void(const Batch&)> work_;
 };
 
 Job job(const std::vector<double>& costs, Index trials,
         const std::function<void(const Batch&)>& work, engine::Footprint footprint = {}) {
-  return {"fake", std::make_shared<FakeStudy>(costs, footprint, work), 7, trials};
+  return {"fake", std::make_shared<FakeStudy>(costs, footprint, work),
+          grid_of({{"cost", Values(costs.begin(), costs.end())}}), 7, trials};
 }
+
+struct PointResults {
+  Values axes;
+  std::vector<engine::Trial> trials = {};
+};
 
 struct Outcome : Scheduler::Outcome {
   std::vector<std::vector<PointResults>> points;  // by job and point
@@ -123,24 +119,24 @@ struct Outcome : Scheduler::Outcome {
 // Every trial of the jobs, with that many threads, however few cores there are.
 Outcome run(
     int threads, const std::vector<Job>& jobs, const Devices& devices = {device()},
-    Index memory = kPlenty, const ProgressListener& listener = [](const Progress&) {}) {
+    Index memory = kAmple, const ProgressListener& listener = [](const Progress&) {}) {
   const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, 4);
-  check_trial_count(jobs);
+  check_results_fit(jobs, kAmple);
   std::vector<Work> work;
   std::vector<std::vector<PointResults>> points(jobs.size());
   for (std::size_t k = 0; k < jobs.size(); ++k) {
     std::vector<Index> trials(jobs[k].trials);
     std::iota(trials.begin(), trials.end(), 0);
-    for (const engine::GridPoint& point : jobs[k].study->grid()) {
-      work.push_back({k, std::ssize(points[k]), trials});
-      points[k].push_back({point.axes, {}});
+    for (Index point = 0; point < jobs[k].grid.size(); ++point) {
+      work.push_back({k, point, trials});
+      points[k].push_back({jobs[k].grid.values(point)});
     }
   }
   std::mutex mutex;
-  const auto keep = [&](std::size_t k, Index point, Trial trial) {
+  const auto keep = [&](std::size_t k, Index point, engine::Trial trial) {
     const std::lock_guard lock(mutex);
-    std::vector<Trial>& kept = points[k][point].trials;
-    const auto number = [](const Trial& one) { return one.id.trial; };
+    std::vector<engine::Trial>& kept = points[k][point].trials;
+    const auto number = [](const engine::Trial& one) { return one.id.trial; };
     const auto place = std::ranges::upper_bound(kept, number(trial), {}, number);
     kept.insert(place, std::move(trial));
   };
@@ -167,7 +163,7 @@ TEST(Scheduler, RunsTheLongestOfAllStudiesFirst) {
 TEST(Scheduler, CutsEvenBatches) {
   std::vector<Index> sizes;
   run(1, {job({1}, 10, [&](const Batch& batch) { sizes.push_back(batch.size); })},
-      {device("card", kPlenty, 4, 1)});
+      {device("card", kAmple, 4, 1)});
   EXPECT_THAT(sizes, ElementsAre(4, 3, 3));
 }
 
@@ -178,7 +174,7 @@ TEST(Scheduler, RunsStudiesAndDevicesSideBySide) {
     EXPECT_TRUE(comes_true([&] { return running == 2; }));
   };
   const auto outcome = run(2, {job({2}, 1, meet), job({1}, 1, meet)},
-                           {device("a", kPlenty, 8, 4), device("b", kPlenty, 8, 4)});
+                           {device("a", kAmple, 8, 4), device("b", kAmple, 8, 4)});
   EXPECT_EQ(outcome.points[0][0].trials.at(0).device, "a");
   EXPECT_EQ(outcome.points[1][0].trials.at(0).device, "b");
 }
@@ -235,7 +231,7 @@ TEST(Scheduler, KeepsEveryLimitAndFinishesEveryTrial) {
     for (const PointResults& point : outcome.points.at(0)) {
       RC_ASSERT(std::ssize(point.trials) == trials);
       for (Index i = 0; i < trials; ++i) {
-        RC_ASSERT(point.trials[i].result.scores.at("score") ==
+        RC_ASSERT(point.trials[i].scores.at("score") ==
                   1e4 * std::get<double>(point.axes[0]) + 700 + i);
       }
     }
@@ -250,7 +246,7 @@ TEST(Scheduler, RefusesWhatCannotFitBeforeAnythingRuns) {
   EXPECT_THAT(testing::refusal([&] { run(1, jobs, {device("card", 2000)}); }),
               HasSubstr("needs 2.0 kB on card"));
   EXPECT_THAT(testing::refusal([&] {
-                run(1, {job({1, 2}, Index{1} << 62, never)});
+                run(1, {job({1, 2}, 300'000, never), job({1}, 400'001, never)});
               }),
               HasSubstr("past its limit of 1,000,000 trials"));
 }
@@ -280,7 +276,7 @@ TEST(Scheduler, SharesTheLongestPointBetweenDevices) {
   const auto note = [&](const Batch& batch) {
     if (batch.cost == 100) largest = std::max(largest.load(), batch.size);
   };
-  run(1, {job({1, 2, 100}, 12, note)}, {device("a", kPlenty, 99, 4), device("b", kPlenty, 99, 4)});
+  run(1, {job({1, 2, 100}, 12, note)}, {device("a", kAmple, 99, 4), device("b", kAmple, 99, 4)});
   EXPECT_EQ(largest, 3);
 }
 
@@ -292,7 +288,7 @@ TEST(Scheduler, OutOfMemoryHalvesTheBatch) {
     batch.progress(0.5);
     if (batch.size > 3) throw kernels::DeviceMemoryError("full");
   };
-  const auto outcome = run(1, {job({1}, 12, work)}, {device("card", kPlenty, 99, 1)}, kPlenty,
+  const auto outcome = run(1, {job({1}, 12, work)}, {device("card", kAmple, 99, 1)}, kAmple,
                            [&](const Progress& progress) {
                              if (progress.finished_trials == 6) done = progress.done;
                            });
@@ -313,7 +309,7 @@ TEST(Scheduler, ATrialThatFitsOnlyAloneGetsTheDeviceToItself) {
       throw kernels::DeviceMemoryError("full");
     }
   };
-  const auto outcome = run(4, {job({9, 1}, 8, work)}, {device("card", kPlenty, 1, 4)});
+  const auto outcome = run(4, {job({9, 1}, 8, work)}, {device("card", kAmple, 1, 4)});
   EXPECT_FALSE(outcome.error);
   EXPECT_EQ(outcome.progress.finished_trials, 16);
 }
@@ -323,14 +319,14 @@ TEST(Scheduler, APassingShortageOfMemoryCostsNoTrial) {
   const auto work = [&](const Batch&) {
     if (shortages-- > 0) throw kernels::DeviceMemoryError("full");
   };
-  EXPECT_EQ(run(1, {job({1}, 2, work)}, {device("card", kPlenty)}).progress.finished_trials, 2);
+  EXPECT_EQ(run(1, {job({1}, 2, work)}, {device("card", kAmple)}).progress.finished_trials, 2);
 }
 
 TEST(Scheduler, APointThatFitsNowhereCostsOnlyItsOwnTrials) {
   const auto work = [](const Batch& batch) {
     if (batch.cost == 9) throw kernels::DeviceMemoryError("full");
   };
-  const auto outcome = run(2, {job({9, 1}, 5, work)}, {device("card", kPlenty, 8, 2)});
+  const auto outcome = run(2, {job({9, 1}, 5, work)}, {device("card", kAmple, 8, 2)});
   ASSERT_TRUE(outcome.error);
   EXPECT_THROW(std::rethrow_exception(outcome.error), kernels::DeviceMemoryError);
   EXPECT_EQ(outcome.points[0][1].trials.size(), 5);
@@ -346,7 +342,7 @@ TEST(Scheduler, EveryTrialFinishesOnceWhileAnyDeviceLives) {
       if (batch.size > room) throw kernels::DeviceMemoryError("full");
     };
     const auto outcome = run(*rc::gen::inRange(1, 5), {job({1, 3}, trials, work)},
-                             {device("frail", kPlenty, 8, 2), device("sound", kPlenty, 8, 2)});
+                             {device("frail", kAmple, 8, 2), device("sound", kAmple, 8, 2)});
     RC_ASSERT(!outcome.error);
     for (const PointResults& point : outcome.points.at(0)) {
       RC_ASSERT(std::ssize(point.trials) == trials);
@@ -357,7 +353,7 @@ TEST(Scheduler, EveryTrialFinishesOnceWhileAnyDeviceLives) {
 
 TEST(Scheduler, ProgressIsWeightedByCost) {
   std::vector<double> done;
-  run(1, {job({1, 3}, 1, [](const Batch& batch) { batch.progress(0.5); })}, {device()}, kPlenty,
+  run(1, {job({1, 3}, 1, [](const Batch& batch) { batch.progress(0.5); })}, {device()}, kAmple,
       [&](const Progress& progress) { done.push_back(progress.done); });
   EXPECT_THAT(done, ElementsAre(0, 0.375, 0.75, 0.75, 0.875, 1));
 }

@@ -47,7 +47,7 @@ std::string mismatch(Action action) {
 }
 
 Command parse(const std::string& line) {
-  return parse_arguments(split(line, ' '), {});
+  return parse_arguments(split(line, ' '));
 }
 
 TEST(Comparison, FailsOnWhateverIsNotFiniteOnEitherSide) {
@@ -79,13 +79,13 @@ struct Fault {
   bench::Suite part = networks;
 };
 
-struct Findings {
+struct SelftestLog {
   std::vector<std::string> failures;
   std::string log;
 };
 
-Findings test_altered(const char* result, const std::function<double(double)>& alter,
-                      std::vector<bench::Suite> parts) {
+SelftestLog test_altered(const char* result, const std::function<double(double)>& alter,
+                         std::vector<bench::Suite> parts) {
   std::string log;
   Selftest test{bench::Size::quick, std::move(parts), [&](const auto& text) { log += text; }};
   test.test_device(std::make_shared<AlteredBackend>(result, alter), kernels::open_cpu());
@@ -96,7 +96,7 @@ class SelftestFinds : public ::testing::TestWithParam<Fault> {};
 
 TEST_P(SelftestFinds, OneWrongValueAndNamesItsKernel) {
   for (const auto alter : {slightly_wrong, not_a_number}) {
-    const Findings found = test_altered(GetParam().result, alter, {GetParam().part});
+    const SelftestLog found = test_altered(GetParam().result, alter, {GetParam().part});
     ASSERT_FALSE(found.failures.empty());
     EXPECT_THAT(found.failures[0],
                 AllOf(StartsWith(std::string(GetParam().kernel) + " is wrong on altered "),
@@ -142,7 +142,7 @@ TEST(Selftest, FindsResultsThatVaryOrDependOnTheirPlace) {
 }
 
 TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
-  const Findings found = test_altered("gamma", slightly_wrong, {probes, mixture});
+  const SelftestLog found = test_altered("gamma", slightly_wrong, {probes, mixture});
   EXPECT_THAT(found.failures,
               ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("batch")));
   EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 3 of 10 checks"));

@@ -4,6 +4,7 @@
 #include "host/store/checkpoints.hpp"
 #include "host/store/data.hpp"
 #include "host/sweep/shares.hpp"
+#include "host/sweep/status.hpp"
 #include "tests/host/gain_sweep.hpp"
 #include "tests/support/checks.hpp"
 
@@ -12,7 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using ::testing::Contains;
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
@@ -26,20 +26,8 @@ std::map<fs::path, std::string> files_in(const fs::path& folder) {
   return files;
 }
 
-class Resume : public Sweep {
+class Resume : public GainSweep {
  protected:
-  Index computed(const std::string& keys, const std::string& top = "") {
-    script_.trials_run = 0;
-    EXPECT_FALSE(sweep(keys, top).error);
-    return script_.trials_run;
-  }
-
-  Index computed_from_store(const std::string& id = "") {
-    script_.trials_run = 0;
-    EXPECT_FALSE(resume_sweep({out_, id}, {kind_}, listener()).error);
-    return script_.trials_run;
-  }
-
   // The batch with this number, from 0, is cut short.
   void stop_at(int batch) {
     script_.during_batch = [this, batch](engine::Snapshots&) mutable { stop_ = batch-- <= 0; };
@@ -49,8 +37,6 @@ class Resume : public Sweep {
     stop_ = false;
     script_.during_batch = [](engine::Snapshots&) {};
   }
-
-  fs::path out_ = root_ / "out";
 };
 
 TEST_F(Resume, ComputesOnlyWhatIsNew) {
@@ -84,7 +70,7 @@ TEST_F(Resume, ChangedDataOrOptionsReuseAndDestroyNothing) {
   EXPECT_EQ(computed(keys), 6);
 
   fs::remove(root_ / "a.csv");
-  report_sweep({out_, first}, {kind_});
+  report(first);
   EXPECT_EQ(read("out/gain/trials.csv"), table);
   EXPECT_EQ(read("out/gain/names.csv"), "name\n'=r1\nr2\n");
   write("moved.csv", data + "\n");
@@ -94,7 +80,7 @@ TEST_F(Resume, ChangedDataOrOptionsReuseAndDestroyNothing) {
 
 TEST_F(Resume, RetriesOnlyFailedTrials) {
   EXPECT_EQ(sweep("").status.failed, 2);
-  EXPECT_THAT(sweep_status(out_, "").failures, Contains("gain_20_t2: it diverged"));
+  EXPECT_THAT(sweep_status(out_, "").text, HasSubstr("\n  gain_20_t2: it diverged\n"));
   script_.failing_trial = -1;
   EXPECT_EQ(computed(""), 0);
   EXPECT_EQ(computed("", "retry_failed = true"), 2);
@@ -107,13 +93,14 @@ TEST_F(Resume, AStoppedRecomputationGoesOnAndThenReplacesTheOldTrials) {
   script_.failing_trial = 0;
   stop_at(4);
   const SweepOutcome stopped = sweep("", "recompute = true\nthreads = 1");
-  EXPECT_TRUE(stopped.stopped);
+  EXPECT_TRUE(stopped.cancelled);
   EXPECT_EQ(stopped.status.left, 2);
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).size(), 4);
   go_on();
   EXPECT_EQ(computed("caption = 'another sweep of the same trials'"), 2);
-  EXPECT_THAT(sweep_status(out_, "").failures,
-              ElementsAre(HasSubstr("gain_10_t0"), HasSubstr("gain_20_t0")));
+  EXPECT_THAT(
+      sweep_status(out_, "").text,
+      HasSubstr("again:\n  gain_10_t0: it diverged\n  gain_20_t0: it diverged\nOther sweeps"));
 }
 
 TEST_F(Resume, AShardsStoppedRecomputationGoesOn) {
@@ -131,14 +118,15 @@ TEST_F(Resume, AReportThatBeganEarlyKeepsTheFinishedTables) {
   script_.during_summary = [&] {
     if (!std::exchange(overtaken, true)) sweep("", "shard = '1/2'");
   };
-  EXPECT_EQ(report_sweep({out_, ""}, {kind_}).status.left, 0);
+  EXPECT_EQ(report().status.left, 0);
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).size(), 6);
 }
 
 TEST_F(Resume, APlannedRecomputationIsDoneOnce) {
   sweep("data = 'a.csv'");
+  Listener listener;
   const SweepOutcome planned =
-      record_sweep(request("data = 'a.csv'", "recompute = true"), {[](const auto&) {}, {}});
+      record_sweep(request("data = 'a.csv'", "recompute = true"), listener);
   EXPECT_EQ(planned.trials_to_run, 6);
   fs::remove(root_ / "a.csv");
   EXPECT_EQ(computed_from_store(planned.status.sweep), 6);
@@ -147,14 +135,14 @@ TEST_F(Resume, APlannedRecomputationIsDoneOnce) {
 }
 
 TEST_F(Resume, ShardsJoinAndTheMissingOnesAreNamed) {
-  EXPECT_TRUE(sweep("", "shard = '1/3'").written.empty());
-  EXPECT_EQ(report_sweep({out_, ""}, {kind_}).status.missing,
+  EXPECT_TRUE(sweep("", "shard = '1/3'").studies.empty());
+  EXPECT_EQ(report().status.missing,
             "4 of 6 trials are missing, from shards 0/3, 2/3: gain_10_t0, gain_10_t2, gain_20_t0, "
             "gain_20_t2.");
   EXPECT_THAT(read("out/report.html"), HasSubstr("from shards 0/3, 2/3"));
   EXPECT_EQ(computed("", "shard = '0/3'"), 2);
   EXPECT_EQ(computed("", "shard = '8/9'"), 0);
-  EXPECT_FALSE(sweep("", "shard = '2/3'").written.empty());
+  EXPECT_FALSE(sweep("", "shard = '2/3'").studies.empty());
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).size(), 6);
 
   for (const char* shard : {"0/2", "1/2"}) {
@@ -169,7 +157,7 @@ TEST_F(Resume, ATrialGoesOnFromItsCheckpointUnlessThatIsDamagedOrRecomputed) {
     script_.during_batch = [&](engine::Snapshots& snapshots) {
       if (snapshots.due() && !stop_.exchange(true)) snapshots.save(0, 3, state);
     };
-    EXPECT_TRUE(sweep(keys, "threads = 1\ncheckpoint_seconds = 0").stopped);
+    EXPECT_TRUE(sweep(keys, "threads = 1\ncheckpoint_seconds = 0").cancelled);
     go_on();
   };
   const auto resumed = [&](const std::string& keys, const std::string& top) {
@@ -218,7 +206,9 @@ TEST_F(Resume, ADamagedStoreIsRefusedAndLeftAlone) {
   sweep("data = 'a.csv'\nlabel = 'k'\ntags = 3", "retry_failed = true");
   std::vector<std::string> paths;
   for (const auto& [path, bytes] : files_in(out_ / "store")) {
-    if (path.parent_path().filename() != "sweeps") paths.push_back(path);
+    // Every sweep writes its tables anew.
+    const bool is_table = path.parent_path().parent_path().filename() == "tables";
+    if (path.parent_path().filename() != "sweeps" && !is_table) paths.push_back(path);
   }
   testing::check_property(100, [&] {
     const fs::path path = *rc::gen::resize(100, rc::gen::elementOf(paths));
@@ -229,9 +219,8 @@ TEST_F(Resume, ADamagedStoreIsRefusedAndLeftAlone) {
     if (*rc::gen::arbitrary<bool>()) changed.resize(at);
     write_file(path, changed);
     const auto before = files_in(out_);
-    const std::vector<std::string> answers = {refusal([&] { sweep(); }), refusal([&] {
-                                                report_sweep({out_, ""}, {kind_});
-                                              })};
+    const std::vector<std::string> answers = {refusal([&] { sweep(); }),
+                                              refusal([&] { report(); })};
     const bool untouched = files_in(out_) == before;
     write_file(path, whole);
     RC_ASSERT(untouched);
@@ -293,10 +282,11 @@ TEST(Segment, TrialsComeBackExactly) {
   const engine::Arrays kept = {{"empty", {{0, 4}, std::vector<float>()}},
                                {"matrix", {{3, 1}, std::vector{0.1F, -1e-40F, 2.0F}}},
                                {"scalar", {{}, std::vector{0.1}}}};
+  using engine::Trial;
   const std::vector<Trial> trials = {
-      {{3, 0}, {engine::TrialStatus::failed, "\xB5 \"broke\"", {}}, "cpu", 0},
-      {{3, 1}, {{}, "", {{"loss", 0.1 + 0.2}, {"mi", 5e-324}}, kept}, "card", 1.0 / 3},
-      {{3, 7}, {engine::TrialStatus::not_converged, "", {{"mi", -1}}, kept}, "cpu", 2}};
+      {engine::TrialStatus::failed, {}, {}, {}, {3, 0}, "\xB5 \"broke\"", "cpu", 0},
+      {{}, {}, {{"loss", 0.1 + 0.2}, {"mi", 5e-324}}, kept, {3, 1}, "", "card", 1.0 / 3},
+      {engine::TrialStatus::not_converged, {}, {{"mi", -1}}, kept, {3, 7}, "", "cpu", 2}};
   SegmentDraft draft;
   for (const Trial& trial : trials) draft.add({"key", "", 3, trial.device}, trial);
   std::move(draft).write(segments_path(root / ""), {});
@@ -305,13 +295,12 @@ TEST(Segment, TrialsComeBackExactly) {
   for (const Trial& given : trials) {
     const Trial found = store.find("key", given.id.trial)->load();
     const auto facts = [](const Trial& t) {
-      return std::tie(t.id.seed, t.result.status, t.result.message, t.result.scores, t.device,
-                      t.seconds);
+      return std::tie(t.id.seed, t.status, t.message, t.scores, t.device, t.seconds);
     };
     EXPECT_TRUE(facts(found) == facts(given));
-    const engine::Arrays arrays = found.result.arrays();
-    EXPECT_EQ(arrays.size(), given.result.kept.size());
-    for (const auto& [name, array] : given.result.kept) {
+    const engine::Arrays arrays = found.arrays();
+    EXPECT_EQ(arrays.size(), given.kept.size());
+    for (const auto& [name, array] : given.kept) {
       EXPECT_EQ(arrays.at(name).shape, array.shape);
       EXPECT_TRUE(arrays.at(name).read() == array.values) << name;
     }

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include <latentsweep/errors.hpp>
-#include "host/report/csv_reader.hpp"
 
 namespace latentsweep::testing {
 
@@ -48,15 +47,26 @@ std::string refusal(Action action) {
 
 using Record = std::map<std::string, std::string>;  // by the header's names
 
+// As RFC 4180 has it, and apart from the program's own reader.
 inline std::vector<Record> csv_records(const std::string& text) {
-  host::CsvReader csv(text, "table");
-  csv.next();
-  const std::vector<std::string> header(csv.fields().begin(), csv.fields().end());
-  std::vector<Record> records;
-  while (csv.next()) {
-    EXPECT_EQ(csv.fields().size(), header.size());
-    Record& record = records.emplace_back();
-    for (std::size_t i = 0; i < header.size(); ++i) record[header[i]] = csv.fields().at(i);
+  std::vector<std::vector<std::string>> lines = {{""}};
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '"') {
+      quoted = !quoted;
+      if (quoted && i > 0 && text[i - 1] == '"') lines.back().back() += '"';
+    } else if (quoted || (text[i] != ',' && text[i] != '\n')) {
+      lines.back().back() += text[i];
+    } else if (text[i] == ',') {
+      lines.back().emplace_back();
+    } else if (i + 1 < text.size()) {
+      lines.push_back({""});
+    }
+  }
+  std::vector<Record> records(lines.size() - 1);
+  for (std::size_t i = 1; i < lines.size(); ++i) {
+    EXPECT_EQ(lines[i].size(), lines[0].size());
+    for (std::size_t j = 0; j < lines[0].size(); ++j) records[i - 1][lines[0][j]] = lines[i].at(j);
   }
   return records;
 }

@@ -12,7 +12,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::refusal;
 
-TEST_F(Sweep, JoinsFilesAndKeepsSideColumnsAligned) {
+TEST_F(GainSweep, JoinsFilesAndKeepsSideColumnsAligned) {
   write("b,1.csv", "y,x,t,k\n6,5,NA,q\n8,7,9,r\n10,9,7,s\n12,11,8,p\n");
   write("truth.csv", ",s,word\n1,0.1,u\n2,0.2,v\n3,0.3,w\n4,nan,w\n5,0.5,null\n6,0.6,u\n");
   sweep(
@@ -32,11 +32,10 @@ TEST_F(Sweep, JoinsFilesAndKeepsSideColumnsAligned) {
   EXPECT_THAT(truth[0].numbers, ElementsAre(0.1, 0.2, 0.5, 0.6));
   EXPECT_THAT(truth[1].categories.names, ElementsAre("u", "v", "null"));
   EXPECT_THAT(truth[1].numbers, ElementsAre());
-  EXPECT_EQ(read_spec(root_ / "out/spec.toml", {kind_}).studies[0].options.values("data").size(),
-            2);
+  EXPECT_EQ(read_spec(root_ / "out/spec.toml").studies[0].options.at("data").size(), 2);
 }
 
-TEST_F(Sweep, RefusesInputThatDoesNotGoTogether) {
+TEST_F(GainSweep, RefusesInputThatDoesNotGoTogether) {
   write("short.csv", "s\n1\n");
   write("gap.csv", "s\n\n1\n");
   write("more.csv", "t,x,y,z\n1,2,3,4\n");
@@ -54,19 +53,21 @@ TEST_F(Sweep, RefusesInputThatDoesNotGoTogether) {
     EXPECT_THAT(refusal([this, &keys = keys] { sweep(keys); }), HasSubstr(message));
   }
   EXPECT_THAT(refusal([&] {
-                parse_arguments({"gain", "a.csv", "--offset", "4", "8"}, {kind_});
+                parse_arguments({"gain", "a.csv", "--offset", "4", "8"});
               }),
               HasSubstr("\"8\" is no file"));
 }
 
-TEST_F(Sweep, WritesItsFindings) {
-  EXPECT_THAT(conclusion(sweep().results.studies[0]),
+TEST_F(GainSweep, WritesItsFindings) {
+  EXPECT_THAT(sweep().study().conclusion,
               ElementsAre("Use a gain of 20.", "The recommended fit is trial gain_20_t1."));
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).at(4).at("rank"), "101");
   const std::vector<testing::Record> summary = testing::csv_records(read("out/gain/summary.csv"));
   EXPECT_EQ(summary.at(0).at("floor"), "-500.5");
   EXPECT_EQ(summary.at(1).at("floor"), "");
   EXPECT_EQ(read("out/gain/names.csv"), "name\n'=r1\nr2\n");
+  EXPECT_EQ(read("out/gain/answer.json"),
+            "{\n  \"gain\": 20,\n  \"reason\": null,\n  \"trial\": \"gain_20_t1\"\n}\n");
 
   const std::string html = read("out/report.html");
   EXPECT_LT(html.find("gain_20_t1."), html.find("<svg"));
@@ -78,23 +79,24 @@ TEST_F(Sweep, WritesItsFindings) {
   }
 }
 
-TEST_F(Sweep, AFailedSummaryKeepsTheTrialsAndReplacesNothingBetter) {
+TEST_F(GainSweep, AFailedSummaryKeepsTheTrialsAndReplacesNothingBetter) {
   script_.broken_summary = true;
   EXPECT_TRUE(sweep().error);
   EXPECT_EQ(testing::csv_records(read("out/gain/trials.csv")).at(4).at("loss"), "21");
   EXPECT_THAT(read("out/report.html"), HasSubstr("no luck"));
+  EXPECT_THAT(read("out/gain/answer.json"), HasSubstr("no luck"));
   EXPECT_THAT(place("x,y\n1,2\n"), HasSubstr("recommends no fit"));
   EXPECT_EQ(place("x,y\n1,2\n", "gain_10_t0"), "first,tagged\n10,0\n");
 
   script_.broken_summary = false;
   EXPECT_FALSE(sweep().error);
   script_.broken_summary = true;
-  EXPECT_TRUE(sweep().written.empty());
+  EXPECT_TRUE(sweep().studies.empty());
   EXPECT_EQ(place("x,y\n1,2\n"), "first,tagged\n21,0\n");
   EXPECT_EQ(std::distance(fs::directory_iterator(root_ / "out/store/segments"), {}), 1);
 }
 
-TEST_F(Sweep, TransformFindsFeaturesByName) {
+TEST_F(GainSweep, TransformFindsFeaturesByName) {
   sweep();
   EXPECT_EQ(place(read("a.csv")), "first,tagged\n21,1\n63,1\n");
   EXPECT_EQ(place("other,y,x,k\n5,0,2,\n", "gain_10_t1"), "first,tagged\n22,0\n");
@@ -109,7 +111,7 @@ TEST_F(Sweep, TransformFindsFeaturesByName) {
   EXPECT_THAT(place("x,y\n1,2\n"), HasSubstr("cannot place new rows"));
 }
 
-TEST_F(Sweep, TransformReplaysTheOptionsOfTheChosenStudy) {
+TEST_F(GainSweep, TransformReplaysTheOptionsOfTheChosenStudy) {
   write("latin.csv", "\xB5V,y\n1,2\n");
   sweep(
       "data = 'latin.csv'\nencoding = 'latin1'\nmissing = 'drop'\noffset = 2\n[[gain]]\nname = "
@@ -120,7 +122,7 @@ TEST_F(Sweep, TransformReplaysTheOptionsOfTheChosenStudy) {
   EXPECT_EQ(place("p,q\n3,0\n", "generated_10_t0"), "first,tagged\n30,0\n");
 }
 
-TEST_F(Sweep, TransformTakesItsOwnRuleForMissingCells) {
+TEST_F(GainSweep, TransformTakesItsOwnRuleForMissingCells) {
   EXPECT_THAT(refusal([&] { sweep("data = 'a.csv'\nmissing = 'model'"); }), HasSubstr("model"));
   sweep();
   const std::string rows = "x,y\n1,\n2,0\n";
@@ -131,7 +133,7 @@ TEST_F(Sweep, TransformTakesItsOwnRuleForMissingCells) {
   EXPECT_EQ(place(rows, "", "", "model"), "first,tagged\n21,0\n42,0\n");
 }
 
-TEST_F(Sweep, TransformReplaysTransposingAndModellingAndNeedsNoLabels) {
+TEST_F(GainSweep, TransformReplaysTransposingAndModellingAndNeedsNoLabels) {
   kind_.models_missing_cells = true;
   write("genes.txt", "c\td\nx\t1\t2\ny\t\t4\n");
   write("k.txt", "1\n2\n");
@@ -145,7 +147,7 @@ TEST_F(Sweep, TransformReplaysTransposingAndModellingAndNeedsNoLabels) {
   EXPECT_EQ(place("e\tf\ny\tNA\t0\nx\t3\t1\n"), "first,tagged\n63,0\n21,0\n");
 }
 
-TEST_F(Sweep, TransformMatchesUnnamedColumnsOnlyWherePositionsHold) {
+TEST_F(GainSweep, TransformMatchesUnnamedColumnsOnlyWherePositionsHold) {
   write("bare.txt", "7 0.5 0.25\n8 1.5 1\n");
   sweep("data = 'bare.txt'\nlabel = 1");
   EXPECT_EQ(place("7 2 0\n"), "first,tagged\n42,0\n");
@@ -170,7 +172,7 @@ TEST(Examples, EverySpecParses) {
   for (const auto& entry : fs::directory_iterator(LATENTSWEEP_SOURCE_DIR "/examples")) {
     const fs::path& path = entry.path();
     if (path.extension() != ".toml") continue;
-    SweepRequest request = read_spec(path, study_kinds());
+    SweepRequest request = read_spec(path);
     complete(request);
     ++specs;
   }

@@ -86,7 +86,7 @@ class ThirdStudy : public ::testing::Test {
 
   // Returns all that it printed.
   std::string run(const std::string& arguments, int expected_status = 0) const {
-    const std::string command = "cd " + host::shell_word(folder_ / "") + " && " +
+    const std::string command = "cd " + host::shell_word((folder_ / "").string()) + " && " +
                                 host::shell_word(LATENTSWEEP_PROGRAM) + ' ' + arguments +
                                 " >stdout 2>stderr";
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
@@ -106,7 +106,7 @@ TEST_F(ThirdStudy, HasHelpAndChecksItsOptions) {
               AllOf(HasSubstr("--penalties LIST"), HasSubstr("one row in N (default 5)"),
                     HasSubstr("--target COLUMN"), HasSubstr("latentsweep ridge houses.csv")));
   EXPECT_THAT(run("completion bash"), HasSubstr("--penalties"));
-  EXPECT_THAT(run("ridge rows.csv --penalty 1", 2), HasSubstr("Did you mean --penalties?"));
+  EXPECT_THAT(run("ridge rows.csv --penalites 1", 2), HasSubstr("Did you mean --penalties?"));
   EXPECT_THAT(run("ridge rows.csv --penalties -1", 2), HasSubstr("\"-1\" is too small"));
   EXPECT_THAT(run("ridge rows.csv", 2), HasSubstr("nothing to predict"));
   EXPECT_THAT(run("ridge rows.csv --target y --folds 21", 2), HasSubstr("at least 21 numbers"));

@@ -1,10 +1,8 @@
 #include "engine/noise/cluster_scores.hpp"
 
+#include "engine/noise/fit.hpp"
 #include "engine/noise/preprocessing.hpp"
-#include "engine/noise/start.hpp"
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "engine/numerics/vectors.hpp"
 

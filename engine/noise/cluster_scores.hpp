@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "engine/core/observed.hpp"
-#include "engine/core/trial_sample.hpp"
+#include "engine/core/trial.hpp"
 #include "engine/noise/settings.hpp"
-#include "engine/numerics/statistics.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 

@@ -1,8 +1,8 @@
-#include "engine/noise/missing_cells.hpp"
+#include "engine/noise/preprocessing.hpp"
 
 #include <algorithm>
 
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 
 namespace latentsweep::engine {

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/noise/missing_cells.hpp"
-#include "engine/numerics/kept_arrays.hpp"
-
 namespace latentsweep::engine {
 
 double observed_total(std::span<const double> row) {

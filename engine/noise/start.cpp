@@ -1,11 +1,10 @@
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "engine/numerics/clustering.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {

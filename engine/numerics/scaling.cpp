@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/numerics/kept_arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
-#include "kernels/shared/cancellation.hpp"
 
 namespace latentsweep::engine {
 namespace {
@@ -150,17 +148,6 @@ Matrix Scaling::apply(Matrix x) const {
   if (!factors_.empty()) multiply_columns(x, factors_);
   if (to_white_.rows > 0) return product(product(x, to_white_), to_columns_);
   return x;
-}
-
-// It is fitted outside the lock, so that a cancelled thread never waits for another.
-Scaling LastScaling::get(Scale method, const std::vector<Index>& rows, const Matrix& training) {
-  auto key = std::pair(method, rows);
-  if (const std::scoped_lock lock(mutex_); scaling_ && key == key_) return *scaling_;
-  Scaling scaling(method, training);
-  const std::scoped_lock lock(mutex_);
-  key_ = std::move(key);
-  scaling_ = scaling;
-  return scaling;
 }
 
 }  // namespace latentsweep::engine

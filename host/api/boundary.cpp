@@ -3,11 +3,8 @@
 #include <fmt/format.h>
 
 #include "engine/numerics/vectors.hpp"
-#include "host/options/spec.hpp"
-#include "host/options/values.hpp"
 #include "host/store/damage.hpp"
 #include "host/text/files.hpp"
-#include "host/text/printable.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -4,10 +4,7 @@
 #include <exception>
 
 #include "host/api/boundary.hpp"
-#include "host/store/result_tables.hpp"
-#include "host/store/written_studies.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
+#include "host/store/results.hpp"
 
 namespace latentsweep {
 

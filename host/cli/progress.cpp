@@ -1,11 +1,9 @@
-#include "host/cli/progress.hpp"
+#include "host/cli/console.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-
-#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,9 +1,7 @@
-#include "host/report/axis.hpp"
+#include "host/report/svg.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <numbers>
 
 namespace latentsweep::host {

@@ -1,12 +1,9 @@
-#include "host/report/plot.hpp"
+#include "host/report/figures.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
-#include <span>
 
-#include "host/report/axis.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

@@ -1,13 +1,11 @@
-#include "host/store/checkpoints.hpp"
+#include "host/store/running.hpp"
 
 #include <fmt/format.h>
 
 #include <chrono>
 #include <fstream>
 
-#include "host/store/bytes_of.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

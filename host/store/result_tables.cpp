@@ -1,4 +1,4 @@
-#include "host/store/result_tables.hpp"
+#include "host/store/results.hpp"
 
 #include <fmt/format.h>
 
@@ -7,10 +7,8 @@
 #include <string_view>
 
 #include "host/input/formats/splitter.hpp"
-#include "host/store/bytes_of.hpp"
 #include "host/store/formulas.hpp"
 #include "host/store/json.hpp"
-#include "host/text/numbers.hpp"
 
 namespace latentsweep::host {
 namespace {

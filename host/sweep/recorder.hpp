@@ -6,10 +6,9 @@
 #include <exception>
 #include <mutex>
 
-#include "host/store/checkpoints.hpp"
-#include "host/store/heartbeat.hpp"
+#include "host/store/running.hpp"
 #include "host/store/store.hpp"
-#include "host/sweep/ticker.hpp"
+#include "host/sweep/listener.hpp"
 
 namespace latentsweep::host {
 

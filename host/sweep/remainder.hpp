@@ -1,16 +1,26 @@
-// What one process has left to do of a sweep, given what its folder holds.
+// Which shard runs which trial, and what one process has left to do, given what its folder holds.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "host/options/table.hpp"
-#include "host/store/checkpoints.hpp"
+#include "host/store/running.hpp"
 #include "host/store/store.hpp"
 #include "host/sweep/scheduler.hpp"
 
 namespace latentsweep::host {
+
+using Assignment = std::function<void(std::size_t study, Index point, Index trial, Index shard)>;
+
+// Deals out the trials, longest first, each to the shard with the least work so far: no two shards
+// differ by more than one trial's cost. It follows from the plan alone, never from what is done. A
+// trial that two studies have in common is dealt once.
+void deal_trials(const Plan& plan, Index shards, const Assignment& assign);
+
+std::vector<Work> share_of(const Plan& plan, const Shard& shard);
 
 struct Remainder {
   std::vector<Work> work;  // trials that were saved at one stage come together
@@ -33,5 +43,13 @@ Withdrawal withdrawal_of(const Plan& plan, const std::vector<Work>& share, const
 // Says that an earlier sweep's trials stay, where `plan` has no place for some; else empty.
 std::string left_behind(const Plan& earlier, const Plan& plan, const Store& store,
                         const std::filesystem::path& folder);
+
+// How far a sweep is, from its folder alone. It writes nothing, and may run beside the sweep.
+
+// It counts as running only what `pulses` say.
+Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>& pulses = {});
+
+// An empty `id` means the latest sweep. Throws InputError.
+Status sweep_status(const std::filesystem::path& folder, const std::string& id);
 
 }  // namespace latentsweep::host

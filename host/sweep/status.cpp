@@ -1,10 +1,6 @@
-#include "host/sweep/status.hpp"
+#include "host/sweep/remainder.hpp"
 
 #include <fmt/format.h>
-
-#include "host/sweep/shares.hpp"
-#include "host/text/numbers.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

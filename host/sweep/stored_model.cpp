@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include "host/store/store.hpp"
-#include "host/store/written_studies.hpp"
 #include "host/sweep/models.hpp"
 #include "host/sweep/prepare.hpp"
-#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "host/report/results.hpp"
 #include "host/store/store.hpp"
-#include "host/sweep/outputs.hpp"
+#include "host/sweep/folder.hpp"
 #include "host/sweep/prepare.hpp"
 
 namespace latentsweep::host {

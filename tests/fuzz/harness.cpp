@@ -76,7 +76,7 @@ void check_texts(const std::vector<std::string>& texts) {
 }
 
 void check(const host::Input& file) {
-  const Data& table = file.table;
+  const host::Data& table = file.table;
   const bool has_gaps = file.missing_cells > 0;
   const auto one_a_row = [&](const auto& cells) {
     return cells.empty() || std::ssize(cells) == table.rows;
@@ -104,7 +104,7 @@ void check(const host::Input& file) {
   check_labels(table.labels);
   check_labels(table.files);
   for (const auto& [key, columns] : table.side) {
-    for (const SideColumn& column : columns) {
+    for (const host::SideColumn& column : columns) {
       require(one_a_row(column.numbers), "each row has a number in a column set aside");
       check_numbers(column.numbers);
       check_labels(column.categories);

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "host/input/formats/readers.hpp"
-#include "host/store/archive.hpp"
+#include "host/store/segment.hpp"
 #include "tests/host/support.hpp"
 
 namespace latentsweep::host {
@@ -145,6 +145,14 @@ TEST(Npy, FieldsWithPaddingTitlesAndEscapes) {
   EXPECT_EQ(read(file), "0: 'a','b'µ','c' | 1: 7,258,'z'");
   EXPECT_EQ(opened(file)->form().header, Form::Header::present);
   EXPECT_EQ(opened(npy("|u1", "(1,)", "a"))->form().header, Form::Header::absent);
+}
+
+TEST(Npy, AHeaderIsAPythonLiteral) {
+  EXPECT_EQ(read(npy(R"([('\u03b1\U0001f600\\\'\t', '|u1')])", "(1,)", "\1")),
+            "0: 'α\U0001F600\\'\t' | 1: 1");
+  for (const std::string& header : {std::string(60'000, '['), "{'descr': '|u1"s, "{}"s, ""s}) {
+    EXPECT_THAT(read(with_header(header, "")), HasSubstr("header cannot be read"));
+  }
 }
 
 TEST(Npy, EachVersionAndPython2) {

@@ -2,7 +2,7 @@
 #include "host/options/binding.hpp"
 
 #include "host/options/grid.hpp"
-#include "host/options/values.hpp"
+#include "host/options/option.hpp"
 #include "tests/host/support.hpp"
 #include "tests/support/checks.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/models.hpp"
 #include "host/sweep/sweep.hpp"
 #include "host/text/files.hpp"

@@ -1,11 +1,10 @@
 // The stated limits, and what the machine is taken to offer.
-#include "host/sweep/limits.hpp"
+#include "host/sweep/prepare.hpp"
 
 #include <sched.h>
 
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/sweep/machine.hpp"
-#include "host/sweep/prepare.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/support.hpp"
 

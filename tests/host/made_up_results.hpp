@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/options/grid.hpp"
-#include "host/report/csv_writer.hpp"
+#include "host/report/rows.hpp"
 
 namespace latentsweep::host {
 

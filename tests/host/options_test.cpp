@@ -5,10 +5,9 @@
 #include <utility>
 
 #include "host/cli/arguments.hpp"
-#include "host/options/spec.hpp"
+#include "host/options/request.hpp"
 #include "host/store/plan.hpp"
 #include "host/text/files.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 #include "tests/host/made_up_studies.hpp"
 #include "tests/host/support.hpp"

@@ -2,12 +2,10 @@
 #include <fstream>
 #include <set>
 
-#include "host/cli/progress.hpp"
-#include "host/report/axis.hpp"
-#include "host/report/curve_figure.hpp"
-#include "host/report/page.hpp"
+#include "host/cli/console.hpp"
+#include "host/report/figures.hpp"
 #include "host/report/rows.hpp"
-#include "host/report/statistics.hpp"
+#include "host/report/svg.hpp"
 #include "host/report/tables.hpp"
 #include "host/text/files.hpp"
 #include "tests/host/made_up_results.hpp"

@@ -1,5 +1,5 @@
 // The tables of results as the store keeps them.
-#include "host/store/result_tables.hpp"
+#include "host/store/results.hpp"
 
 #include <bit>
 #include <fstream>

@@ -11,7 +11,7 @@
 #include <numeric>
 #include <thread>
 
-#include "host/sweep/limits.hpp"
+#include "host/sweep/prepare.hpp"
 #include "kernels/mixture.hpp"
 #include "tests/host/made_up_results.hpp"
 #include "tests/host/support.hpp"

@@ -1,10 +1,9 @@
 // What a folder's store keeps and gives back: resuming, shards, checkpoints and damage.
 #include "host/store/store.hpp"
 
-#include "host/store/checkpoints.hpp"
 #include "host/store/data.hpp"
-#include "host/sweep/shares.hpp"
-#include "host/sweep/status.hpp"
+#include "host/store/running.hpp"
+#include "host/sweep/remainder.hpp"
 #include "tests/host/gain_sweep.hpp"
 #include "tests/support/checks.hpp"
 

@@ -7,8 +7,7 @@
 
 #include "host/input/sample.hpp"
 #include "host/input/screening/screening.hpp"
-#include "host/text/numbers.hpp"
-#include "kernels/shared/cancellation.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,9 +1,6 @@
-#include "host/report/noise/counts.hpp"
+#include "host/report/noise/resolving.hpp"
 
 #include <fmt/format.h>
-
-#include "engine/numerics/kept_arrays.hpp"
-#include "host/report/noise/resolving.hpp"
 
 namespace latentsweep::host {
 namespace {

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
-#include "engine/numerics/metrics.hpp"
 #include "host/report/width/resolving.hpp"
-#include "host/text/numbers.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {

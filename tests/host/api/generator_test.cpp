@@ -369,7 +369,7 @@ Generator changed_in_trials(const Change& change,
 
 TEST(Generator, EveryTrialMustHaveTheExamplesShape) {
   const std::pair<Change, const char*> cases[] = {
-      {[](Sample& s) { s.data.columns.pop_back(); }, "5200 rows): it has 1 column, but had 2"},
+      {[](Sample& s) { s.data.columns.pop_back(); }, "5,200 rows): it has 1 column, but had 2"},
       {[](Sample& s) { s.sources = {}; }, "it has 0 columns, but had 2"},
       {[](Sample& s) { s.data.columns[0].name = "x"; }, "column \"x\" stands where"},
       {[](Sample& s) { s.aux.columns[0].texts[0] = "new"; }, "u has 6 different values, but had 5"},

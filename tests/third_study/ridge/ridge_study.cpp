@@ -1,7 +1,6 @@
 #include "tests/third_study/ridge/ridge_study.hpp"
 
-#include "engine/core/trial_sample.hpp"
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 
 namespace latentsweep::engine {

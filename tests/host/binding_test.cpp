@@ -31,27 +31,20 @@ struct Loaf {
   bool operator==(const Loaf&) const = default;
 };
 
-}  // namespace
-
-template <>
-const OptionTable& options_of<Loaf>() {
+OptionTable declared(Of<Loaf>) {
   const std::vector<std::string> grains = {"rye", "spelt", "oat"};
-  static const OptionTable table = {
-      declare("sliced", &Loaf::sliced, ""),
-      declare("counts", &Loaf::count, "").swept(Option::Axis::always, "count"),
-      declare("weight", &Loaf::weight, "").swept(),
-      declare("shape", &Loaf::shape, ""),
-      declare("grain", &Loaf::grain, "", grains).swept(),
-      declare("age", &Loaf::age, ""),
-      declare("salt_share", &Loaf::salt, ""),
-      declare("crust", &Loaf::crust, "", grains).or_auto(),
-      declare("cuts", &Loaf::cuts, ""),
-      declare("seeds", &Loaf::seeds, ""),
-      declare("mix", &Loaf::mix, "", grains)};
-  return table;
+  return {declare("sliced", &Loaf::sliced, ""),
+          declare("counts", &Loaf::count, "").swept(Option::Axis::always, "count"),
+          declare("weight", &Loaf::weight, "").swept(),
+          declare("shape", &Loaf::shape, ""),
+          declare("grain", &Loaf::grain, "", grains).swept(),
+          declare("age", &Loaf::age, ""),
+          declare("salt_share", &Loaf::salt, ""),
+          declare("crust", &Loaf::crust, "", grains).or_auto(),
+          declare("cuts", &Loaf::cuts, ""),
+          declare("seeds", &Loaf::seeds, ""),
+          declare("mix", &Loaf::mix, "", grains)};
 }
-
-namespace {
 
 Loaf random_loaf() {
   namespace gen = rc::gen;
@@ -108,7 +101,7 @@ TEST(Binding, TakesTypesAndDefaultsFromTheMembers) {
   EXPECT_EQ(option_of(&Loaf::age).type, OptionType::integer);
   EXPECT_EQ(option_of(&Loaf::salt).type, OptionType::real);
   EXPECT_TRUE(option_of(&Loaf::mix).list);
-  EXPECT_EQ(flag_of(&Loaf::salt), "--salt-share");
+  EXPECT_EQ(flag_name(option_of(&Loaf::salt).key), "--salt-share");
 }
 
 TEST(Binding, ChoicesGoByTheirOrderAndAutoIsNone) {

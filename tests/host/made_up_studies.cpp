@@ -109,26 +109,20 @@ std::vector<StudyKind>& changeable_kinds() {
 
 }  // namespace
 
-template <>
-const OptionTable& options_of<OvenSettings>() {
+OptionTable declared(Of<OvenSettings>) {
   using S = OvenSettings;
-  static const OptionTable table = {declare("sizes", &S::sizes, "").within(1, 1e6),
-                                    declare("heat_levels", &S::heat_levels, ""),
-                                    declare("oven", &S::oven, "The oven", {"gas", "electric"})};
-  return table;
+  return {declare("sizes", &S::sizes, "", {1, 1e6}), declare("heat_levels", &S::heat_levels, ""),
+          declare("oven", &S::oven, "The oven", {"gas", "electric"})};
 }
 
-template <>
-const OptionTable& options_of<GainSettings>() {
+OptionTable declared(Of<GainSettings>) {
   using S = GainSettings;
-  static const OptionTable table = {
-      declare("tags", &S::tags, "").in(Scope::input),
-      declare("truth", &S::truth, "").in(Scope::input).names_path(),
-      declare("offset", &S::offset, ""),
-      declare("gains", &S::gain, "").swept(Option::Axis::always, "gain").by_default({10, 20}),
-      declare("caption", &S::caption, "").for_summary(),
-      declare("law", &S::law, "", {"linear", "square"})};
-  return table;
+  return {declare("tags", &S::tags, "").in(Scope::input),
+          declare("truth", &S::truth, "").in(Scope::input).names_path(),
+          declare("offset", &S::offset, ""),
+          declare("gains", &S::gain, "").swept(Option::Axis::always, "gain").by_default({10, 20}),
+          declare("caption", &S::caption, "").for_summary(),
+          declare("law", &S::law, "", {"linear", "square"})};
 }
 
 // In place of the program's own.

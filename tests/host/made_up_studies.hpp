@@ -33,10 +33,8 @@ struct GainSettings {
   Law law = Law::linear;  // the last option, which a test may take away or change
 };
 
-template <>
-const OptionTable& options_of<OvenSettings>();
-template <>
-const OptionTable& options_of<GainSettings>();
+OptionTable declared(Of<OvenSettings>);
+OptionTable declared(Of<GainSettings>);
 
 // What a test makes the gain study do, and what that was last opened with.
 struct Script {

@@ -11,14 +11,10 @@ namespace latentsweep::host {
 using engine::RidgeSettings;
 using engine::RidgeStudy;
 
-template <>
-const OptionTable& options_of<RidgeSettings>() {
-  static const OptionTable table = {
-      declare("penalties", &RidgeSettings::penalty, "Penalties on the squared weights")
-          .swept(Option::Axis::always, "penalty")
-          .within(0),
-      declare("folds", &RidgeSettings::folds, "Each trial holds out one row in N").within(2)};
-  return table;
+OptionTable declared(Of<RidgeSettings>) {
+  return {declare("penalties", &RidgeSettings::penalty, "Penalties on the squared weights", 0)
+              .swept(Option::Axis::always, "penalty"),
+          declare("folds", &RidgeSettings::folds, "Each trial holds out one row in N", 2)};
 }
 
 namespace {

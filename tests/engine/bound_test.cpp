@@ -4,8 +4,8 @@
 #include <gmock/gmock.h>
 
 #include "engine/core/grid.hpp"
-#include "engine/noise/added_noise.hpp"
 #include "engine/noise/budget.hpp"
+#include "engine/noise/generators.hpp"
 #include "host/report/noise/findings.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "host/report/noise/findings.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"

@@ -4,13 +4,12 @@
 #include <set>
 
 #include "engine/core/grid.hpp"
-#include "engine/noise/start.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/scaling.hpp"
-#include "engine/width/mixing.hpp"
-#include "engine/width/tcl.hpp"
+#include "engine/width/generators.hpp"
 #include "engine/width/training.hpp"
-#include "engine/width/width_data.hpp"
+#include "engine/width/trial_data.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"
 
@@ -102,16 +101,17 @@ TEST(Scaling, WhitensManyColumnsWithinTheirRank) {
   }
 }
 
-TEST(Scaling, IsSharedOnlyForTheSameRowsAndMethod) {
-  const Matrix x(4, 1, {0, 2, 10, 30});
-  LastScaling last;
-  const auto of_zero = [&](Scale method, const std::vector<Index>& rows) {
-    return last.get(method, rows, select_rows(x, rows)).apply(Matrix(1, 1))(0, 0);
-  };
-  EXPECT_EQ(of_zero(Scale::center, {0, 1}), -1);
-  EXPECT_EQ(of_zero(Scale::center, {0, 1}), -1);
-  EXPECT_EQ(of_zero(Scale::center, {2, 3}), -20);
-  EXPECT_EQ(of_zero(Scale::standard, {2, 3}), -2);
+TEST(Shared, MakesAValueOnceForEachKeyThatItHasRoomFor) {
+  const Shared<int, int> squares(2);
+  int made = 0;
+  for (const int key : {3, 4, 3, 5, 4, 5}) {
+    const auto square = [&] {
+      ++made;
+      return key * key;
+    };
+    EXPECT_EQ(squares.get(key, square), key * key);
+  }
+  EXPECT_EQ(made, 4);
 }
 
 TEST(Scaling, UsesTheTrainingRowsAlone) {

@@ -8,13 +8,12 @@
 #include <latentsweep/errors.hpp>
 
 #include "engine/noise/fit.hpp"
-#include "engine/noise/missing_cells.hpp"
 #include "engine/noise/noise_study.hpp"
-#include "engine/noise/start.hpp"
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/noise/preprocessing.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
-#include "host/report/noise/counts.hpp"
+#include "host/report/noise/resolving.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
 #include "tests/support/checks.hpp"

@@ -1,4 +1,4 @@
-#include "engine/noise/placement.hpp"
+#include "engine/noise/frozen_model.hpp"
 
 #include <gmock/gmock.h>
 #include <tbb/task_arena.h>
@@ -7,9 +7,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "engine/noise/clusters.hpp"
+#include "engine/noise/fit.hpp"
+#include "engine/noise/generators.hpp"
 #include "engine/noise/noise_study.hpp"
-#include "engine/noise/start.hpp"
 #include "engine/noise/subset_divergence.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "host/report/noise/findings.hpp"

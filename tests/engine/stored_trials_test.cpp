@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "engine/noise/rate_curves.hpp"
+#include "engine/noise/budget.hpp"
 #include "engine/width/width_study.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"

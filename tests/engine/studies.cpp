@@ -9,7 +9,7 @@
 
 #include <latentsweep/errors.hpp>
 
-#include "host/options/values.hpp"
+#include "host/options/option.hpp"
 #include "kernels/devices.hpp"
 #include "tests/support/checks.hpp"
 

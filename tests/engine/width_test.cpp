@@ -5,11 +5,11 @@
 
 #include <latentsweep/errors.hpp>
 
-#include "engine/numerics/kept_arrays.hpp"
+#include "engine/numerics/arrays.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
+#include "engine/width/generators.hpp"
 #include "engine/width/kept_model.hpp"
-#include "engine/width/mvcl.hpp"
 #include "engine/width/width_study.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/forwarding_backend.hpp"

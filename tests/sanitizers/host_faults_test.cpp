@@ -64,17 +64,17 @@ TEST_F(SanitizerDeathTest, TasksThatShareAnOptionRace) {
   Option option;
   // Several times, since two writes at the very same moment can miss each other.
   const auto race = [&](Runner runner) {
-    for (int turn = 0; turn < 20; ++turn) on_two_threads(runner, [&](Index) { option.within(0); });
+    for (int turn = 0; turn < 20; ++turn) on_two_threads(runner, [&](Index) { option.swept(); });
   };
-  EXPECT_DEATH(race(as_tasks), "data race.*#0 latentsweep::host::Option::within");
-  EXPECT_DEATH(race(as_loop), "data race.*#0 latentsweep::host::Option::within");
+  EXPECT_DEATH(race(as_tasks), "data race.*#0 latentsweep::host::Option::swept");
+  EXPECT_DEATH(race(as_loop), "data race.*#0 latentsweep::host::Option::swept");
 }
 #else
 TEST_F(SanitizerDeathTest, AnOptionThatIsGoneIsReported) {
   auto owner = std::make_unique<Option>();
   Option* volatile option = owner.get();
   owner.reset();
-  EXPECT_DEATH(option->within(0), "heap-use-after-free.*Option::within");
+  EXPECT_DEATH(option->swept(), "heap-use-after-free.*Option::swept");
 }
 #endif
 

@@ -74,10 +74,12 @@ std::size_t offset_of(Member Settings::*member) {
          reinterpret_cast<const char*>(&settings);
 }
 
-// The range of a number, with both ends, or the choices of a text.
+// The least value of a number and perhaps its most, or the choices of a text.
 struct Allowed {
-  Allowed(double least = -HUGE_VAL, double most = HUGE_VAL) : minimum(least), maximum(most) {}
-  Allowed(std::initializer_list<const char*> names) : choices(names.begin(), names.end()) {}
+  Allowed() = default;
+  Allowed(std::initializer_list<double> ends)
+      : minimum(*ends.begin()), maximum(ends.size() > 1 ? ends.begin()[1] : HUGE_VAL) {}
+  Allowed(std::initializer_list<std::string_view> names) : choices(names.begin(), names.end()) {}
   template <std::ranges::range Names>
   Allowed(const Names& names) : choices(names.begin(), names.end()) {}
 

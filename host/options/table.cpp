@@ -89,7 +89,7 @@ OptionTable declared(Of<RunSettings>) {
        declare("recompute", &S::recompute, "Run every trial again, though the folder holds it"),
        declare("retry_failed", &S::retry_failed, "Run the failed trials again"),
        declare("checkpoint_seconds", &S::checkpoint_seconds,
-               "The time between saves of a trial that is still running", {0.0})
+               "The time between saves of a trial that is still running", {0})
            .shown_as("S"),
        declare("dry_run", &S::dry_run,
                "Write nothing: give the number of trials, the memory and an estimated time"),
@@ -106,7 +106,7 @@ OptionTable declared(Of<StudySettings>) {
               .shown_as("NAME")
               .checked_by(check_name),
           declare("trials", &S::trials, "Trials at each grid point", {1}).in(Scope::shared),
-          declare("seed", &S::seed, "The seed of every random draw", {0.0}).in(Scope::shared),
+          declare("seed", &S::seed, "The seed of every random draw", {0}).in(Scope::shared),
           declare("checksum", &S::checksum,
                   "Of the table as it was read, which spec.toml records for the check changed-data")
               .shown_as("TEXT")
@@ -185,7 +185,7 @@ OptionTable declared(Of<ReadSettings>) {
                "Whether the table starts with the features' names; by default as its cells show",
                {"yes", "no"}),
        declare("skip", &S::skip,
-               "Lines to pass over at the top, where titles are not recognised as such", {0.0}),
+               "Lines to pass over at the top, where titles are not recognised as such", {0}),
        declare("sheet", &S::sheet,
                "The sheet of a workbook or the array of an .npz: a name, or else a position from 1")
            .shown_as("NAME"),

@@ -327,17 +327,20 @@ SweepOutcome use_stored(const StoredSweep& stored, Listener& listener, Use use) 
 
 std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_folder) {
   bool piped = false;
+  bool from_caller = false;
   for (const PlannedStudy& study : plan.studies) {
     const OptionMap& options = study.recipe.options;
+    from_caller = from_caller || options.has(&StudySettings::generator);
     for (const Option& option : study_options(kind_of(study.recipe))) {
-      for (const OptionValue& value : options.has(option) ? options.at(option.key) : Values()) {
+      for (const OptionValue& value :
+           option.path&& options.has(option) ? options.at(option.key) : Values()) {
         piped = piped || is_standard_input(option, value);
-        if (value != OptionValue(memory_source(option)) && !options.has(&StudySettings::generator))
-          continue;
-        return "Its data came from Python or C++, so change it there, in the call that started it.";
+        from_caller = from_caller || value == OptionValue(memory_source(option));
       }
     }
   }
+  if (from_caller)
+    return "Its data came from Python or C++, so change it there, in the call that started it.";
   return fmt::format("To change it, {}give the option to latentsweep run {}{}",
                      piped ? "pipe its data in again, and " : "",
                      shell_word((folder / "spec.toml").string()),

@@ -60,7 +60,7 @@ OptionTable declared(Of<engine::WidthSettings>) {
               "The probes' finite-difference steps, in standard deviations of a component",
               {1e-4, 10}),
       declare("nu", &S::nu, "For the bound: how far the best network's loss is above the optimum",
-              {0.0}),
+              {0}),
       declare("fourth_derivative", &S::fourth_derivative,
               "For the bound: C_t, the largest fourth derivative of the error in r", {1e-12}),
       declare("delta", &S::delta, "For the bound: the probability that it fails", {1e-12, 0.999})};

@@ -1,6 +1,8 @@
 add_library(latentsweep_engine STATIC)
 file(GLOB folders LIST_DIRECTORIES ON RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
-latentsweep_add_folders(latentsweep_engine ${folders})
+foreach(folder IN LISTS folders)
+  latentsweep_add_folders(latentsweep_engine ${folder})
+endforeach()
 # Eigen's users are one unit, and Boost.Math's another: together they take twice as long to compile.
 set_source_files_properties(noise/frozen_model.cpp numerics/linear_algebra.cpp
   PROPERTIES UNITY_GROUP eigen)

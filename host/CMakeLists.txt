@@ -10,10 +10,7 @@ target_link_libraries(latentsweep_host_flags INTERFACE fmt::fmt nlohmann_json::n
 
 # The list of studies is alone in the archive, so that a program can define its own in its place.
 add_library(latentsweep_host STATIC this_build.cpp)
-latentsweep_add_folders(latentsweep_host options store report sweep)
-file(GLOB presenters CONFIGURE_DEPENDS report/*/*.cpp)
-target_sources(latentsweep_host PRIVATE ${presenters})
-set_source_files_properties(${presenters} PROPERTIES UNITY_GROUP presenters)
+latentsweep_add_folders(latentsweep_host options store report report/* sweep)
 set_source_files_properties(report/studies.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(latentsweep_host
   PUBLIC latentsweep_engine latentsweep_input latentsweep_text

@@ -1,8 +1,6 @@
 # From files to a study's table. Apart, so that the fuzzers build it without the engine.
 add_library(latentsweep_input STATIC)
 latentsweep_add_folders(latentsweep_input . formats screening)
-# They share their headers, so one unit takes a quarter less time than three.
-set_target_properties(latentsweep_input PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(latentsweep_input
   PUBLIC latentsweep_common
   PRIVATE latentsweep_cancellation latentsweep_text FastFloat::fast_float fmt::fmt ZLIB::ZLIB

@@ -108,11 +108,6 @@ std::vector<std::string> cpu_instruction_sets() {
 }
 
 std::shared_ptr<Backend> open_cpu(const std::string& instruction_set) {
-  if (cpu_instruction_sets().empty()) {
-    throw DeviceError(
-        "this processor lacks AVX2, which the one that built the program had.\n"
-        "  Build it here, or with -DLATENTSWEEP_INSTRUCTION_SETS=all.");
-  }
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (instruction_set.empty() || instruction_set == name_of(target)) {
       return std::make_shared<CpuBackend>(target);

@@ -9,11 +9,6 @@
 #define HWY_DISABLED_TARGETS \
   (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 
-// Highway compiles nothing older than its baseline.
-#ifdef LATENTSWEEP_FROM_AVX2
-#define HWY_BASELINE_TARGETS HWY_AVX2
-#endif
-
 #include <hwy/targets.h>
 
 #include <cstddef>

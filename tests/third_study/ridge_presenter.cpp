@@ -12,9 +12,9 @@ using engine::RidgeSettings;
 using engine::RidgeStudy;
 
 OptionTable declared(Of<RidgeSettings>) {
-  return {declare("penalties", &RidgeSettings::penalty, "Penalties on the squared weights", 0)
+  return {declare("penalties", &RidgeSettings::penalty, "Penalties on the squared weights", {0})
               .swept(Option::Axis::always, "penalty"),
-          declare("folds", &RidgeSettings::folds, "Each trial holds out one row in N", 2)};
+          declare("folds", &RidgeSettings::folds, "Each trial holds out one row in N", {2})};
 }
 
 namespace {

@@ -15,8 +15,8 @@ from pathlib import Path
 LAYERS = ("kernels", "engine", "bench", "host")  # from the bottom
 BACK_ENDS = ("kernels/cpu/", "kernels/cuda/", "kernels/reference/")
 PUBLIC = "host/include/"
-# A registry names every study, and each of those includes the folder that it lies in.
-REGISTRIES = ("engine/studies.cpp", "host/report/studies.cpp")
+# The registry names every study, and each of those includes the folder that it lies in.
+REGISTRY = "host/report/studies.cpp"
 # Eigen can be cancelled only as this header sets it up.
 EIGEN_USER = "engine/numerics/eigen.hpp"
 SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
@@ -105,7 +105,7 @@ def find_cycle(includes: list[Include]) -> list[Include]:
     """One include for each step of a cycle between folders, if there is any."""
     uses: dict[Path, dict[Path, Include]] = defaultdict(dict)
     for include in includes:
-        if include.target and include.source not in REGISTRIES:
+        if include.target and include.source != REGISTRY:
             user, used = Path(include.source).parent, Path(include.target).parent
             if user != used:
                 uses[user].setdefault(used, include)

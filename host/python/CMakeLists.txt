@@ -19,6 +19,8 @@ set(package ${PROJECT_BINARY_DIR}/python/latentsweep)
 set_target_properties(latentsweep_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS latentsweep/*.py latentsweep/*.pyi latentsweep/py.typed)
+file(GLOB old_links ${package}/*.py)
+file(REMOVE ${package}/py.typed ${old_links})
 file(MAKE_DIRECTORY ${package})
 foreach(file IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/liblatentsweep_cuda.so)
   cmake_path(GET file FILENAME name)

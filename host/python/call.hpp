@@ -52,7 +52,7 @@ class Call {
 };
 
 auto interruptible(auto work, nb::handle listener = nb::none()) {
-  return Call(listener).run(work);
+  return Call(listener).run(std::move(work));
 }
 
 // A function, or a member, that takes no Monitor, to be bound with these types of arguments.

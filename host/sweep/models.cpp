@@ -98,6 +98,7 @@ Table transform(const FittedModel& model, const std::string& file, const MemoryT
   if (const auto doubt = doubt_codes(input, reading, needs)) input.doubts.push_back(*doubt);
   stop_at(input.doubts, reading);
   std::vector<Remark> remarks;
+  remarks.reserve(input.notes.size() + 1);
   for (const std::string& note : input.notes) remarks.push_back({note});
   if (!inherited.empty()) remarks.push_back({inherited});
   listener.starting(remarks);

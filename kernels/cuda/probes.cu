@@ -272,7 +272,7 @@ struct ForwardWork {
   double* y;
 };
 
-__global__ void __launch_bounds__(kThreads) forward_rows(ForwardWork work, Index first_block) {
+__global__ void __launch_bounds__(kThreads, 1) forward_rows(ForwardWork work, Index first_block) {
   const MlpShape shape = work.shape;
   const Index block = first_block + blockIdx.x;
   const Index row = block * kThreads + threadIdx.x;

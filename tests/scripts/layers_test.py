@@ -13,7 +13,6 @@ SOUND = {
     "kernels/cuda/psi.cuh": "#include <cuda_runtime.h>\n#ifdef __CUDACC__",
     "kernels/reference/psi.hpp": "",
     "engine/study.hpp": '#include "kernels/backend.hpp"',
-    "engine/studies.cpp": '#include "engine/ica/width.hpp"',
     "engine/ica/width.hpp": '#include "engine/study.hpp"',
     "host/include/latentsweep/array.hpp": "#include <string_view>",
     "host/include/latentsweep/sweep.hpp": "#include <latentsweep/array.hpp>",
@@ -64,7 +63,7 @@ class Layers(unittest.TestCase):
 
     def test_bench_knows_only_the_kernels(self):
         self.assert_refused(
-            "bench includes only", ("bench/kernels/a.cpp", '#include "engine/core/study.hpp"')
+            "bench includes only", ("bench/kernels/a.cpp", '#include "engine/study.hpp"')
         )
 
     def test_a_back_end_reached_from_outside(self):

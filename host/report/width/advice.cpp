@@ -78,6 +78,7 @@ void add_limits(const WidthReport& report, const Advice& advice,
                                            : ""));
   }
   std::vector<std::string> choices;
+  choices.reserve(advice.runners_up.size());
   for (const Index point : advice.runners_up) {
     choices.push_back(
         fmt::format("{} with {}", report.width_at(point), report.grid.describe(point, {"width"})));

@@ -1,11 +1,11 @@
 add_subdirectory(text)
 add_subdirectory(input)
 
-# What every part below links. None of it is arithmetic, and -O1 compiles in two thirds of the time.
+# What every part below links. None of it is arithmetic, and -Og compiles in half the time of -O2.
 add_library(latentsweep_host_flags INTERFACE)
 target_include_directories(latentsweep_host_flags SYSTEM INTERFACE ${LIBZIP_INCLUDE_DIR})
 target_compile_definitions(latentsweep_host_flags INTERFACE LATENTSWEEP_VERSION="${PROJECT_VERSION}")
-target_compile_options(latentsweep_host_flags INTERFACE $<$<CONFIG:Release>:-O1>)
+target_compile_options(latentsweep_host_flags INTERFACE $<$<CONFIG:Release>:-Og>)
 target_link_libraries(latentsweep_host_flags INTERFACE fmt::fmt nlohmann_json::nlohmann_json TBB::tbb)
 
 # The list of studies is alone in the archive, so that a program can define its own in its place.

@@ -15,7 +15,7 @@ target_link_libraries(latentsweep_cuda_runtime PUBLIC latentsweep_cancellation)
 
 # nvcc takes seconds over the headers of each file, so it gets the smaller ones as one. CMake's own
 # unity builds know CUDA only from 3.31.
-set(device_sources gplvm_algebra.cu gplvm_fit.cu gplvm_gradient.cu gplvm_psi.cu mixture.cu
+set(device_sources bulk.cu gplvm_algebra.cu gplvm_fit.cu gplvm_gradient.cu gplvm_psi.cu mixture.cu
   placement.cu plugin.cu probes.cu timer.cu)
 if(LATENTSWEEP_UNITY)
   list(TRANSFORM device_sources REPLACE ".+" "#include \"kernels/cuda/\\0\"\n")
@@ -23,7 +23,7 @@ if(LATENTSWEEP_UNITY)
   set(device_sources ${CMAKE_CURRENT_BINARY_DIR}/other_kernels.cu)
   file(CONFIGURE OUTPUT ${device_sources} CONTENT "${includes}")
 endif()
-list(APPEND device_sources bulk.cu contrastive_fused.cu contrastive_wide.cu)
+list(APPEND device_sources contrastive_fused.cu contrastive_wide.cu)
 set_source_files_properties(${device_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(latentsweep_cuda MODULE
@@ -34,15 +34,12 @@ set_target_properties(latentsweep_cuda latentsweep_cuda_runtime PROPERTIES
   CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden UNITY_BUILD ${LATENTSWEEP_UNITY})
 
 if(latentsweep_cuda_mode STREQUAL "emulated")
-  # The toolkit's headers without its libraries. Thrust moved to cccl/ in CUDA 13.
+  # The toolkit's headers without its libraries.
   add_library(latentsweep_cuda_headers INTERFACE)
-  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE thrust_folders)
-  target_include_directories(latentsweep_cuda_headers SYSTEM INTERFACE
-    ${CUDAToolkit_INCLUDE_DIRS} ${thrust_folders})
+  target_include_directories(latentsweep_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 
   set_source_files_properties(${device_sources} PROPERTIES
     LANGUAGE CXX COMPILE_OPTIONS "-include;${PROJECT_SOURCE_DIR}/tests/emulator/emulator.hpp")
-  target_compile_definitions(latentsweep_cuda PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
   target_link_libraries(latentsweep_cuda_runtime PUBLIC latentsweep_emulator)
   target_link_libraries(latentsweep_cuda PRIVATE latentsweep_emulated_kernels)
 else()

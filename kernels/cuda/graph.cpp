@@ -25,7 +25,7 @@ Recording capture(const Stream& stream, const std::function<void()>& record) {
     cudaGraph_t graph = nullptr;
     const cudaError_t status = cudaStreamEndCapture(stream.handle(), &graph);
     Recording recording(graph, cudaGraphDestroy);
-    if (status != cudaSuccess) cudaGetLastError();  // or Thrust would report it later
+    if (status != cudaSuccess) cudaGetLastError();  // or a library might report it later
     if (status == cudaErrorStreamCaptureInvalidated && attempt < kAttempts) continue;
     if (fault) std::rethrow_exception(fault);
     stream.card().check(status, "recording a graph");

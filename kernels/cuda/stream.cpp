@@ -40,7 +40,7 @@ void Card::fail(const std::string& action, cudaError_t kind, const std::string& 
 
 void Card::check(cudaError_t status, const char* action) const {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or Thrust would report it again, from an unrelated call
+  cudaGetLastError();  // or a library might report it again, from an unrelated call
   fail(action, status, cudaGetErrorString(status));
 }
 

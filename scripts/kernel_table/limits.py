@@ -11,7 +11,6 @@ REGISTER_GRAIN = 256  # for each warp
 H100_WARPS, H100_BLOCKS, H100_SHARED_BYTES = 64, 32, 228 * 1024
 SHARED_GRAIN, SHARED_RESERVE = 128, 1024  # bytes for each block
 
-COLD_SOURCES = ("bulk.cu",)  # set-up and summaries, outside every iteration
 LEAST_SHARE = 0.6
 SHARE_WIDTHS = ("32", "64")
 
@@ -39,7 +38,7 @@ def h100_occupancy(kernel: Kernel, launch: Launch) -> tuple[int, float]:
 
 def resource_faults(kernel: Kernel, launches: list[Launch]) -> list[str]:
     faults = []
-    if kernel.spill_bytes and kernel.source not in COLD_SOURCES:
+    if kernel.spill_bytes:
         faults.append(f"spills {kernel.spill_bytes} bytes of registers")
     # Other instances of a template stand in for one that the recorded shapes do not launch.
     own = [x.threads for x in launches if x.kernel == kernel.name]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from launches import COLUMNS, INDUCING, LATENTS, ROWS, Launch
-from limits import COLD_SOURCES, LEAST_SHARE, SHARE_WIDTHS, h100_occupancy
+from limits import LEAST_SHARE, SHARE_WIDTHS, h100_occupancy
 from ptxas import Kernel
 from sass import Mix, main_loop, pooled
 
@@ -47,13 +47,12 @@ def write_page(
     lines = [
         template.format(
             compiler=compiler,
-            cold=", ".join(COLD_SOURCES),
             share=LEAST_SHARE,
             widths=" or ".join(SHARE_WIDTHS),
             shape=(ROWS, COLUMNS, LATENTS, INDUCING),
         )
     ]
-    for source in sorted({kernel.source for kernel in kernels} - set(COLD_SOURCES)):
+    for source in sorted({kernel.source for kernel in kernels}):
         lines += ["", f"## `{source}`", "", HEADER]
         for kernel in sorted(kernels, key=lambda kernel: kernel.name):
             if kernel.source == source:

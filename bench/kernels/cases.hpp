@@ -14,12 +14,15 @@ struct Sized {
 using enum Size;
 using enum kernels::Activation;
 using enum kernels::Precision;
+using enum kernels::EncoderParts;
+using enum kernels::Head;
 using kernels::Covariance;
 
 // A grid's y and z end at 65,535.
 inline constexpr Index kOverGridY = 66001;
 
-// Features, latents, u, whether it is categorical, width, depth, activation; rows; trials.
+// Features, latents, u, whether it is categorical, width, depth, activation, and where they are not
+// the paper's the encoder's parts and the head; rows; trials.
 inline constexpr Sized<NetworkCase> kNetworks[] = {
     // Fused widths.
     {quick, {{1, 1, 1, false, 1, 1, tanh}, 2, 1}},
@@ -57,11 +60,28 @@ inline constexpr Sized<NetworkCase> kNetworks[] = {
     {card, {{3, 1, 2, false, 2051, 2, tanh}, 17, 2}},
     {card, {{2, 32, 3, true, 65, 2, tanh}, 3, kOverGridY / 32}},  // scorers
     {card, {{2, 1, 3, true, 65, 2, tanh}, kOverGridY, 2}},
+    // The tuned recipe's parts, in fused and in wide networks.
+    {quick, {{5, 5, 11, true, 7, 2, relu, network_and_linear, softmax}, 150, 3}},
+    {quick, {{3, 2, 4, true, 0, 2, relu, linear, softmax}, 37, 3}},
+    {quick, {{6, 1, 2, false, 5, 1, tanh, linear, phi}, 70, 2}},
+    {quick, {{2, 2, 3, true, 17, 1, tanh, network_and_linear, phi}, 19, 2}},
+    {quick, {{2, 3, 2, true, 33, 2, tanh, network, softmax}, 19, 2}},
+    {quick, {{5, 5, 7, true, 66, 2, relu, network_and_linear, softmax}, 13, 2}},
+    {quick, {{3, 2, 2, false, 65, 1, tanh, linear, phi}, 9, 2}},
+    {full, {{5, 5, 40, true, 64, 2, relu, network_and_linear, softmax}, 256, 5}},
+    {full, {{20, 20, 1301, true, 16, 2, relu, network_and_linear, softmax}, 301, 3}},
+    {full, {{1031, 3, 9, true, 0, 2, relu, linear, softmax}, 33, 3}},  // too many inputs to fuse
+    {full, {{37, 2, 5, true, 97, 2, tanh, network_and_linear, phi}, 65, 3}},
+    {full, {{5, 5, 40, true, 4, 2, relu, network_and_linear, softmax}, 256, 1201}},
+    {card, {{5, 5, 40, true, 64, 2, relu, network_and_linear, softmax}, 256, 1201}},
+    {card, {{5, 5, 40, true, 256, 2, relu, network_and_linear, softmax}, 256, 301}},
+    {card, {{2, 2, kOverGridY, true, 5, 2, tanh, network_and_linear, softmax}, 65, 2}},
     // Tensor cores. A CPU has none, and leaves these out.
     {quick, {{3, 2, 2, false, 72, 2, tanh}, 16, 2, tf32}},
     {quick, {{3, 2, 2, false, 72, 2, tanh}, 16, 2, bf16}},
     {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 2, tf32}},
     {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 2, bf16}},
+    {quick, {{3, 2, 5, true, 72, 2, relu, network_and_linear, softmax}, 16, 2, bf16}},
     {card, {{2, 2, 5, true, 32, 3, relu}, 256, 5, tf32}},
     {card, {{2, 2, 5, true, 64, 3, relu}, 256, 301, bf16}},
     {card, {{5, 3, 3, false, 131, 3, leaky_relu}, 97, 7, tf32}},
@@ -99,11 +119,13 @@ inline constexpr Sized<GplvmCase> kFits[] = {
     {full, {{301, 12, 5, 17}, 5}},      {card, {{437, 48, 10, 50}, 301, 1, true}},
     {card, {{kOverGridY, 3, 2, 5}, 2}}, {card, {{9, 3, 2, 3}, kOverGridY, 1, true}}};
 
-// The inner and the outer network, each as inputs, width, depth, outputs, activation; points;
-// trials.
+// The inner and the outer network, each as inputs, width, depth, outputs, activation, linear path;
+// points; trials.
 inline constexpr Sized<ProbeCase> kProbes[] = {
     {quick, {{{2, 17, 3, 2, relu}, {2, 2, 1, 2, leaky_relu}, 13}, 4}},
     {quick, {{{5, 9, 2, 5, tanh}, {5, 70, 2, 5, tanh}, 2}, 2}},
+    {quick, {{{3, 9, 2, 3, tanh, true}, {3, 0, 2, 3, relu, true}, 3}, 2}},
+    {quick, {{{2, 0, 2, 2, relu, true}, {2, 5, 1, 2, tanh, true}, 3}, 2}},
     {full, {{{2, 64, 3, 2, leaky_relu}, {2, 33, 2, 2, tanh}, 301}, 5}},
     {full, {{{32, 33, 1, 32, leaky_relu}, {32, 32, 1, 32, tanh}, 1}, 2}},
     {full, {{{3, 512, 3, 3, relu}, {3, 131, 2, 3, tanh}, 1}, 2}},
@@ -129,9 +151,12 @@ inline constexpr Sized<MixtureCase> kMixtures[] = {
 inline constexpr Sized<NetworkCase> kSteadyNetworks[] = {
     {quick, {{3, 2, 4, true, 7, 2, relu}, 67, 3}},
     {quick, {{2, 1, 2, false, 65, 2, tanh}, 9, 3}},
+    {quick, {{3, 2, 6, true, 7, 2, relu, network_and_linear, softmax}, 131, 3}},
+    {quick, {{3, 2, 6, true, 65, 2, tanh, network_and_linear, softmax}, 9, 3}},
     {quick, {{2, 1, 3, true, 65, 2, tanh}, 9, 2, bf16}},  // with a rounded copy of the weights
     {full, {{2, 2, 5, true, 64, 3, relu}, 256, 5}},
     {card, {{2, 2, 5, true, 32, 3, relu}, 256, 701}},
+    {card, {{5, 5, 40, true, 64, 2, relu, network_and_linear, softmax}, 256, 301}},
     {card, {{2, 2, 5, true, 64, 3, tanh}, 256, 301}},
     {card, {{2, 2, 5, true, 128, 3, relu}, 256, 41}},
     {card, {{2, 2, 5, true, 256, 3, tanh}, 256, 11, tf32}}};

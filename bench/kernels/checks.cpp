@@ -20,6 +20,10 @@ bool is_sampled(Index trial, Index trials) {
   return trial % (trials / 16 + 1) == 0 || trial == trials - 1;
 }
 
+bool has_kinks(const ContrastiveShape& shape) {
+  return shape.activation != Activation::tanh || shape.head == Head::softmax;
+}
+
 // Relative errors that rounding explains.
 struct NetworkTolerances {
   double values;
@@ -27,7 +31,7 @@ struct NetworkTolerances {
   double movement;  // of the weights in a few steps
 
   explicit NetworkTolerances(const NetworkCase& which) {
-    const bool kinked = which.shape.activation != Activation::tanh;
+    const bool kinked = has_kinks(which.shape);
     if (which.precision == Precision::fp32) {
       // 2⁻²⁴ for each addition, in sums of thousands of terms that partly cancel. Adam's first
       // steps follow a gradient's sign, and a sampled pair may put a unit on its kink.
@@ -46,6 +50,7 @@ struct NetworkTolerances {
 // Returns the outputs, and lowers `nearest` to the least distance of a rectifier from its kink.
 std::vector<double> trace_kinks(const MlpShape& mlp, const float* weights,
                                 std::vector<double> values, double& nearest) {
+  const std::vector<double> x = values;
   const double left_slope = mlp.activation == Activation::relu ? 0 : kLeakySlope;
   for (Index layer = 0; layer < mlp.layers(); ++layer) {
     std::vector<double> next(mlp.fan_out(layer));
@@ -54,8 +59,11 @@ std::vector<double> trace_kinks(const MlpShape& mlp, const float* weights,
       double sum = weights[mlp.bias_offset(layer) + unit];
       for (Index i = 0; i < mlp.fan_in(layer); ++i) sum += row[i] * values[i];
       const bool hidden = layer < mlp.depth;
-      if (hidden) nearest = std::min(nearest, std::abs(sum));
-      next[unit] = hidden && sum < 0 ? left_slope * sum : sum;
+      const bool smooth = mlp.activation == Activation::tanh;
+      for (Index i = 0; i < mlp.inputs && !hidden && mlp.linear_path; ++i)
+        sum += weights[mlp.linear_offset() + unit * mlp.inputs + i] * x[i];
+      if (hidden && !smooth) nearest = std::min(nearest, std::abs(sum));
+      next[unit] = !hidden ? sum : smooth ? std::tanh(sum) : std::max(sum, left_slope * sum);
     }
     values = std::move(next);
   }
@@ -67,6 +75,10 @@ double nearest_kink(const ContrastiveShape& shape, const RandomContrastive& data
   const float* x = &data.x[row * shape.features];
   const std::vector<double> y =
       trace_kinks(shape.encoder(), data.weights.data(), {x, x + shape.features}, nearest);
+  if (shape.head == Head::softmax) {
+    for (const double h : y) nearest = std::min(nearest, std::abs(h));
+    return nearest;
+  }
   for (const AuxRows& u : {data.pairs().positive, data.pairs().negative}) {
     std::vector<double> input(1 + shape.aux);
     for (Index j = 0; j < shape.aux; ++j) {
@@ -97,14 +109,16 @@ Problems<NetworkCase> uneven_networks(const NetworkCase& which, bool off_kinks) 
   return {which, seeds_in_turn(which.trials), [&](RandomContrastive& data, Seed seed) {
             const auto rows = static_cast<std::int32_t>(divide_up(which.rows * (5 - seed), 4));
             if (rows < which.rows) data = {which.shape, rows, seed};
-            if (seed == 2) data.partners.assign(rows, {rows / 2, rows - rows / 2});
+            which.vary(data, seed);
+            if (seed == 2 && data.partners.empty())
+              data.partners.assign(rows, {rows / 2, rows - rows / 2});
             if (off_kinks) move_off_kinks(which.shape, data);
           }};
 }
 
 double check_evaluation(const BackendPair& backends, const NetworkCase& which, Gradient gradient) {
   constexpr Index kMostRowsAStep = 256;
-  const bool kinked = gradient == Gradient::compute && which.shape.activation != Activation::tanh;
+  const bool kinked = gradient == Gradient::compute && has_kinks(which.shape);
   const bool kinks_avoided = kinked && which.precision == Precision::fp32;
   const Problems problems = uneven_networks(which, kinks_avoided);
   const std::vector<PairSet> pairs = pair_sets(problems);
@@ -193,12 +207,12 @@ double check_gradient(const BackendPair& backends, const NetworkCase& which) {
 // Each call's loss shows that the same rows were drawn; the weights' movement shows Adam.
 double check_training(const BackendPair& backends, const NetworkCase& which) {
   // Adam moves every weight by about the rate, and so a wide layer's outputs by `width` times that.
-  const double rate = std::min(1e-3, 0.02 / which.shape.width);
+  const double rate = std::min(1e-3, 0.02 / std::max<Index>(which.shape.width, 1));
   const Problems problems = uneven_networks(which, false);
-  const auto tested =
-      backends.tested.contrastive(which.shape, {which.rows, rate, which.precision}, problems.all);
-  const auto trusted =
-      backends.trusted.contrastive(which.shape, {which.rows, rate}, distinct(problems.all));
+  const auto tested = backends.tested.contrastive(
+      which.shape, {which.rows, rate, which.precision, which.schedule()}, problems.all);
+  const auto trusted = backends.trusted.contrastive(
+      which.shape, {which.rows, rate, Precision::fp32, which.schedule()}, distinct(problems.all));
   const NetworkTolerances tolerance(which);
   Comparison check;
   const auto compare = [&](const TrainingProgress& actual, const TrainingProgress& expected) {

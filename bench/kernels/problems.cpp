@@ -14,14 +14,18 @@ std::string count_text(Index count, const char* noun) {
 }
 
 std::string layers_text(const MlpShape& mlp) {
-  return fmt::format("width {}, depth {}, {}", mlp.width, mlp.depth, name_of(mlp.activation));
+  if (mlp.width == 0) return "linear";
+  return fmt::format("width {}, depth {}, {}{}", mlp.width, mlp.depth, name_of(mlp.activation),
+                     mlp.linear_path ? ", linear path" : "");
 }
 
 std::string text_of(const NetworkCase& which, const std::string& trials) {
   const ContrastiveShape& shape = which.shape;
   return fmt::format("{}, {}, x {}, h {}, u {} {}, {}, {}", layers_text(shape.encoder()),
                      name_of(which.precision), shape.features, shape.latents, shape.aux,
-                     shape.categorical ? "categorical" : "continuous",
+                     shape.head == Head::softmax ? "in a softmax"
+                     : shape.categorical         ? "categorical"
+                                                 : "continuous",
                      count_text(which.rows, "row"), trials);
 }
 

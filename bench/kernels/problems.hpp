@@ -19,6 +19,16 @@ struct NetworkCase {
   kernels::Precision precision = kernels::Precision::fp32;
 
   kernels::RandomContrastive draw(Seed seed) const { return {shape, rows, seed}; }
+
+  // All but the paper's model are also checked with a schedule, and with odd seeds regularised.
+  bool tuned() const { return shape.encoder().linear_path || shape.head == kernels::Head::softmax; }
+  kernels::RateSchedule schedule() const {
+    return tuned() ? kernels::RateSchedule{5, 2} : kernels::RateSchedule{};
+  }
+  void vary(kernels::RandomContrastive& data, Seed seed) const {
+    if (tuned() && seed % 2 == 1) data.regularisation = {2, 0.5};
+    if (!data.ranges.empty() && seed % 3 != 1) data.divide_into_recordings();
+  }
 };
 
 struct GplvmCase {

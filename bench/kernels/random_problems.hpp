@@ -1,8 +1,10 @@
 // Seeded problems of any shape, for the self-test, the benchmarks and the kernels' tests.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "kernels/contrastive.hpp"
@@ -30,6 +32,9 @@ struct RandomContrastive {
   std::vector<std::int32_t> categories, negative_categories;
   std::vector<PartnerRange> partners;
   PhiloxKey key;
+  std::vector<CategoryRange> ranges;
+  std::vector<float> log_priors;
+  Regularisation regularisation;
 
   RandomContrastive(const ContrastiveShape& shape, Index rows, std::uint32_t seed) : key{seed, 77} {
     Draws draws(seed);
@@ -47,19 +52,53 @@ struct RandomContrastive {
       }
       for (Index j = 0; j < shape.features; ++j) x.emplace_back(2 * lean + draws.uniform(-1, 1));
     }
-    for (Index network = 0; network <= shape.latents; ++network) {
+    for (Index network = 0; network <= shape.scorers(); ++network) {
       const MlpShape mlp = network == 0 ? shape.encoder() : shape.scorer();
       for (Index layer = 0; layer < mlp.layers(); ++layer) {
-        const double limit = 1.5 / std::sqrt(mlp.fan_in(layer));
+        const double limit = 1.5 / std::sqrt(std::max<Index>(mlp.fan_in(layer), 1));
         for (Index i = 0; i < (mlp.fan_in(layer) + 1) * mlp.fan_out(layer); ++i) {
           weights.emplace_back(draws.uniform(-limit, limit));
         }
       }
+      for (Index i = mlp.linear_offset(); i < mlp.parameter_count(); ++i)
+        weights.emplace_back(draws.uniform(-1, 1) / std::sqrt(mlp.inputs));
+    }
+    if (shape.head != Head::softmax) return;
+    for (Index i = 0; i < shape.groups().head; ++i) weights.emplace_back(draws.uniform(-0.5, 0.5));
+    ranges = {{0, static_cast<std::int32_t>(shape.aux), 0}};
+    for (Index k = 0; k < shape.aux; ++k)
+      log_priors.emplace_back(std::log(draws.uniform(0.5, 1.5) / shape.aux));
+  }
+
+  // For a softmax head: thirds of the rows, whose ranges of categories overlap. The last range has
+  // one that none of its rows has.
+  void divide_into_recordings() {
+    const auto rows = static_cast<std::int32_t>(categories.size());
+    const std::int32_t all = std::exchange(ranges, {})[0].count;
+    const std::vector<float> logs = std::exchange(log_priors, {});
+    for (std::int32_t r = 0; r < 3; ++r) {
+      const CategoryRange range{r * all / 4, (all + 1) / 2,
+                                static_cast<std::int32_t>(log_priors.size())};
+      log_priors.insert(log_priors.end(), logs.begin(), logs.begin() + range.count);
+      const bool lacks = r == 2 && range.count > 1;
+      if (lacks) log_priors.back() = -INFINITY;
+      const std::int32_t first = r * rows / 3;
+      const std::int32_t end = (r + 1) * rows / 3;
+      for (std::int32_t row = first; row < end; ++row) {
+        for (auto* own : {&categories[row], &negative_categories[row]})
+          *own = range.first + *own % (range.count - (lacks ? 1 : 0));
+        ranges.push_back(range);
+        partners.push_back({first, end - first});
+      }
     }
   }
 
-  ContrastiveProblem problem() const { return {x, {u, categories}, partners, weights, key}; }
-  PairSet pairs() const { return {x, {u, categories}, {u_negative, negative_categories}}; }
+  ContrastiveProblem problem() const {
+    return {x, {u, categories}, partners, weights, key, {ranges, log_priors}, regularisation};
+  }
+  PairSet pairs() const {
+    return {x, {u, categories}, {u_negative, negative_categories}, {ranges, log_priors}};
+  }
 };
 
 // y is a smooth function of μ, plus noise.
@@ -98,12 +137,19 @@ inline ObservedCells random_cells(const GplvmShape& shape, Index patterns) {
   return cells;
 }
 
-// The identity through the first D units of each layer, plus random weights of size `mixing`.
+// The identity through the first D units of each layer, or through a linear path, plus random
+// weights of size `mixing`.
 inline std::vector<double> near_identity_weights(const MlpShape& shape, double mixing,
                                                  std::uint32_t seed) {
   std::vector<double> weights(shape.parameter_count());
   Draws draws(seed);
-  for (double& w : weights) w = draws.uniform(-mixing, mixing) / std::sqrt(shape.width);
+  for (double& w : weights)
+    w = draws.uniform(-mixing, mixing) / std::sqrt(std::max(shape.width, shape.inputs));
+  if (shape.linear_path) {
+    for (Index i = 0; i < shape.inputs; ++i)
+      weights[shape.linear_offset() + i * (shape.inputs + 1)] += 1;
+    return weights;
+  }
   for (Index layer = 0; layer < shape.layers(); ++layer) {
     for (Index i = 0; i < shape.inputs; ++i) {
       weights[shape.weight_offset(layer) + i * shape.fan_in(layer) + i] += 1;

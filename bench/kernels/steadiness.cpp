@@ -25,10 +25,11 @@ std::unique_ptr<Batch> moved(Batch& old, std::unique_ptr<Batch> fresh, Index pro
 }
 
 std::vector<Trace> traces(const Backend& backend, NetworkCase which, const Seeds& seeds, Run run) {
-  const TrainingPlan plan{which.rows, 1e-4, which.precision};
+  const TrainingPlan plan{which.rows, 1e-4, which.precision, which.schedule()};
   // Of one length, since a card cuts an evaluation's sums by the batch's longest set.
   which.rows += 2;
-  const Problems problems(which, seeds, [](RandomContrastive& data, Seed seed) {
+  const Problems problems(which, seeds, [&](RandomContrastive& data, Seed seed) {
+    which.vary(data, seed);
     if (seed == kBroken) std::ranges::fill(data.weights, NAN);
   });
   const auto open = [&] { return backend.contrastive(which.shape, plan, problems.all); };

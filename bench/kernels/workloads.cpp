@@ -29,23 +29,40 @@ auto checked_by(auto which, auto... checks) {
 }
 
 double multiply_adds(const MlpShape& mlp) {
-  return mlp.width * (mlp.inputs + (mlp.depth - 1.0) * mlp.width + mlp.outputs);
+  return mlp.width * (mlp.inputs + (mlp.depth - 1.0) * mlp.width + mlp.outputs) +
+         (mlp.linear_path ? mlp.inputs * mlp.outputs : 0);
+}
+
+// These two are the models that bench/peers trains.
+ContrastiveShape paper_model(Index width) {
+  return {2, 2, 5, true, width, 3};
+}
+ContrastiveShape tuned_model(Index width) {
+  return {
+      5, 5, 40, true, width, 2, Activation::relu, EncoderParts::network_and_linear, Head::softmax};
 }
 
 // Sampling, forward, loss, backward and Adam, or one part of that as it runs between the others.
-Workload step_workload(const Backend& backend, const WorkloadSizes& sizes, Index width, Part part) {
+// The tuned model is timed with its schedule, weight decay and input noise.
+Workload step_workload(const Backend& backend, const WorkloadSizes& sizes,
+                       const ContrastiveShape& shape, Part part) {
   constexpr Index kRows = 5000;
-  const ContrastiveShape shape{2, 2, 5, true, width, 3};  // the networks that bench/peers trains
-  const TrainingPlan plan{sizes.batch, 5e-4, sizes.precision};
+  const bool tuned = shape.head == Head::softmax;
+  const TrainingPlan plan{sizes.batch, 5e-4, sizes.precision,
+                          tuned ? RateSchedule{Index{1} << 40, 900} : RateSchedule{}};
   const Index weight_bytes = shape.parameter_count() * Index{sizeof(float)};
   const Index row_bytes = (shape.features + 2) * Index{sizeof(float)};
   // The peers' count: a forward and two backward products for each layer, with u as one-hot.
   const double operations =
       6.0 * plan.batch *
-      (multiply_adds(shape.encoder()) + 2 * shape.latents * multiply_adds(shape.scorer()));
+      (multiply_adds(shape.encoder()) + 2 * shape.scorers() * multiply_adds(shape.scorer()) +
+       shape.groups().head);
   const NetworkCase checked{shape, affordable_rows(plan.batch, operations), 1, plan.precision};
   const auto start = [=, &backend](Index trials) -> Repeat {
-    const Problems problems = timed_problems(NetworkCase{shape, kRows}, trials);
+    Problems problems = timed_problems(NetworkCase{shape, kRows}, trials);
+    for (ContrastiveProblem& problem : problems.all) {
+      if (tuned) problem.regularisation = {1, 0.75};
+    }
     const std::shared_ptr batch = backend.contrastive(shape, plan, problems.all);
     return [problems, batch](Index repeats) {
       if (std::ranges::any_of(batch->train(repeats), &TrainingProgress::diverged)) {
@@ -53,7 +70,7 @@ Workload step_workload(const Backend& backend, const WorkloadSizes& sizes, Index
       }
     };
   };
-  Workload work{.name = std::to_string(width),
+  Workload work{.name = std::to_string(shape.width),
                 .precision = plan.precision,
                 .operations = operations,
                 // The weights and Adam's two moments, in and out.
@@ -211,12 +228,17 @@ Workload probe_workload(const Backend& backend, Index points, Index width) {
 std::vector<Workload> workloads(Family family, const WorkloadSizes& sizes, const Backend& backend) {
   using enum Family;
   // The loss costs the same at every width, and the narrowest spends least on the rest of the step.
-  if (family == loss) return {step_workload(backend, sizes, 4, Part::loss)};
+  if (family == loss) return {step_workload(backend, sizes, paper_model(4), Part::loss)};
   std::vector<Workload> all;
   for (const Index width : sizes.widths) {
-    if (family == step) all.push_back(step_workload(backend, sizes, width, Part::none));
-    if (family == forward) all.push_back(step_workload(backend, sizes, width, Part::forward));
-    if (family == backward) all.push_back(step_workload(backend, sizes, width, Part::backward));
+    if (family == step)
+      all.push_back(step_workload(backend, sizes, paper_model(width), Part::none));
+    if (family == tuned_step)
+      all.push_back(step_workload(backend, sizes, tuned_model(width), Part::none));
+    if (family == forward)
+      all.push_back(step_workload(backend, sizes, paper_model(width), Part::forward));
+    if (family == backward)
+      all.push_back(step_workload(backend, sizes, paper_model(width), Part::backward));
     if (family == probes) all.push_back(probe_workload(backend, sizes.batch, width));
   }
   const Part without_download = backend.info().memory_bytes > 0 ? Part::elbo : Part::none;

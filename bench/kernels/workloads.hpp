@@ -11,6 +11,7 @@ namespace latentsweep::bench {
 
 enum class Family {
   step,
+  tuned_step,
   forward,
   loss,
   backward,

@@ -36,8 +36,8 @@ Matrix fixed_point_step(const Matrix& white, const Matrix& rotation) {
 
 }  // namespace
 
-Matrix fastica_rotation(const Matrix& white, RandomStream random) {
-  Matrix rotation = orthonormalised(normal_matrix(white.columns, white.columns, random));
+Matrix fastica_rotation(const Matrix& white, Index columns, RandomStream random) {
+  Matrix rotation = orthonormalised(normal_matrix(white.columns, columns, random));
   for (int iteration = 0; iteration < kMostIterations; ++iteration) {
     Matrix next = nearest_rotation(fixed_point_step(white, rotation));
     if (next.rows == 0) break;

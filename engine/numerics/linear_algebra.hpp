@@ -32,8 +32,9 @@ bool has_full_rank(const Matrix& x, double tolerance);
 Spectrum principal_axes(const Matrix& x, Index count, double tolerance);
 
 // Symmetric FastICA with the log cosh contrast (Hyvärinen, 1999). The columns of `white` are
-// centred and have the identity as their covariance. Returns the rotation R for which white·R is
-// most nearly independent, or the last iterate where there is no such thing, as for Gaussian data.
-Matrix fastica_rotation(const Matrix& white, RandomStream random);
+// centred and have the identity as their covariance. Returns the orthonormal `columns` R that make
+// white·R most nearly independent, or the last iterate where there is no such thing, as for
+// Gaussian data.
+Matrix fastica_rotation(const Matrix& white, Index columns, RandomStream random);
 
 }  // namespace latentsweep::engine

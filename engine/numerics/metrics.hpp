@@ -65,15 +65,21 @@ double mutual_information(std::span<const double> a, std::span<const double> b, 
 // The most that the estimator can give: ψ(rows) − ψ(neighbours).
 double information_ceiling(Index rows, Index neighbours);
 
-// How well learnt components recover the true sources. Both are means over a one-to-one matching of
+// How well learnt components recover the true sources. All are means over a one-to-one matching of
 // components to sources.
 struct Recovery {
   double mi = 0;
   double mcc = 0;  // absolute Spearman correlation
+  double mcc_abs =
+      0;  // of |source|, with the better of a component and its distance from its median
 };
 
 // The matrices have the same rows. Where one has more columns, its worst matches are left out.
 Recovery score_recovery(const Matrix& components, const Matrix& sources, RandomStream jitter);
+
+// Whether some combination of the standardised components, or of their ranks, hardly varies. For
+// two that is a correlation above 0.99.
+bool are_redundant(const Matrix& components);
 
 // The `mcc` of each pair of these sets of components, which are on the same rows.
 Matrix matched_correlations(std::span<const Matrix> sets);

@@ -42,6 +42,9 @@ enum class Purpose : std::uint8_t {
   baseline_mixture = 38,
   cluster_count = 39,
   votes = 40,
+  segment_scales = 41,
+  validation = 42,
+  ica_start = 43,
 };
 
 class RandomStream {

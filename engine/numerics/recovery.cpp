@@ -149,11 +149,40 @@ Matrix z_scored_ranks(std::span<const Variable> variables) {
   return z_scored(std::move(ranks));
 }
 
-// Takes z-scored ranks.
-double matched_correlation(const Matrix& a, const Matrix& b) {
+// These take z-scored ranks.
+Matrix absolute_correlations(const Matrix& a, const Matrix& b) {
   Matrix correlations = transposed_product(a, b);
   for (double& value : correlations.values) value = std::min(1.0, std::abs(value) / a.rows);
-  return best_total(correlations) / std::min(a.columns, b.columns);
+  return correlations;
+}
+
+double matched_mean(const Matrix& gains) {
+  return best_total(gains) / std::min(gains.rows, gains.columns);
+}
+
+double matched_correlation(const Matrix& a, const Matrix& b) {
+  return matched_mean(absolute_correlations(a, b));
+}
+
+Matrix ranks_of(const Matrix& x) {
+  RandomStream jitter({}, Purpose::tie_breaking);  // mean ranks do not depend on it
+  return z_scored_ranks(sort_columns(x, jitter));
+}
+
+double matched_sizes(Matrix components, const Matrix& ranks, Matrix sources) {
+  Matrix columns = transposed(components);
+  for (Index j = 0; j < components.columns; ++j) {
+    const double median = quantile(columns.row(j), 0.5);
+    for (Index i = 0; i < components.rows; ++i)
+      components(i, j) = std::abs(components(i, j) - median);
+  }
+  for (double& value : sources.values) value = std::abs(value);
+  const Matrix sizes = ranks_of(sources);
+  Matrix gains = absolute_correlations(ranks, sizes);
+  const Matrix folded = absolute_correlations(ranks_of(components), sizes);
+  for_each_cell(gains,
+                [&](Index i, Index j) { gains(i, j) = std::max(gains(i, j), folded(i, j)); });
+  return matched_mean(gains);
 }
 
 }  // namespace
@@ -185,14 +214,22 @@ Recovery score_recovery(const Matrix& components, const Matrix& sources, RandomS
     information += spare_components ? kraskov(truth[k], learnt[partner[k]], kInformationNeighbours)
                                     : kraskov(truth[partner[k]], learnt[k], kInformationNeighbours);
   }
-  return {information / partner.size(),
-          matched_correlation(z_scored_ranks(learnt), z_scored_ranks(truth))};
+  const Matrix ranks = z_scored_ranks(learnt);
+  return {information / partner.size(), matched_correlation(ranks, z_scored_ranks(truth)),
+          matched_sizes(components, ranks, sources)};
+}
+
+bool are_redundant(const Matrix& components) {
+  constexpr double kLeastVariance = 0.01;
+  const auto is_flat = [](const Matrix& z) {
+    return !(symmetric_spectrum(transposed_product(z, z)).values.back() > kLeastVariance * z.rows);
+  };
+  return is_flat(z_scored(components)) || is_flat(ranks_of(components));
 }
 
 Matrix matched_correlations(std::span<const Matrix> sets) {
-  RandomStream jitter({}, Purpose::tie_breaking);  // mean ranks do not depend on it
   std::vector<Matrix> ranks;
-  for (const Matrix& set : sets) ranks.push_back(z_scored_ranks(sort_columns(set, jitter)));
+  for (const Matrix& set : sets) ranks.push_back(ranks_of(set));
   Matrix correlations(std::ssize(sets), std::ssize(sets));
   for (Index a = 0; a < correlations.rows; ++a) {
     for (Index b = 0; b <= a; ++b) {

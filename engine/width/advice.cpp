@@ -1,6 +1,7 @@
 #include "engine/width/advice.hpp"
 
 #include <iterator>
+#include <numbers>
 #include <numeric>
 #include <set>
 
@@ -14,7 +15,16 @@ namespace {
 // ends in a local minimum only now and then.
 constexpr double kChoosingConfidence = 0.5;
 constexpr double kNegligibleAgreement = 0.01;
+constexpr double kGuessingLoss = std::numbers::ln2;
 constexpr double kNearChanceLoss = 0.69;
+// Over n rows, a model that knows nothing gains at most z²/4n on guessing at z standard errors,
+// whatever the size of its outputs. This is z = 3.5.
+constexpr double kLuckyGain = 3;
+constexpr double kNegligibleShare =
+    0.01;                                 // of the best gain on guessing, which a linear h may lack
+constexpr double kNegligibleLead = 0.01;  // of a baseline
+constexpr Index kMostFitsTried = 3;       // of a width, for one without redundant components
+constexpr Index kMostWidthsTried = 32;
 constexpr int kBalancingRounds = 50;
 constexpr Index kMostRunnersUp = 8;
 
@@ -29,17 +39,20 @@ struct Candidate {
   double level = 0;  // the mean cost, corrected for which trials it has
 };
 
+ByTrial scores_of(std::span<const Trial> trials, const std::string& name, double sign = 1) {
+  ByTrial scores;
+  for (const Trial& trial : trials) {
+    if (const auto score = trial.score(name)) scores.emplace_back(trial.id.trial, sign * *score);
+  }
+  std::ranges::sort(scores);
+  return scores;
+}
+
 // Lower is better.
 ByTrial costs_of(std::span<const Trial> trials, Criterion criterion) {
   constexpr std::array kColumns = {kTestLoss, kAgreement, kTrainLoss};
-  ByTrial costs;
-  for (const Trial& trial : trials) {
-    if (const auto score = trial.score(kColumns.at(static_cast<std::size_t>(criterion)))) {
-      costs.emplace_back(trial.id.trial, criterion == Criterion::agreement ? -*score : *score);
-    }
-  }
-  std::ranges::sort(costs);
-  return costs;
+  return scores_of(trials, kColumns.at(static_cast<std::size_t>(criterion)),
+                   criterion == Criterion::agreement ? -1 : 1);
 }
 
 double mean(const ByTrial& values) {
@@ -107,7 +120,12 @@ bool exceeds_noise(const Estimate& excess) {
 
 bool costs_more(const Candidate& candidate, const Candidate& best) {
   const auto excess = paired(candidate.costs, best.costs, kChoosingConfidence);
-  return !excess || exceeds_noise(*excess);
+  if (!excess) return true;
+  // A network can always bend a linear unmixing a little further towards the sample. An agreement
+  // is negative as a cost, so this also allows it about a hundredth.
+  const bool negligible =
+      candidate.width == 0 && excess->mean < kNegligibleShare * (kGuessingLoss - best.level);
+  return !negligible && exceeds_noise(*excess);
 }
 
 // A single difference, as two trials of a file give, is too little to overrule the loss.
@@ -162,7 +180,8 @@ void add_runners_up(const std::vector<Candidate>& candidates, Advice& advice) {
   advice.combinations = std::ssize(seen);
 }
 
-Advice advice_from(const std::vector<Candidate>& candidates, Criterion criterion) {
+Advice advice_from(const std::vector<Candidate>& candidates, Criterion criterion,
+                   double chance_loss) {
   const Comparison comparison =
       compare(candidates, std::ranges::min(candidates, {}, &Candidate::level).line);
   const Candidate& best = comparison.best;
@@ -173,13 +192,55 @@ Advice advice_from(const std::vector<Candidate>& candidates, Criterion criterion
       .score = (criterion == Criterion::agreement ? -1 : 1) * mean(chosen.costs),
       .best_width = best.width,
       .best_trials = std::ssize(best.costs),
-      .near_chance = criterion == Criterion::held_out_loss && mean(best.costs) >= kNearChanceLoss,
+      .near_chance = criterion == Criterion::held_out_loss && mean(best.costs) >= chance_loss,
       .points_compared = std::ssize(candidates)};
   if (chosen.point != best.point) advice.excess = paired(chosen.costs, best.costs);
   if (!chosen.disagreements.empty()) advice.agreement = -mean(chosen.disagreements);
   add_limits(comparison, advice);
   add_runners_up(candidates, advice);
   return advice;
+}
+
+// Passes over the fits whose components are redundant, and then over their widths.
+Advice without_redundancy(std::vector<Candidate> candidates, Criterion criterion,
+                          double chance_loss, const std::function<bool(TrialPlace)>& is_redundant) {
+  Advice first = advice_from(candidates, criterion, chance_loss);
+  while (!candidates.empty() && std::ssize(first.redundant) < kMostWidthsTried) {
+    Advice advice = advice_from(candidates, criterion, chance_loss);
+    advice.redundant = first.redundant;
+    advice.points_compared = first.points_compared;
+    const auto chosen = std::ranges::find(candidates, advice.fit.point, &Candidate::point);
+    ByTrial fits = chosen->costs;
+    std::ranges::stable_sort(fits, {}, &ByTrial::value_type::second);
+    for (Index k = 0; k < std::min(kMostFitsTried, std::ssize(fits)); ++k) {
+      advice.fit.trial = fits[k].first;
+      if (!is_redundant(advice.fit)) return advice;
+    }
+    first.redundant.push_back(chosen->width);
+    candidates.erase(chosen);
+  }
+  first.all_redundant = true;
+  return first;
+}
+
+std::optional<WinningBaseline> winning_baseline(std::span<const Trial> trials) {
+  const bool by_sources = !scores_of(trials, "mcc").empty();
+  const std::string score = by_sources ? "mcc" : "knn_error";
+  const double sign = by_sources ? -1 : 1;
+  const ByTrial trained = scores_of(trials, score, sign);
+  const std::array<std::string, 4> columns = {"raw_" + score, "pca_" + score, "fastica_" + score,
+                                              by_sources ? "" : "majority_error"};
+  std::optional<WinningBaseline> winner;
+  double lead = kNegligibleLead;
+  for (std::size_t method = 0; method < columns.size(); ++method) {
+    const ByTrial costs = scores_of(trials, columns.at(method), sign);
+    const auto excess = paired(trained, costs, kChoosingConfidence);
+    if (!excess || excess->mean <= lead || !exceeds_noise(*excess)) continue;
+    lead = excess->mean;
+    winner = {static_cast<WinningBaseline::Method>(method), by_sources, sign * mean(costs),
+              sign * mean(trained)};
+  }
+  return winner;
 }
 
 }  // namespace
@@ -203,11 +264,18 @@ std::vector<double> seed_agreement(std::span<const Matrix> components) {
   return agreement;
 }
 
-std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Results results) {
+std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Results results,
+                                   Index held_out_rows,
+                                   const std::function<bool(TrialPlace)>& is_redundant) {
   using enum Criterion;
+  const double chance_loss =
+      std::min(kNearChanceLoss, kGuessingLoss - kLuckyGain / std::max<Index>(held_out_rows, 1));
   for (const Criterion criterion : {held_out_loss, agreement, training_loss}) {
     const std::vector<Candidate> candidates = find_candidates(grid, results, criterion);
-    if (!candidates.empty()) return advice_from(candidates, criterion);
+    if (candidates.empty()) continue;
+    Advice advice = without_redundancy(candidates, criterion, chance_loss, is_redundant);
+    advice.baseline = winning_baseline(results[advice.fit.point]);
+    return advice;
   }
   return std::nullopt;
 }

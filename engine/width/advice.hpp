@@ -2,6 +2,7 @@
 // docs/width-theory.md.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -21,6 +22,16 @@ std::vector<double> seed_agreement(std::span<const Matrix> components);
 // The first of these that any trial has.
 enum class Criterion { held_out_loss, agreement, training_loss };
 
+// A simpler method that scores clearly better than the chosen width: by `mcc` where there are true
+// sources, and else by `knn_error`. It plays no part in the choice.
+struct WinningBaseline {
+  enum class Method { raw, pca, fastica, majority };
+  Method method = Method::raw;
+  bool by_sources = false;
+  double score = 0;
+  double trained_score = 0;
+};
+
 // It compares the widths at the best combination of the other axes.
 struct Advice {
   Criterion criterion = Criterion::held_out_loss;
@@ -33,6 +44,10 @@ struct Advice {
   // By how much the chosen width is worse than the best, trial by trial, where they differ.
   std::optional<Estimate> excess = {};
   bool near_chance = false;  // even the best held-out loss
+  // Widths that would have been chosen, but whose best fits have redundant components.
+  std::vector<Index> redundant = {};
+  bool all_redundant = false;  // and then the fit has them too
+  std::optional<WinningBaseline> baseline = {};
 
   // The other widths: worse than the best at 95% confidence, or not to be told from it.
   std::vector<Index> worse = {};
@@ -45,10 +60,18 @@ struct Advice {
   Index combinations = 1;              // of the other axes
   std::vector<Index> runners_up = {};  // the points to choose in the next best few of those
   Index points_compared = 0;           // the rest have too few trials
+
+  // Otherwise no width is advised, and the fit is only the best that there is.
+  bool holds() const {
+    return criterion != Criterion::training_loss && !near_chance && !all_redundant;
+  }
 };
 
 // Reads `kTestLoss`, which must be comparable across the grid, and `kAgreement` where it is there.
-// Absent if no trial succeeded.
-std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Results results);
+// Absent if no trial succeeded. `is_redundant` says whether a fit repeats components, and is asked
+// about only a few.
+std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Results results,
+                                   Index held_out_rows,
+                                   const std::function<bool(TrialPlace)>& is_redundant);
 
 }  // namespace latentsweep::engine

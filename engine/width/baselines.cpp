@@ -36,7 +36,7 @@ Scores score_baselines(Matrix training, Matrix held_out, Index latents, const Tr
   if (axes.values.empty()) return scores;
   multiply_columns(axes.vectors, inverse_deviations(axes.values));
   project("pca_", axes.vectors);
-  project("fastica_", fastica_rotation(training, {trial, Purpose::fastica}));
+  project("fastica_", fastica_rotation(training, training.columns, {trial, Purpose::fastica}));
   return scores;
 }
 
@@ -50,6 +50,7 @@ Scores score_components(const std::string& prefix, const Matrix& training, const
         score_recovery(held_out, truth.held_out_sources, {trial, Purpose::tie_breaking});
     scores[prefix + "mi"] = recovery.mi;
     scores[prefix + "mcc"] = recovery.mcc;
+    scores[prefix + "mcc_abs"] = recovery.mcc_abs;
   }
   if (!truth.training_classes.empty()) {
     const ClassifierErrors errors =
@@ -63,7 +64,7 @@ Scores score_components(const std::string& prefix, const Matrix& training, const
 
 std::vector<std::string> component_scores(bool sources, bool labels) {
   std::vector<std::string> names;
-  if (sources) names = {"mi", "mcc"};
+  if (sources) names = {"mi", "mcc", "mcc_abs"};
   if (labels) names.insert(names.end(), {"svm_error", "logistic_error", "knn_error"});
   return names;
 }

@@ -21,9 +21,9 @@ struct Truth {
   std::span<const std::int32_t> held_out_classes;
 };
 
-// `mi` and `mcc` where there are sources, and the three classifiers' errors where there are labels,
-// each name after `prefix`: "" for a trained h, and "untrained_" for h at its initial weights.
-// `training` is read only where there are labels.
+// `mi`, `mcc` and `mcc_abs` where there are sources, and the three classifiers' errors where there
+// are labels, each name after `prefix`: "" for a trained h, and "untrained_" for h at its initial
+// weights. `training` is read only where there are labels.
 Scores score_components(const std::string& prefix, const Matrix& training, const Matrix& held_out,
                         const Truth& truth, TrialId trial);
 

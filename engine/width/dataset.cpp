@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/numerics/vectors.hpp"
+
 namespace latentsweep::engine {
 namespace {
 
@@ -26,28 +28,25 @@ void append(FramedRows& part, Index first, Index count, std::int32_t frame) {
   }
 }
 
-Split split_blocked(const SplitPlan& plan) {
+Index gap_rows(const SplitPlan& plan) {
+  return divide_up(plan.rows / plan.frames, kGapPart);
+}
+
+Split split_fifths(const SplitPlan& plan) {
   const Index held_out = held_out_per_frame(plan);
   Split split;
   for (std::int32_t frame = 0; frame < plan.frames; ++frame) {
     const Index training = frame_start(frame + 1, plan.training_rows, plan.frames) -
                            frame_start(frame, plan.training_rows, plan.frames);
-    append(split.training, frame_start(frame, plan.rows, plan.frames), training, frame);
-    append(split.held_out, frame_start(frame + 1, plan.rows, plan.frames) - held_out, held_out,
-           frame);
+    const Index first = frame_start(frame, plan.rows, plan.frames);
+    const Index others = frame_start(frame + 1, plan.rows, plan.frames) - first - held_out;
+    const Index fifth = first + (plan.method == SplitMethod::middle ? others / 2 : others);
+    const Index before = std::clamp<Index>(fifth - gap_rows(plan) - first, 0, training);
+    append(split.training, first, before, frame);
+    append(split.held_out, fifth, held_out, frame);
+    append(split.training, fifth + held_out + gap_rows(plan), training - before, frame);
   }
   return split;
-}
-
-struct BlockSizes {
-  Index training = 0;
-  Index held_out = 0;
-};
-
-BlockSizes block_sizes(const std::vector<Index>& block) {
-  const SplitPlan plan{SplitMethod::blocked, std::ssize(block), 1, 0};
-  const Index training = most_training_rows(plan);
-  return training > 0 ? BlockSizes{training, held_out_per_frame(plan)} : BlockSizes{plan.rows, 0};
 }
 
 constexpr Index kContinuousBlocks = 5;
@@ -58,23 +57,12 @@ Index held_out_recordings(const Dataset& data) {
              : 0;
 }
 
-// What a blocked split cuts the end off where u is the user's: the rows of each category, so that
-// every one is both learnt and tested, or else a few long stretches.
-Blocks blocks_of(const Dataset& data, const Recording& recording) {
-  const Index rows = std::ssize(recording.rows);
-  std::map<Index, std::vector<Index>> by_key;
-  for (Index i = 0; i < rows; ++i) {
-    by_key[data.u.categorical() ? data.u.categories[recording.rows[i]]
-                                : i * kContinuousBlocks / rows]
-        .push_back(i);
-  }
-  Blocks blocks;
-  for (auto& [key, block] : by_key) blocks.push_back(std::move(block));
-  return blocks;
+Blocks own_blocks(const Dataset& data, const Recording& recording) {
+  return blocks_of(std::ssize(recording.rows), pick(data.u.categories, 1, recording.rows));
 }
 
 bool splits_by_blocks(const Dataset& data) {
-  return data.frames == 0 && data.split == SplitMethod::blocked;
+  return data.frames == 0 && cuts_fifths(data.split);
 }
 
 SplitPlan plan_of(const Dataset& data, const Recording& recording) {
@@ -92,19 +80,19 @@ void place(FramedRows& part, const Dataset& data, const Recording& recording, In
 }  // namespace
 
 Index most_training_rows(const SplitPlan& plan) {
-  if (plan.method != SplitMethod::blocked) return plan.rows - 1;
-  const Index length = plan.rows / plan.frames;
-  const Index training = length - held_out_per_frame(plan) - divide_up(length, kGapPart);
+  if (!cuts_fifths(plan.method)) return plan.rows - 1;
+  const Index gaps = plan.method == SplitMethod::middle ? 2 : 1;
+  const Index training = plan.rows / plan.frames - held_out_per_frame(plan) - gaps * gap_rows(plan);
   return plan.frames * std::max<Index>(0, training);
 }
 
 Index default_training_rows(const SplitPlan& plan) {
-  return plan.method == SplitMethod::blocked ? most_training_rows(plan)
-                                             : plan.rows - divide_up(plan.rows, kHeldOutPart);
+  return cuts_fifths(plan.method) ? most_training_rows(plan)
+                                  : plan.rows - divide_up(plan.rows, kHeldOutPart);
 }
 
 Split split_recording(const SplitPlan& plan, RandomStream random) {
-  if (plan.method == SplitMethod::blocked) return split_blocked(plan);
+  if (cuts_fifths(plan.method)) return split_fifths(plan);
 
   const bool ordered = plan.method == SplitMethod::ordered;
   const std::vector<Index> place = ordered ? std::vector<Index>() : random.permutation(plan.rows);
@@ -122,24 +110,39 @@ Split split_recording(const SplitPlan& plan, RandomStream random) {
   return split;
 }
 
-Index most_training_rows(const Blocks& blocks) {
+Blocks blocks_of(Index rows, std::span<const std::int32_t> categories) {
+  std::map<Index, std::vector<Index>> by_key;
+  for (Index i = 0; i < rows; ++i)
+    by_key[categories.empty() ? i * kContinuousBlocks / rows : categories[i]].push_back(i);
+  Blocks blocks;
+  for (auto& [key, block] : by_key) blocks.push_back(std::move(block));
+  return blocks;
+}
+
+Index most_training_rows(const Blocks& blocks, SplitMethod method) {
   Index rows = 0;
-  for (const std::vector<Index>& block : blocks) rows += block_sizes(block).training;
+  for (const std::vector<Index>& block : blocks) {
+    const Index most = most_training_rows({method, std::ssize(block), 1});
+    rows += most > 0 ? most : std::ssize(block);
+  }
   return rows;
 }
 
-Split split_blocks(const Blocks& blocks, Index training_rows) {
-  const Index most = most_training_rows(blocks);
+Split split_blocks(const Blocks& blocks, Index training_rows, SplitMethod method) {
+  const Index most = most_training_rows(blocks, method);
   Split split;
   std::vector<Index>& training = split.training.rows;
   std::vector<Index>& held_out = split.held_out.rows;
   Index offered = 0;
   for (const std::vector<Index>& block : blocks) {
-    const BlockSizes sizes = block_sizes(block);
-    offered += sizes.training;
-    const Index taken = offered * training_rows / most - std::ssize(training);
-    training.insert(training.end(), block.begin(), block.begin() + taken);
-    held_out.insert(held_out.end(), block.end() - sizes.held_out, block.end());
+    SplitPlan plan{method, std::ssize(block), 1};
+    const Index own = most_training_rows(plan);
+    offered += own > 0 ? own : plan.rows;
+    plan.training_rows = offered * training_rows / most - std::ssize(training);
+    const Split places =
+        own > 0 ? split_fifths(plan) : Split{{indices_below(plan.training_rows), {}}, {}};
+    extend(training, pick(block, 1, places.training.rows));
+    extend(held_out, pick(block, 1, places.held_out.rows));
   }
   std::sort(training.begin(), training.end());
   std::sort(held_out.begin(), held_out.end());
@@ -156,7 +159,7 @@ TrainingRows possible_training_rows(const Dataset& data, const Recording& record
   const SplitPlan plan = plan_of(data, recording);
   if (data.keeps_whole()) return {plan.rows, plan.rows};
   if (!splits_by_blocks(data)) return {most_training_rows(plan), default_training_rows(plan)};
-  const Index most = most_training_rows(blocks_of(data, recording));
+  const Index most = most_training_rows(own_blocks(data, recording), data.split);
   return {most, most};
 }
 
@@ -177,7 +180,7 @@ std::vector<Split> split_dataset(const Dataset& data, TrialId trial) {
     SplitPlan plan = plan_of(data, recording);
     if (data.keeps_whole()) plan.method = SplitMethod::ordered;  // with every row for training
     splits[r] = splits_by_blocks(data)
-                    ? split_blocks(blocks_of(data, recording), recording.training_rows)
+                    ? split_blocks(own_blocks(data, recording), recording.training_rows, data.split)
                     : split_recording(plan, r == 0 ? random : random.branch(r));
     place(splits[r].training, data, recording, first_frame);
     place(splits[r].held_out, data, recording, first_frame);

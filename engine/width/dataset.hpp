@@ -15,8 +15,14 @@ namespace latentsweep::engine {
 
 inline constexpr Index kFewestRowsPerFrame = 2;  // for training
 
+// Whether it holds out a fifth of each frame or block, with a gap before any training rows beside
+// it.
+inline bool cuts_fifths(SplitMethod method) {
+  return method == SplitMethod::blocked || method == SplitMethod::middle;
+}
+
 struct SplitPlan {
-  SplitMethod method = SplitMethod::blocked;  // blocked, random or ordered
+  SplitMethod method = SplitMethod::blocked;  // blocked, middle, random or ordered
   Index rows = 0;
   Index frames = 0;
   Index training_rows = 0;  // from `frames` to `most_training_rows`
@@ -44,13 +50,13 @@ struct Split {
 // Only a random split draws from the stream.
 Split split_recording(const SplitPlan& plan, RandomStream random);
 
-// Sets of rows, each in time order, for a blocked split without frames: the last fifth of each is
-// held out, after a gap. One too small for that is all for training.
+// Sets of rows, each in time order, that take the place of frames in a split that cuts fifths. One
+// too small for that is all for training.
 using Blocks = std::vector<std::vector<Index>>;
 
-Index most_training_rows(const Blocks& blocks);
+Index most_training_rows(const Blocks& blocks, SplitMethod method);
 // Fewer training rows than the most are taken from the start of each block, in proportion.
-Split split_blocks(const Blocks& blocks, Index training_rows);
+Split split_blocks(const Blocks& blocks, Index training_rows, SplitMethod method);
 
 // u for some rows. One of the two members is filled.
 struct Auxiliary {
@@ -59,6 +65,10 @@ struct Auxiliary {
 
   bool categorical() const { return values.columns == 0; }
 };
+
+// Of `rows` rows, whose categories are given where u has any: those of each category, so that every
+// one is both learnt and tested, or else a few long stretches.
+Blocks blocks_of(Index rows, std::span<const std::int32_t> categories);
 
 struct Recording {
   std::string group;        // the name that it has in its file, if any

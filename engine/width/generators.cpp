@@ -12,15 +12,19 @@ namespace {
 constexpr double kLargestCondition = 5;
 constexpr double kMixingSlope = 0.2;
 
+// Between two random rotations.
+Matrix with_singular_values(Index size, RandomStream& random, const auto& draw) {
+  Matrix left = orthonormalised(normal_matrix(size, size, random));
+  std::vector<double> singular_values(size);
+  std::ranges::generate(singular_values, draw);
+  multiply_columns(left, singular_values);
+  return product(left, orthonormalised(normal_matrix(size, size, random)));
+}
+
 Matrix well_conditioned(Index size, RandomStream& random) {
   // Larger Gaussian matrices almost never pass, so those are built from their singular values.
-  if (size > 2) {
-    Matrix left = orthonormalised(normal_matrix(size, size, random));
-    std::vector<double> singular_values(size);
-    for (double& value : singular_values) value = random.uniform(1, kLargestCondition);
-    multiply_columns(left, singular_values);
-    return product(left, orthonormalised(normal_matrix(size, size, random)));
-  }
+  if (size > 2)
+    return with_singular_values(size, random, [&] { return random.uniform(1, kLargestCondition); });
   while (true) {
     Matrix a = normal_matrix(size, size, random);
     const std::vector<double> squares = symmetric_spectrum(transposed_product(a, a)).values;
@@ -47,14 +51,24 @@ double unit_source(RandomStream& random) {
 }  // namespace
 
 Mixing Mixing::draw(Index latents, RandomStream random) {
-  Matrix first = well_conditioned(latents, random);
-  return {std::move(first), well_conditioned(latents, random)};
+  return {{well_conditioned(latents, random), well_conditioned(latents, random)}};
+}
+
+Mixing Mixing::draw_deep(Index latents, Index layers, RandomStream random) {
+  Mixing mixing{std::vector<Matrix>(layers)};
+  for (Matrix& layer : mixing.layers)
+    layer = with_singular_values(latents, random,
+                                 [&] { return std::pow(10, random.uniform(-0.5, 0.5)); });
+  return mixing;
 }
 
 Matrix Mixing::apply(const Matrix& sources) const {
-  Matrix hidden = product(sources, transposed(first));
-  for (double& value : hidden.values) value = value > 0 ? value : kMixingSlope * value;
-  return product(hidden, transposed(second));
+  Matrix x = product(sources, transposed(layers.front()));
+  for (const Matrix& layer : std::span(layers).subspan(1)) {
+    for (double& value : x.values) value = value > 0 ? value : kMixingSlope * value;
+    x = product(x, transposed(layer));
+  }
+  return x;
 }
 
 TclDesign design_tcl(Index latents, Index frames) {
@@ -94,6 +108,18 @@ MvclSample sample_mvcl(Index latents, Index rows, RandomStream random) {
       sample.noisy(row, i) = sample.sources(row, i) + kNoise * normal * random.laplace();
     }
   }
+  return sample;
+}
+
+TclSample sample_segments(Index latents, Index segments, Index rows, RandomStream scales,
+                          RandomStream random) {
+  Matrix deviations(segments, latents);
+  for (double& deviation : deviations.values) deviation = scales.uniform(0.01, 3);
+  TclSample sample{Matrix(rows, latents), std::vector<std::int32_t>(rows)};
+  for_each_cell(sample.sources, [&](Index row, Index i) {
+    sample.frames[row] = static_cast<std::int32_t>(row % segments);
+    sample.sources(row, i) = deviations(row % segments, i) * random.laplace() / std::numbers::sqrt2;
+  });
   return sample;
 }
 

@@ -1,4 +1,4 @@
-// The paper's generated data: sources, and the mixing that hides them.
+// Generated data: sources, and the mixing that hides them.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,15 @@
 
 namespace latentsweep::engine {
 
-// The invertible map x = A₂·leaky(A₁s) that hides generated sources.
+// The invertible map x = … A₂·leaky(A₁s) that hides generated sources.
 struct Mixing {
-  Matrix first;
-  Matrix second;
+  std::vector<Matrix> layers;
 
-  // Both matrices have a condition number of at most 5.
+  // The paper's: two matrices with a condition number of at most 5.
   static Mixing draw(Index latents, RandomStream random);
+  // That of the segments: each matrix has singular values that are log-uniform within a ratio
+  // of 10.
+  static Mixing draw_deep(Index latents, Index layers, RandomStream random);
 
   Matrix apply(const Matrix& sources) const;
 };
@@ -54,5 +56,11 @@ struct MvclSample {
 
 // A smaller sample is the start of a larger one.
 MvclSample sample_mvcl(Index latents, Index rows, RandomStream random);
+
+// The benchmark of Hyvärinen and Morioka (2016): Laplace sources, each with a standard deviation
+// for each segment that is uniform from 0.01 to 3. Those follow from `scales`, and the rows, which
+// take the segments in turn, from `random`.
+TclSample sample_segments(Index latents, Index segments, Index rows, RandomStream scales,
+                          RandomStream random);
 
 }  // namespace latentsweep::engine

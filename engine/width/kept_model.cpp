@@ -53,8 +53,9 @@ Matrix Encoder::apply(const Matrix& x, const kernels::Backend& backend) const {
 Arrays keep_model(const Encoder& h, std::span<const Scaling> scalings, const Dataset* data) {
   Arrays kept;
   kept["h"] = {{std::ssize(h.weights)}, h.weights};
-  const std::vector<Index> shape = {h.shape.inputs, h.shape.width, h.shape.depth, h.shape.outputs,
-                                    static_cast<Index>(h.shape.activation)};
+  std::vector<Index> shape = {h.shape.inputs, h.shape.width, h.shape.depth, h.shape.outputs,
+                              static_cast<Index>(h.shape.activation)};
+  if (h.shape.linear_path) shape.push_back(1);
   kept["h_shape"] = as_array(shape);
   for (Index r = 0; r < std::ssize(scalings); ++r) scalings[r].keep(kept, scaling_prefix(r));
 
@@ -100,14 +101,15 @@ std::vector<Checkpoint> kept_curve(const Arrays& kept) {
 
 Encoder kept_encoder(const Arrays& kept) {
   const std::vector<double> sizes = kept_values<double>(kept, "h_shape", 1);
-  require_kept(sizes.size() == 5, "h_shape");
+  require_kept(sizes.size() == 5 || sizes.size() == 6, "h_shape");
   const auto size = [&](Index i, double least, double most) {
     require_kept(sizes[i] >= least && sizes[i] <= most && sizes[i] == std::floor(sizes[i]),
                  "h_shape");
     return static_cast<Index>(sizes[i]);
   };
-  Encoder h{{size(0, 1, 1e9), size(1, 1, 1e6), size(2, 1, 1e3), size(3, 1, 1e6),
-             static_cast<kernels::Activation>(size(4, 0, 2))},
+  const bool linear_path = sizes.size() == 6 && size(5, 1, 1) == 1;
+  Encoder h{{size(0, 1, 1e9), size(1, linear_path ? 0 : 1, 1e6), size(2, 1, 1e3), size(3, 1, 1e6),
+             static_cast<kernels::Activation>(size(4, 0, 2)), linear_path},
             kept_values<float>(kept, "h", 1)};
   require_kept(std::ssize(h.weights) == h.shape.parameter_count(), "h");
   return h;

@@ -5,6 +5,7 @@
 
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/parallel.hpp"
+#include "engine/numerics/vectors.hpp"
 #include "engine/width/settings.hpp"
 #include "kernels/corners.hpp"
 
@@ -74,16 +75,23 @@ class Network {
       layers_.push_back({transposed({shape.fan_out(layer), shape.fan_in(layer), {first, bias}}),
                          {bias, bias + shape.fan_out(layer)}});
     }
+    if (!shape.linear_path) return;
+    const auto first = weights.begin() + shape.linear_offset();
+    linear_ =
+        transposed({shape.outputs, shape.inputs, {first, first + shape.outputs * shape.inputs}});
   }
 
-  Network(const MlpShape& shape, std::vector<AffineMap> layers)
-      : shape_(shape), layers_(std::move(layers)) {}
+  Network(const MlpShape& shape, std::vector<AffineMap> layers, Matrix linear = {})
+      : shape_(shape), layers_(std::move(layers)), linear_(std::move(linear)) {}
 
   void precede_by(const AffineMap& map) {
-    AffineMap& first = layers_.front();
-    const Matrix moved = product({1, map.matrix.columns, map.offset}, first.matrix);
-    for (Index j = 0; j < moved.columns; ++j) first.offset[j] += moved(0, j);
-    first.matrix = product(map.matrix, first.matrix);
+    const auto fold = [&](Matrix& matrix, std::vector<double>& offset) {
+      const Matrix moved = product({1, map.matrix.columns, map.offset}, matrix);
+      for (Index j = 0; j < moved.columns; ++j) offset[j] += moved(0, j);
+      matrix = product(map.matrix, matrix);
+    };
+    fold(layers_.front().matrix, layers_.front().offset);
+    if (shape_.linear_path) fold(linear_, layers_.back().offset);
     shape_.inputs = map.matrix.rows;
   }
 
@@ -91,6 +99,7 @@ class Network {
   void standardise_outputs(const Matrix& sample) {
     const std::vector<double> factors = inverse_deviations(column_variances(sample));
     multiply_columns(layers_.back().matrix, factors);
+    multiply_columns(linear_, factors);
     for (std::size_t j = 0; j < factors.size(); ++j) layers_.back().offset[j] *= factors[j];
   }
 
@@ -103,12 +112,14 @@ class Network {
       flat.insert(flat.end(), by_output.values.begin(), by_output.values.end());
       flat.insert(flat.end(), layer.offset.begin(), layer.offset.end());
     }
+    extend(flat, transposed(linear_).values);
     return flat;
   }
 
  private:
   MlpShape shape_;
   std::vector<AffineMap> layers_;
+  Matrix linear_;  // empty without a linear path
 };
 
 // h, z-scored, as a function of coordinates of its rows.
@@ -121,14 +132,19 @@ Network standardised(const EncodedRows& h, const Matrix& coordinates) {
 
 // g⁻¹ is a network too, since leaky⁻¹(z) = −leaky(−z) / slope.
 Network unmixing(const Mixing& mixing) {
-  const Index d = mixing.first.rows;
-  const auto layer = [d](const Matrix& a, double factor) {
-    AffineMap map{transposed(inverse(a)), std::vector<double>(d)};
+  const Index d = mixing.layers[0].rows;
+  const Index depth = std::ssize(mixing.layers) - 1;
+  std::vector<AffineMap> layers;
+  for (Index k = depth; k >= 0; --k) {
+    AffineMap& map = layers.emplace_back(
+        AffineMap{transposed(inverse(mixing.layers[k])), std::vector<double>(d)});
+    const double factor = (k > 0 ? -1 : 1) * (k < depth ? -1 / double{kernels::kLeakySlope} : 1);
     for (double& weight : map.matrix.values) weight *= factor;
-    return map;
-  };
-  return {{d, d, 1, d, kernels::Activation::leaky_relu},
-          {layer(mixing.second, -1), layer(mixing.first, -1 / double{kernels::kLeakySlope})}};
+  }
+  if (depth > 0) return {{d, d, depth, d, kernels::Activation::leaky_relu}, std::move(layers)};
+  return {{d, 0, 1, d, {}, true},
+          {{Matrix(d, 0), {}}, {Matrix(0, d), layers[0].offset}},
+          layers[0].matrix};
 }
 
 // Rows are spread by the golden ratio, which no period in the data can match.

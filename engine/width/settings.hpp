@@ -1,21 +1,26 @@
 // The width study's settings at one grid point; docs/options.md says what each means. One whose
-// default is 0 here has none: it follows from the data.
+// default is 0 here has none: it follows from the data. Those of the training are the paper's, and
+// `with_recipe` gives the tuned ones.
 #pragma once
 
 #include <optional>
 #include <vector>
 
 #include "engine/numerics/scaling.hpp"
-#include "kernels/shared/mlp.hpp"
+#include "kernels/contrastive.hpp"
 
 namespace latentsweep::engine {
 
-enum class SourceModel { tcl, mvcl };
+enum class SourceModel { tcl, mvcl, segments };
+enum class Recipe { tuned, paper };
+enum class Start { ica, random };
+enum class Schedule { cosine, constant };
 enum class Negatives { fresh, fixed };
-enum class SplitMethod { blocked, random, ordered, group, none };
+enum class SplitMethod { blocked, random, ordered, group, none, middle };
 
 struct WidthSettings {
   std::optional<SourceModel> generate = {};
+  Recipe recipe = Recipe::paper;
   Index width = 64;
   Index samples = 5000;
   Index latents = 0;
@@ -26,8 +31,14 @@ struct WidthSettings {
   kernels::Activation activation = kernels::Activation::relu;
   Negatives negatives = Negatives::fresh;
   Index restarts = 1;
+  kernels::Head head = kernels::Head::phi;
+  Start start = Start::random;
+  Schedule schedule = Schedule::constant;
+  std::optional<double> weight_decay = {};
+  std::optional<double> input_noise = {};
   kernels::Precision precision = kernels::Precision::fp32;
   Index frames = 0;  // it stays 0 where u is no time frame
+  Index mixing_layers = 2;
   SplitMethod split = SplitMethod::blocked;
   Scale scale = Scale::whiten;
   Index probe_points = 0;
@@ -38,6 +49,32 @@ struct WidthSettings {
 
   auto operator<=>(const WidthSettings&) const = default;
 };
+
+inline WidthSettings with_recipe(Recipe recipe) {
+  if (recipe == Recipe::paper) return {};
+  return {.recipe = recipe,
+          .depth = 2,
+          .learning_rate = 0.02,
+          .head = kernels::Head::softmax,
+          .start = Start::ica,
+          .schedule = Schedule::cosine,
+          .split = SplitMethod::middle};
+}
+
+// What each restart is trained with, once for each. Real recordings overfit without these, and they
+// blur what clean data could show, so the tuned recipe tries both.
+inline std::vector<kernels::Regularisation> regularisations(const WidthSettings& settings) {
+  if (settings.recipe == Recipe::tuned && !settings.weight_decay && !settings.input_noise)
+    return {{}, {.weight_decay = 1, .input_noise = 0.75}};
+  return {{static_cast<float>(settings.weight_decay.value_or(0)),
+           static_cast<float>(settings.input_noise.value_or(0))}};
+}
+
+// Whether a trial chooses among its starts on a part of its training rows.
+inline bool validates(const WidthSettings& settings) {
+  return settings.recipe == Recipe::tuned &&
+         settings.restarts * regularisations(settings).size() > 1;
+}
 
 // What may be wrong with a trial.
 

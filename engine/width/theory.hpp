@@ -19,6 +19,11 @@ namespace latentsweep::engine {
 inline constexpr const char* kLogBound = "log_bound";
 inline constexpr const char* kLogEmpiricalBound = "log_bound_empirical";
 
+// The bound is about the paper's model alone.
+inline bool is_bounded(const kernels::ContrastiveShape& shape) {
+  return shape.parts == kernels::EncoderParts::network && shape.head == kernels::Head::phi;
+}
+
 // For each layer, the largest Frobenius norm of its weights among h and the φᵢ. Biases are left
 // out, as the paper's networks have none.
 std::vector<double> layer_norms(const kernels::ContrastiveShape& shape,

@@ -11,34 +11,34 @@ constexpr Index kCheckpoints = 50;
 constexpr Index kMostTestedCheckpoints = 10;
 constexpr double kTestingShare = 0.03;  // of the training's arithmetic
 
-void draw_network(const kernels::MlpShape& shape, RandomStream& random,
-                  std::vector<float>& weights) {
-  for (Index layer = 0; layer < shape.layers(); ++layer) {
-    const double bound = 1 / std::sqrt(shape.fan_in(layer));
-    for (Index i = 0; i < (shape.fan_in(layer) + 1) * shape.fan_out(layer); ++i) {
-      weights.push_back(static_cast<float>(random.uniform(-bound, bound)));
-    }
-  }
-}
-
-// Problem k·restarts + n is restart n of trial k.
+// Problem k·starts + n is start n of trial k. A restart's starts differ only in their
+// regularisation.
 std::unique_ptr<kernels::ContrastiveBatch> start_batch(const kernels::Backend& backend,
                                                        const TrainingSetup& setup,
                                                        std::span<const TrialData> data,
                                                        std::span<const TrialId> trials) {
-  const Index count = std::ssize(trials) * setup.restarts;
-  std::vector<std::vector<float>> weights(count);
-  std::vector<kernels::ContrastiveProblem> problems(count);
-  for_each_index(count, [&](Index problem) {
-    const Index k = problem / setup.restarts;
-    const Index restart = problem % setup.restarts;
+  const Index each = std::ssize(setup.regularisations);
+  std::vector<std::vector<float>> weights(trials.size() * setup.restarts);
+  std::vector<kernels::ContrastiveProblem> problems(weights.size() * each);
+  for_each_index(std::ssize(weights), [&](Index n) {
+    const Index k = n / setup.restarts;
+    const Index restart = n % setup.restarts;
     const auto stream = [&](Purpose purpose) {
       const RandomStream first(trials[k], purpose);
       return restart == 0 ? first : first.branch(restart);
     };
-    weights[problem] = initial_weights(setup.shape, stream(Purpose::weights));
-    problems[problem] = {data[k].training.x, data[k].training.u.rows(), data[k].partners,
-                         weights[problem], stream(Purpose::sampling).key()};
+    const Observations& rows = data[k].drawn_from();
+    weights[n] = initial_weights(setup.shape, stream(Purpose::weights));
+    if (setup.ica != nullptr) setup.ica->apply(setup.shape, rows, trials[k], restart, weights[n]);
+    for (Index i = 0; i < each; ++i) {
+      problems[n * each + i] = {rows.x,
+                                rows.u.rows(),
+                                data[k].partners,
+                                weights[n],
+                                stream(Purpose::sampling).key(),
+                                rows.pairs().priors,
+                                setup.regularisations[i]};
+    }
   });
   return backend.contrastive(setup.shape, setup.plan, problems);
 }
@@ -54,15 +54,19 @@ double loss_of_first(const kernels::ContrastiveEvaluation& result, Index rows) {
 
 std::vector<Encoded> encode(kernels::ContrastiveBatch& batch, const TrainingSetup& setup,
                             std::span<const TrialData> data, Observations TrialData::*part) {
-  if ((data[0].*part).rows == 0) return std::vector<Encoded>(data.size() * setup.restarts);
+  const auto has_none = [&](const TrialData& trial) { return (trial.*part).rows == 0; };
+  if (std::ranges::all_of(data, has_none))
+    return std::vector<Encoded>(data.size() * setup.starts());
+  // Where only some folds lack validation rows, their training rows stand in.
+  const auto rows_of = [&](const TrialData& trial) -> const Observations& {
+    return has_none(trial) ? trial.training : trial.*part;
+  };
   std::vector<kernels::PairSet> pairs;
-  for (const TrialData& trial : data) {
-    const Observations& rows = trial.*part;
-    pairs.insert(pairs.end(), setup.restarts, {rows.x, rows.u.rows(), rows.shuffled_u.rows()});
-  }
+  for (const TrialData& trial : data)
+    pairs.insert(pairs.end(), setup.starts(), rows_of(trial).pairs());
   std::vector<Encoded> encoded;
   for (auto& result : batch.evaluate(pairs, kernels::Gradient::skip)) {
-    const Observations& rows = data[encoded.size() / setup.restarts].*part;
+    const Observations& rows = rows_of(data[encoded.size() / setup.starts()]);
     const double loss = loss_of_first(result, rows.paired_rows);
     encoded.push_back({loss,
                        Matrix(rows.rows, setup.shape.latents, {result.y.begin(), result.y.end()}),
@@ -109,29 +113,29 @@ std::optional<Diverged> find_failure(const kernels::TrainingProgress& state,
 
 using Curves = std::vector<std::vector<Checkpoint>>;
 
-void save_training(kernels::ContrastiveBatch& batch, Index restarts, Index done,
+void save_training(kernels::ContrastiveBatch& batch, Index starts, Index done,
                    std::span<const TrainedModel> models, Snapshots& snapshots) {
-  for (Index first = 0; first < std::ssize(models); first += restarts) {
+  for (Index first = 0; first < std::ssize(models); first += starts) {
     Curves curves;
     std::vector<std::vector<std::byte>> networks;
-    for (Index problem = first; problem < first + restarts; ++problem) {
+    for (Index problem = first; problem < first + starts; ++problem) {
       curves.push_back(models[problem].curve);
       networks.push_back(batch.save(problem));
     }
-    save_trial(snapshots, first / restarts, done, curves, networks);
+    save_trial(snapshots, first / starts, done, curves, networks);
   }
 }
 
 // Returns the number of steps done.
-Index restore_training(kernels::ContrastiveBatch& batch, Index restarts,
+Index restore_training(kernels::ContrastiveBatch& batch, Index starts,
                        std::span<TrainedModel> models, Snapshots* snapshots) {
   const Index done = resumed_stage(snapshots);
   if (done == kAfresh) return 0;
-  for (Index first = 0; first < std::ssize(models); first += restarts) {
-    Curves curves(restarts);
-    std::vector<std::vector<std::byte>> networks(restarts);
-    load_trial(*snapshots, first / restarts, done, std::span(curves), std::span(networks));
-    for (Index n = 0; n < restarts; ++n) {
+  for (Index first = 0; first < std::ssize(models); first += starts) {
+    Curves curves(starts);
+    std::vector<std::vector<std::byte>> networks(starts);
+    load_trial(*snapshots, first / starts, done, std::span(curves), std::span(networks));
+    for (Index n = 0; n < starts; ++n) {
       models[first + n].curve = std::move(curves[n]);
       batch.restore(first + n, networks[n]);
     }
@@ -147,7 +151,7 @@ std::vector<kernels::TrainingProgress> train(kernels::ContrastiveBatch& batch,
                                              const ProgressCallback& progress,
                                              Snapshots* snapshots) {
   const Index checkpoints = std::min(kCheckpoints, setup.steps);
-  Index done = restore_training(batch, setup.restarts, models, snapshots);
+  Index done = restore_training(batch, setup.starts(), models, snapshots);
   std::vector<kernels::TrainingProgress> states;
   if (done > 0) states = batch.train(0);
   for (Index checkpoint = std::ssize(models[0].curve) + 1; checkpoint <= checkpoints;
@@ -160,13 +164,13 @@ std::vector<kernels::TrainingProgress> train(kernels::ContrastiveBatch& batch,
       done += steps;
       progress(static_cast<double>(done) / setup.steps);
       if (std::ranges::all_of(states, &kernels::TrainingProgress::diverged)) return states;
-      if (is_due(snapshots)) save_training(batch, setup.restarts, done, models, *snapshots);
+      if (is_due(snapshots)) save_training(batch, setup.starts(), done, models, *snapshots);
     }
     std::vector<Encoded> held_out;
     for (Index problem = 0; problem < std::ssize(models); ++problem) {
       Checkpoint& added =
           models[problem].curve.emplace_back(Checkpoint{end, states[problem].loss, {}});
-      if (!is_tested(checkpoint, checkpoints, setup, data[problem / setup.restarts].held_out))
+      if (!is_tested(checkpoint, checkpoints, setup, data[problem / setup.starts()].held_out))
         continue;
       if (held_out.empty()) held_out = encode(batch, setup, data, &TrialData::held_out);
       added.test_loss = held_out[problem].loss;
@@ -186,24 +190,18 @@ std::vector<Components> encode_untrained(kernels::ContrastiveBatch& batch,
   std::vector<Encoded> training = labelled ? encode(batch, setup, data, &TrialData::training)
                                            : std::vector<Encoded>(held_out.size());
   for (Index k = 0; k < std::ssize(data); ++k) {
-    const Index first = k * setup.restarts;
+    const Index first = k * setup.starts();
     if (!is_finite(training[first]) || !is_finite(held_out[first])) continue;
     components[k] = {std::move(training[first].components), std::move(held_out[first].components)};
   }
   return components;
 }
 
-// The restarts that did not fail, best first. A fold without a held-out loss goes by training loss.
-std::vector<Index> rank_restarts(std::span<const TrainedModel> restarts, bool tested) {
-  std::vector<std::pair<double, Index>> losses;
-  for (Index n = 0; n < std::ssize(restarts); ++n) {
-    const TrainedModel& model = restarts[n];
-    if (!model.failure) losses.emplace_back((tested ? model.held_out : model.training).loss, n);
-  }
-  std::sort(losses.begin(), losses.end());
-  std::vector<Index> ranking;
-  ranking.reserve(losses.size());
-  for (const auto& [loss, n] : losses) ranking.push_back(n);
+// The starts that did not fail, by their losses.
+std::vector<Index> rank_starts(std::span<const TrainedModel> starts, const auto& loss_of) {
+  std::vector<Index> ranking = indices_below(std::ssize(starts));
+  std::erase_if(ranking, [&](Index n) { return starts[n].failure.has_value(); });
+  std::ranges::stable_sort(ranking, {}, loss_of);
   return ranking;
 }
 
@@ -214,23 +212,17 @@ double step_seconds(const TrainingSetup& setup) {
   // A frame picks one column of a scorer's first layer, whatever the number of frames.
   const Index unused = shape.categorical ? (shape.aux - 1) * shape.width : 0;
   const Index scorer = shape.scorer().parameter_count() - unused;
-  const double per_row = shape.encoder().parameter_count() + 2.0 * shape.latents * scorer;
+  const double per_row = shape.encoder().parameter_count() + 2.0 * shape.scorers() * scorer +
+                         2.0 * shape.groups().head;
   return 1e-6 + 8e-11 * setup.plan.batch * (per_row + 100) + 5e-10 * shape.parameter_count();
-}
-
-std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random) {
-  std::vector<float> weights;
-  weights.reserve(shape.parameter_count());
-  draw_network(shape.encoder(), random, weights);
-  for (Index i = 0; i < shape.latents; ++i) draw_network(shape.scorer(), random, weights);
-  return weights;
 }
 
 std::vector<TrainedModel> train_models(const kernels::Backend& backend, const TrainingSetup& setup,
                                        std::span<const TrialData> data,
                                        std::span<const TrialId> trials,
                                        const ProgressCallback& progress, Snapshots* snapshots) {
-  const Index count = std::ssize(trials) * setup.restarts;
+  const Index starts = setup.starts();
+  const Index count = std::ssize(trials) * starts;
   const auto batch = start_batch(backend, setup, data, trials);
   std::vector<Components> untrained = encode_untrained(*batch, setup, data);
   std::vector<TrainedModel> models(count);
@@ -239,8 +231,11 @@ std::vector<TrainedModel> train_models(const kernels::Backend& backend, const Tr
             snapshots);
   std::vector<Encoded> training = encode(*batch, setup, data, &TrialData::training);
   std::vector<Encoded> held_out = encode(*batch, setup, data, &TrialData::held_out);
+  const std::vector<Encoded> validation = encode(*batch, setup, data, &TrialData::validation);
+  const Index each = std::ssize(setup.regularisations);
   for (Index problem = 0; problem < count; ++problem) {
     TrainedModel& model = models[problem];
+    model.regularised = problem % each > 0;
     model.training = std::move(training[problem]);
     model.held_out = std::move(held_out[problem]);
     model.failure = find_failure(states[problem], model, setup);
@@ -248,15 +243,21 @@ std::vector<TrainedModel> train_models(const kernels::Backend& backend, const Tr
 
   std::vector<TrainedModel> best;
   for (Index k = 0; k < std::ssize(trials); ++k) {
-    const auto restarts = std::span(models).subspan(k * setup.restarts, setup.restarts);
+    const auto own = std::span(models).subspan(k * starts, starts);
     const bool tested = data[k].held_out.paired_rows > 0;
-    const std::vector<Index> ranking = rank_restarts(restarts, tested);
-    TrainedModel& model = best.emplace_back(std::move(restarts[ranking.empty() ? 0 : ranking[0]]));
+    // Without rows to go by, the training loss decides.
+    const std::vector<Index> ranking = rank_starts(own, [&](Index n) {
+      if (data[k].validation.rows > 0) return validation[k * starts + n].loss;
+      return (tested && !setup.validates ? own[n].held_out : own[n].training).loss;
+    });
+    TrainedModel& model = best.emplace_back(std::move(own[ranking.empty() ? 0 : ranking[0]]));
     if (ranking.empty()) continue;
     model.untrained = std::move(untrained[k]);
-    model.weights = batch->weights(k * setup.restarts + ranking[0]);
+    model.weights = batch->weights(k * starts + ranking[0]);
     if (tested) model.curve.back().test_loss = model.held_out.loss;
-    if (ranking.size() > 1) model.runner_up = std::move(restarts[ranking[1]].held_out.components);
+    const auto other =
+        std::ranges::find_if(ranking, [&](Index n) { return n / each != ranking[0] / each; });
+    if (other != ranking.end()) model.runner_up = std::move(own[*other].held_out.components);
   }
   return best;
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/core/study.hpp"
-#include "engine/width/trial_data.hpp"
+#include "engine/width/starts.hpp"
 
 namespace latentsweep::engine {
 
@@ -28,13 +28,15 @@ struct TrainingSetup {
   Index steps = 0;
   Index restarts = 1;
   bool encode_untrained = false;
+  std::vector<kernels::Regularisation> regularisations = {{}};  // each restart is trained with each
+  const IcaStarts* ica = nullptr;  // for a linear path that does not start at random
+  bool validates = false;          // and otherwise held-out rows choose among the starts
+
+  Index starts() const { return restarts * std::ssize(regularisations); }
 };
 
 // A rough time for one training step on one core.
 double step_seconds(const TrainingSetup& setup);
-
-// Every weight and bias uniform within ±1/√fan-in.
-std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random);
 
 struct Encoded {
   double loss = 0;    // over the paired rows, if there are any
@@ -61,7 +63,8 @@ struct TrainedModel {
   std::vector<float> weights;
   std::vector<Checkpoint> curve;
   Components untrained;  // at the first restart's initial weights, if asked for and finite
-  Matrix runner_up;      // the second best restart's held-out components; empty where there is none
+  bool regularised = false;
+  Matrix runner_up;  // the second best restart's held-out components; empty where there is none
 };
 
 // For kernels/shared/packing.hpp.
@@ -71,12 +74,12 @@ inline auto packed_fields(Encoded& encoded) {
 }
 
 inline auto packed_fields(TrainedModel& model) {
-  auto& [failure, training, held_out, weights, curve, untrained, runner_up] = model;
+  auto& [failure, training, held_out, weights, curve, untrained, regularised, runner_up] = model;
   return std::tie(failure, training, held_out, weights, curve, untrained.training,
-                  untrained.held_out, runner_up);
+                  untrained.held_out, regularised, runner_up);
 }
 
-// Each trial's best restart by held-out loss. All restarts train in one batch. A snapshot's stage
+// Each trial's best start. All starts train in one batch. A snapshot's stage
 // is the number of steps done, and later stages are the caller's.
 std::vector<TrainedModel> train_models(const kernels::Backend& backend, const TrainingSetup& setup,
                                        std::span<const TrialData> data,

@@ -1,6 +1,7 @@
 #include "engine/width/trial_data.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/numerics/vectors.hpp"
 
@@ -14,16 +15,30 @@ void stack(Matrix& to, const Matrix& from) {
   to.columns = from.columns;
 }
 
-// Adds rows of one recording, and returns which of them lends each its shuffled u.
-std::vector<Index> append(Observations& to, const Matrix& x, const Scaling& scaling,
-                          const Auxiliary& u, RandomStream shuffle) {
+void add_priors(Observations& to, std::span<const std::int32_t> categories) {
+  const auto [first, last] = std::ranges::minmax(categories);
+  const kernels::CategoryRange range{first, last - first + 1,
+                                     static_cast<std::int32_t>(to.log_priors.size())};
+  std::vector<double> counts(range.count);
+  for (const std::int32_t category : categories) ++counts[category - first];
+  for (const double count : counts)
+    to.log_priors.push_back(static_cast<float>(std::log(count / categories.size())));
+  // One range serves every row until there is a second.
+  if (to.ends.size() == 2) to.ranges.resize(to.ends[0], kernels::CategoryRange(to.ranges[0]));
+  to.ranges.resize(to.ends.size() == 1 ? 1 : to.rows, range);
+}
+
+// Adds scaled rows of one recording, and returns which of them lends each its shuffled u.
+std::vector<Index> append(Observations& to, const Matrix& x, const Auxiliary& u,
+                          RandomStream shuffle) {
   std::vector<Index> lenders = shuffle.permutation(x.rows);
-  to.rows += x.rows;
-  extend(to.x, scaling.apply(x).values);
+  to.ends.push_back(to.rows += x.rows);
+  extend(to.x, x.values);
   extend(to.u.categories, u.categories);
   extend(to.u.values, u.values.values);
   extend(to.shuffled_u.categories, pick(u.categories, 1, lenders));
   extend(to.shuffled_u.values, pick(u.values.values, u.values.columns, lenders));
+  if (!u.categories.empty()) add_priors(to, u.categories);
   return lenders;
 }
 
@@ -51,7 +66,55 @@ void add_partners(TrialData& data, std::span<const Index> lenders, const WidthSe
 
 // Where every row may pair with every other, the kernels need not look it up.
 void drop_needless_partners(TrialData& data) {
-  if (data.partners.front().count == data.training.rows) data.partners = {};
+  if (data.partners.front().count == data.drawn_from().rows) data.partners = {};
+}
+
+// Of each block of a recording's training rows, the stretch from a fifth to a third validates, with
+// gaps on both sides. Under the middle split that is from 15% to 25% of a frame.
+std::array<std::vector<Index>, 2> split_validation(const Blocks& blocks) {
+  constexpr Index kFewestRows = 6;
+  std::array<std::vector<Index>, 2> parts;  // fitted, validation
+  for (const std::vector<Index>& block : blocks) {
+    const Index rows = std::ssize(block);
+    const Index gap = rows / 38;
+    for (Index i = 0; i < rows; ++i) {
+      const bool fitted = rows < kFewestRows || i < rows / 5 - gap || i >= rows / 3 + gap;
+      if (fitted || (i >= rows / 5 && i < rows / 3)) parts[fitted ? 0 : 1].push_back(block[i]);
+    }
+  }
+  return parts;
+}
+
+// Leaves the data as it is where no block is long enough.
+void add_validation(TrialData& data, const WidthSettings& settings, TrialId trial) {
+  const Observations& all = data.training;
+  const auto cells = [&](const std::vector<float>& table, std::span<const Index> rows) {
+    const Index columns = std::ssize(table) / all.rows;
+    const std::vector<float> picked = pick(table, columns, rows);
+    return Matrix(std::ssize(rows), columns, {picked.begin(), picked.end()});
+  };
+  TrialData parts;
+  for (Index r = 0, first = 0; r < std::ssize(all.ends); first = all.ends[r++]) {
+    const Index count = all.ends[r] - first;
+    std::span categories(all.u.categories);
+    if (!categories.empty()) categories = categories.subspan(first, count);
+    auto places = split_validation(blocks_of(count, categories));
+    for (const Index part : {0, 1}) {
+      std::vector<Index>& rows = places[part];
+      if (rows.empty()) continue;
+      for (Index& row : rows) row += first;
+      const std::vector<Index> lenders =
+          append(part == 0 ? parts.fitted : parts.validation, cells(all.x, rows),
+                 {pick(all.u.categories, 1, rows), cells(all.u.values, rows)},
+                 RandomStream(trial, Purpose::validation).branch(2 * r + part));
+      if (part == 0) add_partners(parts, lenders, settings);
+    }
+  }
+  if (parts.validation.rows == 0) return;
+  data.fitted = std::move(parts.fitted);
+  data.validation = std::move(parts.validation);
+  data.validation.paired_rows = data.validation.rows;
+  data.partners = std::move(parts.partners);
 }
 
 // Splits each recording's held-out rows into those whose u φ is trained on, which stay, and the
@@ -78,8 +141,12 @@ std::vector<FramedRows> take_unpaired(const Dataset& data, std::vector<Split>& s
 FreshRows generate(const WidthSettings& settings, const Mixing& mixing, Index rows, TrialId trial,
                    Purpose purpose) {
   const auto latents = settings.latents;
-  if (settings.generate == SourceModel::tcl) {
-    TclSample sample = sample_tcl(design_tcl(latents, settings.frames), rows, {trial, purpose});
+  if (settings.generate != SourceModel::mvcl) {
+    TclSample sample =
+        settings.generate == SourceModel::tcl
+            ? sample_tcl(design_tcl(latents, settings.frames), rows, {trial, purpose})
+            : sample_segments(latents, settings.frames, rows, {trial, Purpose::segment_scales},
+                              {trial, purpose});
     return {mixing.apply(sample.sources),
             {std::move(sample.frames), {}},
             std::move(sample.sources),
@@ -129,10 +196,10 @@ TrialData fresh_data(FreshRows training, FreshRows test, const WidthSettings& se
   TrialData data;
   const Scaling& scaling = data.scalings.emplace_back(settings.scale, training.x);
   add_partners(
-      data, append(data.training, training.x, scaling, training.u, shuffle_stream(trial, 0, false)),
+      data,
+      append(data.training, scaling.apply(training.x), training.u, shuffle_stream(trial, 0, false)),
       settings);
-  drop_needless_partners(data);
-  append(data.held_out, test.x, scaling, test.u, shuffle_stream(trial, 0, true));
+  append(data.held_out, scaling.apply(test.x), test.u, shuffle_stream(trial, 0, true));
   data.training.clipped = scaling.clip(std::move(training.x));
   data.held_out.clipped = scaling.clip(std::move(test.x));
   data.training.paired_rows = data.training.rows;
@@ -174,7 +241,7 @@ TrialData recorded_data(const Dataset& data, const WidthSettings& settings, Tria
         u.rows > 0 ? select_rows(u, part.rows) : Matrix()};
     const Matrix x = select_rows(data.x, part.rows);
     stack(to.clipped, levellings[r].apply(result.scalings[r].clip(x)));
-    return append(to, x, result.scalings[r], part_u,
+    return append(to, result.scalings[r].apply(x), part_u,
                   shuffle_stream(trial, r, &to == &result.held_out));
   };
   const std::vector<FramedRows> unpaired = take_unpaired(data, splits);
@@ -182,11 +249,32 @@ TrialData recorded_data(const Dataset& data, const WidthSettings& settings, Tria
     add_partners(result, add(result.training, splits[r].training, r), settings);
     add(result.held_out, splits[r].held_out, r);
   }
-  drop_needless_partners(result);
+
   result.training.paired_rows = result.training.rows;
   result.held_out.paired_rows = result.held_out.rows;
   for (Index r = 0; r < count; ++r) add(result.held_out, unpaired[r], r);
   return result;
+}
+
+TrialData drawn_data(const DrawnData& drawn, Index rows, const WidthSettings& settings,
+                     TrialId trial) {
+  const FreshRows all = drawn.draw(trial, rows);
+  const auto [training, held_out] = split_drawn(all, drawn.shape.aux, settings.samples, trial);
+  TrialData data = fresh_data(rows_of(all, training), rows_of(all, held_out), settings, trial);
+  if (settings.probe_points > 0) data.unscaled_held_out = select_rows(all.x, held_out);
+  return data;
+}
+
+TrialData generated_data(const WidthSettings& settings, TrialId trial) {
+  const RandomStream random(trial, Purpose::mixing);
+  Mixing mixing = settings.generate == SourceModel::segments
+                      ? Mixing::draw_deep(settings.latents, settings.mixing_layers, random)
+                      : Mixing::draw(settings.latents, random);
+  TrialData data = fresh_data(
+      generate(settings, mixing, settings.samples, trial, Purpose::training_data),
+      generate(settings, mixing, kGeneratedTestRows, trial, Purpose::test_data), settings, trial);
+  data.mixing = std::move(mixing);
+  return data;
 }
 
 }  // namespace
@@ -208,26 +296,24 @@ kernels::ContrastiveShape WidthData::shape(const WidthSettings& settings) const 
   if (recorded)
     sizes = {recorded->x.columns, latents, aux_size(*recorded), recorded->u.categorical()};
   if (drawn) sizes = drawn->shape;
-  sizes.width = settings.width;
+  using enum kernels::EncoderParts;
+  constexpr Index kScorersOfLinear = 32;  // their width: a linear φ could not join h with u
+  sizes.width = settings.width > 0 ? settings.width : kScorersOfLinear;
+  sizes.parts = settings.width == 0            ? linear
+                : settings.start == Start::ica ? network_and_linear
+                                               : network;
+  sizes.head = settings.head;
   sizes.depth = settings.depth;
   sizes.activation = settings.activation;
   return sizes;
 }
 
 TrialData WidthData::of_trial(const WidthSettings& settings, TrialId trial) const {
-  if (recorded) return recorded_data(*recorded, settings, trial);
-  if (drawn) {
-    const FreshRows all = drawn->draw(trial, rows(settings));
-    const auto [training, held_out] = split_drawn(all, drawn->shape.aux, settings.samples, trial);
-    TrialData data = fresh_data(rows_of(all, training), rows_of(all, held_out), settings, trial);
-    if (settings.probe_points > 0) data.unscaled_held_out = select_rows(all.x, held_out);
-    return data;
-  }
-  Mixing mixing = Mixing::draw(settings.latents, {trial, Purpose::mixing});
-  TrialData data = fresh_data(
-      generate(settings, mixing, settings.samples, trial, Purpose::training_data),
-      generate(settings, mixing, kGeneratedTestRows, trial, Purpose::test_data), settings, trial);
-  data.mixing = std::move(mixing);
+  TrialData data = recorded ? recorded_data(*recorded, settings, trial)
+                   : drawn  ? drawn_data(*drawn, rows(settings), settings, trial)
+                            : generated_data(settings, trial);
+  if (validates(settings)) add_validation(data, settings, trial);
+  drop_needless_partners(data);
   return data;
 }
 

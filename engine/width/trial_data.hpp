@@ -24,6 +24,8 @@ struct AuxCells {
 
 struct Observations {
   Index rows = 0;
+  std::vector<Index>
+      ends;              // of the runs of rows that are shuffled together, one for each recording
   std::vector<float> x;  // scaled
   Matrix clipped;        // x in its own units, for the baselines
   AuxCells u;
@@ -33,16 +35,27 @@ struct Observations {
   std::vector<std::int32_t> classes;  // empty without labels
   Matrix sources;                     // of held-out rows, where they are known
 
+  // For a categorical u: its frequencies in each of those runs.
+  std::vector<kernels::CategoryRange> ranges;
+  std::vector<float> log_priors;
+
+  kernels::PairSet pairs() const { return {x, u.rows(), shuffled_u.rows(), {ranges, log_priors}}; }
   Matrix features() const { return {rows, std::ssize(x) / rows, {x.begin(), x.end()}}; }
 };
 
 struct TrialData {
   Observations training;
   Observations held_out;
-  std::vector<kernels::PartnerRange> partners;  // of the training rows; empty for "any row"
+  // Parts of the training rows, where a trial chooses among its starts by them. Else they are
+  // empty.
+  Observations fitted;
+  Observations validation;
+  std::vector<kernels::PartnerRange> partners;  // of the rows that steps draw; empty for "any row"
   std::vector<Scaling> scalings;                // one for each recording
   std::optional<Mixing> mixing;                 // of generated data
   Matrix unscaled_held_out;                     // where a user's function unmixes them
+
+  const Observations& drawn_from() const { return validation.rows > 0 ? fitted : training; }
 };
 
 // Generated rows, before scaling.

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kLeastLearnt = 0.003;  // of training loss, below that of guessing
 constexpr Index kComparedRows = 2000;
+constexpr const char* kRegularised = "regularised";
 
 PairOutputs outputs_of(const Encoded& encoded, const Observations& rows) {
   return {std::span(encoded.r_positive).first(rows.paired_rows),
@@ -34,6 +35,7 @@ std::vector<Index> compared_rows(const Dataset& data, TrialId first) {
 WidthScorer::WidthScorer(const WidthSettings& settings, const WidthData& data)
     : data_(data),
       square_(data.square(settings)),
+      tries_regularising_(regularisations(settings).size() > 1),
       probes_{settings.probe_points, settings.probe_steps, data.recorded.has_value()},
       theory_(settings) {}
 
@@ -41,6 +43,7 @@ std::vector<std::string> WidthScorer::names(bool restarted) const {
   std::vector<std::string> names = {kTrainLoss, kTestLoss};
   extend(names, component_scores(data_.knows_sources(), data_.labelled()));
   if (data_.recorded || restarted) names.emplace_back(kAgreement);
+  if (tries_regularising_) names.emplace_back(kRegularised);
   extend(names, probes_.columns());
   extend(names, theory_.score_names());
   extend(names, baseline_names(data_.knows_sources(), data_.labelled()));
@@ -74,13 +77,16 @@ Trial WidthScorer::score_one(const kernels::ContrastiveShape& shape, const Train
   Scores& scores = result.scores;
   scores[kTrainLoss] = model.training.loss;
   if (held_out.paired_rows > 0) scores[kTestLoss] = model.held_out.loss;
+  if (tries_regularising_) scores[kRegularised] = model.regularised ? 1 : 0;
   scores.insert(parts.begin(), parts.end());
   if (!data_.recorded && model.runner_up.rows > 0) {
     scores[kAgreement] = seed_agreement(std::vector{model.held_out.components, model.runner_up})[0];
   }
   const PairOutputs tested = outputs_of(model.held_out, held_out);
-  scores.merge(theory_.bound_scores({shape, model.weights, training.x, training.u.values,
-                                     outputs_of(model.training, training), tested}));
+  if (is_bounded(shape)) {
+    scores.merge(theory_.bound_scores({shape, model.weights, training.x, training.u.values,
+                                       outputs_of(model.training, training), tested}));
+  }
   scores.merge(theory_.optimum_scores(held_out.sources, held_out.u.categories,
                                       held_out.shuffled_u.categories, tested));
   std::erase_if(scores, [](const auto& score) { return !std::isfinite(score.second); });

@@ -50,6 +50,7 @@ class WidthScorer {
 
   const WidthData& data_;
   bool square_;
+  bool tries_regularising_;
   ProbePlan probes_;
   Theory theory_;
   Baselines baselines_;

@@ -22,11 +22,19 @@ std::optional<double> least_score(Results results, const char* name) {
 
 TrainingSetup WidthStudy::setup_of(Index point) const {
   const WidthSettings& settings = grid_.at(point);
+  constexpr double kWarmUpShare = 0.3;  // without it the layers fold components; see docs/width.md
+  const bool ica = settings.start == Start::ica;
+  kernels::RateSchedule schedule;
+  if (settings.schedule == Schedule::cosine)
+    schedule = {settings.steps, ica ? std::llround(kWarmUpShare * settings.steps) : 0};
   return {data_.shape(settings),
-          {settings.batch, settings.learning_rate, settings.precision},
+          {settings.batch, settings.learning_rate, settings.precision, schedule},
           settings.steps,
           settings.restarts,
-          data_.knows_sources() || data_.labelled()};
+          data_.knows_sources() || data_.labelled(),
+          regularisations(settings),
+          ica ? &ica_ : nullptr,
+          validates(settings)};
 }
 
 double WidthStudy::cost(Index point) const {
@@ -34,7 +42,7 @@ double WidthStudy::cost(Index point) const {
   const double rows = data_.rows(grid_[point]);
   // A forward pass is a third of a step, and preparing and scoring a row takes about 2 µs.
   const double steps = setup.steps + rows / (3.0 * setup.plan.batch);
-  return setup.restarts * steps * step_seconds(setup) + 2e-6 * rows +
+  return setup.starts() * steps * step_seconds(setup) + 2e-6 * rows +
          (data_.recorded ? 0 : scorer_.probes().seconds(setup.shape.encoder()));
 }
 
@@ -45,23 +53,24 @@ Footprint WidthStudy::footprint(Index point, const kernels::Backend& backend) co
   const Index rows = data_.rows(settings);
   const Index trained = settings.split == SplitMethod::group ? rows : settings.samples;
   // Scaling and the baselines hold six float64 copies of x at their peak, scoring a dozen numbers
-  // a component, and each restart its outputs. A user's draw is held twice more.
-  const Index row_bytes = (data_.drawn ? 68 : 52) * shape.features + 100 * shape.latents + 200 +
-                          (shape.categorical ? 0 : 40 * shape.aux) +
-                          setup.restarts * (20 * shape.latents + 16);
+  // a component, and each start its outputs. A user's draw is held twice more, and rows that
+  // are divided for validation once.
+  const Index row_bytes = ((data_.drawn ? 68 : 52) + (setup.validates ? 4 : 0)) * shape.features +
+                          100 * shape.latents + 200 + (shape.categorical ? 0 : 40 * shape.aux) +
+                          setup.starts() * (20 * shape.latents + 16);
   const Index training_bytes =
       backend.contrastive_bytes(shape, setup.plan, trained + std::max(trained, rows - trained));
   const Index probe_bytes =
       data_.square(settings) ? scorer_.probes().bytes(shape.encoder(), backend) : 0;
-  // A snapshot has each restart's weights and two moments, and is held twice on its way out.
-  const Index weight_copies = setup.restarts + 4 + 6 * setup.restarts;
+  // A snapshot has each start's weights and two moments, and is held twice on its way out.
+  const Index weight_copies = setup.starts() + 4 + 6 * setup.starts();
   return {rows * row_bytes + 4 * weight_copies * shape.parameter_count(),
-          std::max(setup.restarts * training_bytes, probe_bytes)};
+          std::max(setup.starts() * training_bytes, probe_bytes)};
 }
 
 Index WidthStudy::trials_per_batch(Index point, const kernels::Backend& backend) const {
   const TrainingSetup setup = setup_of(point);
-  return std::max<Index>(backend.contrastive_capacity(setup.shape) / setup.restarts, 1);
+  return std::max<Index>(backend.contrastive_capacity(setup.shape) / setup.starts(), 1);
 }
 
 std::vector<Trial> WidthStudy::run(Index point, std::span<const TrialId> trials,
@@ -112,14 +121,24 @@ WidthAnswer WidthStudy::answer(Results results, const kernels::Backend& backend)
     if (data_.recorded)
       scorer_.compare(*data_.recorded, first_fits(trials, compared_trials(results)), backend);
   }
-  WidthAnswer found{advise_width(grid_, results),
-                    {},
-                    least_score(results, kLogBound),
-                    least_score(results, kLogEmpiricalBound)};
-  if (!found.advice) return found;
-  const Trial& fit = found.advice->fit.in(results);
-  found.embedding =
-      kept_encoder(fit.arrays()).apply(embedded_rows(grid_[found.advice->fit.point], fit), backend);
+  WidthAnswer found{
+      {}, {}, least_score(results, kLogBound), least_score(results, kLogEmpiricalBound)};
+  std::optional<std::pair<Index, Index>> embedded;
+  const auto embed = [&](TrialPlace place) -> const Matrix& {
+    if (const std::pair asked(place.point, place.trial); embedded != asked) {
+      embedded = asked;
+      const Trial& fit = place.in(results);
+      found.embedding =
+          kept_encoder(fit.arrays()).apply(embedded_rows(grid_[place.point], fit), backend);
+    }
+    return found.embedding;
+  };
+  const Index held_out_rows =
+      data_.recorded ? std::ranges::min(rows_by_fold(*data_.recorded, &Split::held_out))
+                     : kGeneratedTestRows;
+  found.advice = advise_width(grid_, results, held_out_rows,
+                              [&](TrialPlace place) { return are_redundant(embed(place)); });
+  if (found.advice) embed(found.advice->fit);
   return found;
 }
 

@@ -24,7 +24,10 @@ class WidthStudy final : public Study {
  public:
   // The points differ only in the network, its training, and the rows to generate.
   WidthStudy(std::vector<WidthSettings> grid, WidthData data)
-      : grid_(std::move(grid)), data_(std::move(data)), scorer_(grid_.at(0), data_) {}
+      : grid_(std::move(grid)),
+        data_(std::move(data)),
+        scorer_(grid_.at(0), data_),
+        ica_(data_.shape(grid_[0])) {}
 
   const std::vector<WidthSettings>& grid() const { return grid_; }
   const WidthData& data() const { return data_; }
@@ -51,6 +54,7 @@ class WidthStudy final : public Study {
   std::vector<WidthSettings> grid_;
   WidthData data_;
   WidthScorer scorer_;
+  IcaStarts ica_;
 };
 
 }  // namespace latentsweep::engine

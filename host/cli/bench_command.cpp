@@ -21,7 +21,7 @@ using BenchRecord = nlohmann::ordered_json;
 
 constexpr int kBenchFormat = 1;
 constexpr const char* kFamilyNames =
-    "step,forward,loss,backward,elbo,lbfgs,psi,algebra,psi_gradient,probes,mixture";
+    "step,tuned_step,forward,loss,backward,elbo,lbfgs,psi,algebra,psi_gradient,probes,mixture";
 constexpr std::string_view kBenchColumns =
     "{:<12}{:>15}{:>8}{:>11}{:>14}{:>8}{:>13}{:>10}{:>9}{:>9}\n";
 

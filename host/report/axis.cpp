@@ -11,7 +11,10 @@ Axis::Axis(std::vector<double> values, Scale scale, double pixels)
       pixels_(pixels) {
   std::sort(values.begin(), values.end());
   constexpr double kLeastRatio = 30;  // to hold two powers of ten, or nearly
-  if (values.front() <= 0 ||
+  // Among the user's own values, 0 stands where half the least other one would.
+  if (scale == Scale::logarithmic_at_values && values.front() == 0 && values.back() > 0)
+    zero_ = *std::ranges::upper_bound(values, 0.0) / 2;
+  if (values.front() + zero_ <= 0 ||
       (scale == Scale::logarithmic && values.back() < kLeastRatio * values.front())) {
     logarithmic_ = false;
   }
@@ -35,12 +38,12 @@ Axis::Axis(std::vector<double> values, Scale scale, double pixels)
 }
 
 double Axis::fraction(double value) const {
-  if (logarithmic_ && value <= 0) return 0;
+  if (logarithmic_ && value + zero_ <= 0) return 0;
   return std::clamp((position(value) - start_) / (end_ - start_), 0.0, 1.0);
 }
 
 double Axis::position(double value) const {
-  return logarithmic_ ? std::log(value) : value;
+  return logarithmic_ ? std::log(std::max(value, zero_)) : value;
 }
 
 // They are the user's own, such as widths, and so are round already.

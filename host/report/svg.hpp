@@ -77,6 +77,7 @@ class Axis {
   void tick_at_round_numbers();
 
   bool logarithmic_;
+  double zero_ = 0;  // what stands for 0 on a logarithmic axis, if anything
   double pixels_;
   double start_ = 0;
   double end_ = 0;

@@ -1,8 +1,9 @@
-// Contrastive training of one model: rows pass through h, the scorers, the loss and back again a
+// Contrastive training of one model: rows pass through h, the head, the loss and back again a
 // tile at a time, so that the activations stay in the cache.
 #include "kernels/cpu/targets.hpp"
 
 #include <numeric>
+#include <optional>
 
 #include "kernels/cpu/models.hpp"
 #include "kernels/cpu/timer.hpp"
@@ -17,6 +18,7 @@
 #include "kernels/cpu/logistic_loss-inl.hpp"
 #include "kernels/cpu/mlp-inl.hpp"
 #include "kernels/cpu/sampling-inl.hpp"
+#include "kernels/cpu/softmax_head-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace latentsweep::kernels::cpu::HWY_NAMESPACE {
@@ -28,6 +30,7 @@ constexpr Index kMostOneHot = 8;
 
 FirstLayers scorer_start(const ContrastiveShape& shape, Index batch) {
   if (!shape.categorical) return FirstLayers::dense;
+  if (shape.head == Head::softmax) return FirstLayers::looked_up;  // it too takes no one-hot code
   // Pieces are tabulated for each tile and category, which pays from about 16 rows a category.
   if (shape.activation != Activation::tanh && shape.depth >= 2 && shape.width >= 16 &&
       16 * shape.aux <= std::min(batch, kLongTile)) {
@@ -51,7 +54,7 @@ class Model final : public ContrastiveModel {
         problem_(problem),
         weights_(shape.parameter_count()),
         gradient_(shape.parameter_count()),
-        adam_(shape.parameter_count(), plan.learning_rate),
+        adam_(shape, plan, problem.regularisation.weight_decay),
         encoder_(shape.encoder(), FirstLayers::dense, weights_.data(), gradient_.data(),
                  tile_rows_),
         scratch_(shape.width, 2 * tile_rows_),
@@ -61,8 +64,10 @@ class Model final : public ContrastiveModel {
                       odd_lines<float>(2 * tile_rows_)) {
     std::copy(problem.weights.begin(), problem.weights.end(), weights_.data());
     transpose_tables(problem.weights.data(), shape.width, 1 + shape.aux, weights_.data());
-    encoder_.weights_changed();
-    for (Index i = 0; i < shape.latents; ++i) {
+    if (const Index offset = shape.scorer_offset(0); shape.head == Head::softmax)
+      softmax_.emplace(shape, &weights_[offset], &gradient_[offset], tile_rows_);
+    weights_changed();
+    for (Index i = 0; i < shape.scorers(); ++i) {
       stop_if_cancelled();
       const Index offset = shape.scorer_offset(i);
       scorers_.emplace_back(shape.scorer(), scorer_start_, &weights_[offset], &gradient_[offset],
@@ -73,17 +78,24 @@ class Model final : public ContrastiveModel {
   double train_step(Index step) override {
     const auto rows = static_cast<std::int32_t>(std::ssize(problem_.x) / shape_.features);
     const PartnerRange* partners = problem_.partners.empty() ? nullptr : problem_.partners.data();
+    const PairSet pairs{problem_.x, problem_.u, problem_.u, problem_.priors};
+    const float noise = problem_.regularisation.input_noise;
     double loss = 0;
     for (Index first = 0; first < batch_; first += tile_rows_) {
       stop_if_cancelled();
       const Index count = std::min(tile_rows_, batch_ - first);
       sample_pairs(problem_.sampling_key, step, first, count, rows, partners, rows_.data(),
                    partners_.data());
-      const Index distinct = shape_.categorical ? move_repeats_last(count) : count;
-      gather({problem_.x, problem_.u, problem_.u}, rows_.data(), partners_.data(), count, distinct);
-      loss += forward(count, batch_);
+      // Noise goes by the slot, so with it the rows stay in theirs.
+      const bool reordered = shape_.categorical && !softmax_ && noise == 0;
+      gather(pairs, rows_.data(), partners_.data(), count,
+             reordered ? move_repeats_last(count) : count);
+      if (noise > 0)
+        add_noise(problem_.sampling_key, step, first, count, shape_.features, noise, rows_of(x_));
+      loss += forward(pairs.priors, count, batch_, Gradient::compute);
       backward();
     }
+    if (softmax_) softmax_->finish_gradient();
     adam_.update(step, weights_.data(), gradient_.data());
     weights_changed();
     return loss;
@@ -101,7 +113,7 @@ class Model final : public ContrastiveModel {
       const Index count = std::min(tile_rows_, rows - first);
       std::iota(rows_.data(), rows_.data() + count, static_cast<std::int32_t>(first));
       gather(pairs, rows_.data(), rows_.data(), count, count);
-      result.loss += forward(count, rows);
+      result.loss += forward(pairs.priors, count, rows, gradient);
       std::copy_n(r_.data(), count, &result.r_positive[first]);
       std::copy_n(r_.data() + padded_, count, &result.r_negative[first]);
       for (Index n = 0; n < count; ++n) {
@@ -111,6 +123,7 @@ class Model final : public ContrastiveModel {
       if (gradient == Gradient::compute) backward();
     }
     if (gradient == Gradient::compute) {
+      if (softmax_) softmax_->finish_gradient();
       result.gradient = in_public_order(gradient_);
       gradient_.clear();
     }
@@ -140,6 +153,7 @@ class Model final : public ContrastiveModel {
   void weights_changed() {
     encoder_.weights_changed();
     for (Mlp& scorer : scorers_) scorer.weights_changed();
+    if (softmax_) softmax_->weights_changed();
   }
 
   // Transposes the layers that the scorers store so, of which the first is now rows × columns.
@@ -150,7 +164,7 @@ class Model final : public ContrastiveModel {
           to[offset + j * height + i] = from[offset + i * length + j];
       }
     };
-    for (Index scorer = 0; scorer < shape_.latents; ++scorer) {
+    for (Index scorer = 0; scorer < shape_.scorers(); ++scorer) {
       stop_if_cancelled();
       const Index offset = shape_.scorer_offset(scorer);
       if (scorer_start_ != FirstLayers::dense) transpose_at(offset, rows, columns);
@@ -231,9 +245,24 @@ class Model final : public ContrastiveModel {
   }
 
   // Returns the tile's share of the mean loss over `rows` rows.
-  double forward(Index count, Index rows) {
+  double forward(const Priors& priors, Index count, Index rows, Gradient gradient) {
     TimedPart timed(Part::forward);
     y_ = encoder_.forward({rows_of(x_), nullptr, padded_});
+    float* r = r_.data();
+    if (!softmax_) sum_scorers();
+    timed.next(Part::loss);
+    if (softmax_) {
+      softmax_->run({priors, rows_.data(), categories_.data(), count, padded_}, y_,
+                    gradient == Gradient::compute ? 1 / static_cast<float>(rows) : 0, r,
+                    rows_of(y_delta_));
+    }
+    const double share = 0.5 / static_cast<double>(rows);
+    const auto weight = static_cast<float>(share);
+    return share * (logistic_loss(r, count, 1, weight, r_delta_.data()) +
+                    logistic_loss(r + padded_, count, -1, weight, r_delta_.data() + padded_));
+  }
+
+  void sum_scorers() {
     float* r = r_.data();
     for (Index i = 0; i < shape_.latents; ++i) {
       const float* score = scorers_[i].forward(input_of_scorer(i)).data;
@@ -242,15 +271,15 @@ class Model final : public ContrastiveModel {
       }
     }
     std::copy(r + shuffled_, r + padded_, r + padded_ + shuffled_);
-    timed.next(Part::loss);
-    const double share = 0.5 / static_cast<double>(rows);
-    const auto weight = static_cast<float>(share);
-    return share * (logistic_loss(r, count, 1, weight, r_delta_.data()) +
-                    logistic_loss(r + padded_, count, -1, weight, r_delta_.data() + padded_));
   }
 
   void backward() {
     const TimedPart timed(Part::backward);
+    if (!softmax_) back_through_scorers();
+    encoder_.backward({rows_of(x_), nullptr, padded_}, rows_of(y_delta_), scratch_, nullptr);
+  }
+
+  void back_through_scorers() {
     float* by_pair = pair_delta_.data();
     const Index padded = padded_;
     const Index shuffled = shuffled_;
@@ -266,7 +295,6 @@ class Model final : public ContrastiveModel {
         store(by_row + n, n < shuffled ? by_true + load(by_pair + padded + n) : by_true);
       }
     }
-    encoder_.backward({rows_of(x_), nullptr, padded_}, rows_of(y_delta_), scratch_, nullptr);
   }
 
   ContrastiveShape shape_;
@@ -279,6 +307,7 @@ class Model final : public ContrastiveModel {
   Adam adam_;
   Mlp encoder_;
   std::vector<Mlp> scorers_;
+  std::optional<SoftmaxHead> softmax_;
   MlpScratch scratch_;
 
   // The current tile.
@@ -319,11 +348,12 @@ std::unique_ptr<ContrastiveModel> contrastive_model(std::int64_t target,
 
 Index contrastive_model_bytes(const ContrastiveShape& shape) {
   const Index width = odd_lines<float>(shape.width);
-  const Index networks = 1 + shape.latents;
+  const Index networks = 1 + shape.scorers();
   // Weights, gradient, two moments and a copy on the way out; then the transposed layers.
   const Index parameters =
       5 * shape.parameter_count() + networks * (shape.depth - 1) * width * width;
-  const Index tile_rows = (networks * shape.depth + 3) * width + shape.features + 3 * networks +
+  const Index tile_rows = (networks * shape.depth + 3) * width + shape.features +
+                          3 * (1 + shape.latents) +
                           (shape.categorical ? HWY_NAMESPACE::kMostOneHot : shape.aux) + 8;
   const auto start = HWY_NAMESPACE::scorer_start(shape, HWY_NAMESPACE::kLongTile);
   const Index rows = HWY_NAMESPACE::rows_per_tile(shape, start);
@@ -331,7 +361,10 @@ Index contrastive_model_bytes(const ContrastiveShape& shape) {
   const Index vectors = 6 * (shape.aux + 1) * (shape.width + 1) + 4 * rows;
   const bool piecewise = start == HWY_NAMESPACE::FirstLayers::piecewise;
   const Index pieces = piecewise ? shape.latents * vectors * kPerLine<float> : 0;
-  return (parameters + pieces + tile_rows * odd_lines<float>(2 * rows)) * Index{sizeof(float)};
+  const Index head =
+      shape.head == Head::softmax ? HWY_NAMESPACE::SoftmaxHead::floats(shape, rows) : 0;
+  return (parameters + pieces + head + tile_rows * odd_lines<float>(2 * rows)) *
+         Index{sizeof(float)};
 }
 
 }  // namespace latentsweep::kernels::cpu

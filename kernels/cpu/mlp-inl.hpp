@@ -86,14 +86,20 @@ class Mlp {
         apply_tanh(output(layer), input.samples);
       }
     }
+    if (shape_.linear_path) {
+      multiply_add(shape_.outputs, input.samples, shape_.inputs, linear_path(weights_),
+                   input.values, output(shape_.depth));
+    }
     return output(shape_.depth);
   }
 
   // Adds the weights' gradient for the latest forward pass. Where `first_input_delta` is given, it
-  // receives the gradient with respect to the first input.
+  // receives the gradient with respect to the first input, of a network without a linear path.
   void backward(const MlpInput& input, Rows<float> delta, MlpScratch& scratch,
                 float* first_input_delta) {
     const Index samples = input.samples;
+    if (shape_.linear_path)
+      add_dots(shape_.outputs, shape_.inputs, samples, delta, input.values, linear_path(gradient_));
     for (Index layer = shape_.depth; layer >= 0; --layer) {
       add_dots(1, shape_.fan_out(layer), samples, rows_of(scratch.ones), delta,
                {gradient_ + shape_.bias_offset(layer), 0});
@@ -129,6 +135,10 @@ class Mlp {
   Strided<float> matrix(float* parameters, Index layer) const {
     if (layer == 0 && looks_up_) return {parameters, 1, shape_.width};
     return {parameters + shape_.weight_offset(layer), shape_.fan_in(layer)};
+  }
+
+  Strided<float> linear_path(float* parameters) const {
+    return {parameters + shape_.linear_offset(), shape_.inputs};
   }
 
   // max(z, slope·z) is both rectifiers and, with slope 1, leaves z as it is.

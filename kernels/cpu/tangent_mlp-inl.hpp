@@ -24,7 +24,8 @@ class TangentMlp {
         outputs_(shape.depth * shape.width + shape.outputs, kSamples),
         tangents_(2 * shape.width, kSamples) {}
 
-  Rows<double> forward(Rows<double> in) {
+  Rows<double> forward(Rows<double> x) {
+    Rows<double> in = x;
     for (Index layer = 0; layer < shape_.layers(); ++layer) {
       const Rows<double> out = output(layer);
       const double* bias = weights_ + shape_.bias_offset(layer);
@@ -37,6 +38,8 @@ class TangentMlp {
       }
       in = out;
     }
+    if (shape_.linear_path)
+      multiply_add(shape_.outputs, kSamples, shape_.inputs, linear_path(), x, in);
     return in;
   }
 
@@ -55,6 +58,10 @@ class TangentMlp {
       multiply(shape_.fan_out(next), kSamples, shape_.width, matrix(next), tangent,
                next == shape_.depth ? out : rows_of(tangents_, next % 2 * shape_.width));
     }
+    for (Index unit = 0; unit < shape_.outputs && shape_.linear_path; ++unit) {
+      for (Index n = 0; n < kSamples; n += kLanes<double>)
+        add_to(out[unit] + n, splat(linear_path()(unit, input)));
+    }
   }
 
  private:
@@ -63,6 +70,10 @@ class TangentMlp {
   // Products only read their left operand.
   Strided<double> matrix(Index layer) const {
     return {const_cast<double*>(weights_) + shape_.weight_offset(layer), shape_.fan_in(layer)};
+  }
+
+  Strided<double> linear_path() const {
+    return {const_cast<double*>(weights_) + shape_.linear_offset(), shape_.inputs};
   }
 
   HWY_INLINE Vec<double> left_slope() const {

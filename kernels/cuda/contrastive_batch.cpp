@@ -20,6 +20,10 @@ ModelLayout choose_layout(const Card& card, const ContrastiveShape& shape, Index
   return {shape, fused > 0 ? fused : round_up(shape.width, kTensorAlignment), trials};
 }
 
+Index head_floats(const ModelLayout& layout, Index slots) {
+  return layout.shape.head == Head::softmax ? HeadScratch(layout, slots).size : 0;
+}
+
 // Models cross to and from the host in windows of neighbouring trials, with one wait for each.
 Index window_trials(const ContrastiveShape& shape, Index trials) {
   constexpr Index kMostWeights = Index{1} << 24;
@@ -64,6 +68,8 @@ class PackedArrays {
 
 void plan_rows(PackedArrays& arrays, const ContrastiveShape& shape, const PairSet& pairs) {
   arrays.plan(pairs.x);
+  arrays.plan(pairs.priors.ranges);
+  arrays.plan(pairs.priors.logs);
   for (const AuxRows& u : {pairs.positive, pairs.negative}) {
     shape.categorical ? arrays.plan(u.categories) : arrays.plan(u.values);
   }
@@ -72,6 +78,9 @@ void plan_rows(PackedArrays& arrays, const ContrastiveShape& shape, const PairSe
 RowSet find_rows(const PackedArrays& arrays, const ContrastiveShape& shape, const PairSet& pairs) {
   RowSet set;
   set.x = arrays.find(pairs.x);
+  set.ranges = arrays.find(pairs.priors.ranges);
+  set.ranges_by_row = pairs.priors.ranges.size() > 1;
+  set.log_priors = arrays.find(pairs.priors.logs);
   set.rows = static_cast<std::int32_t>(std::ssize(pairs.x) / shape.features);
   if (shape.categorical) {
     set.categories[0] = arrays.find(pairs.positive.categories);
@@ -97,16 +106,17 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
     // No kernel writes the gradient of some padding.
     for (auto* array : {&weights_, &gradient_, &first_moment_, &second_moment_}) array->zero();
     for (const ContrastiveProblem& problem : problems) {
-      plan_rows(data_, shape, {problem.x, problem.u, problem.u});
+      plan_rows(data_, shape, {problem.x, problem.u, problem.u, problem.priors});
       data_.plan(problem.partners);
     }
     data_.upload(stream_);
     std::vector<RowSet> sets;
     for (Index k = 0; k < trials_; ++k) {
       const ContrastiveProblem& problem = problems[k];
-      sets.push_back(find_rows(data_, shape, {problem.x, problem.u, problem.u}));
+      sets.push_back(find_rows(data_, shape, {problem.x, problem.u, problem.u, problem.priors}));
       sets.back().partners = data_.find(problem.partners);
       sets.back().key = problem.sampling_key;
+      sets.back().regularisation = problem.regularisation;
     }
     for (Index first = 0; first < trials_; first += window_) upload_window(problems, first);
     sets_.upload(sets);
@@ -238,8 +248,8 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
     Index place = 0;
     for (auto* array : {&weights_, &first_moment_, &second_moment_}) {
       body(*array, layout_.encoder_offset(trial), place, encoder);
-      body(*array, layout_.scorer_offset(trial, 0), place + encoder,
-           layout_.model_size() - encoder);
+      if (const Index scorers = layout_.model_size() - encoder; scorers > 0)
+        body(*array, layout_.scorer_offset(trial, 0), place + encoder, scorers);
       place += layout_.model_size();
     }
   }
@@ -252,11 +262,14 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
             .gradient = gradient_.data(),
             .first_moment = first_moment_.data(),
             .second_moment = second_moment_.data(),
+            .inputs = inputs_.data(),
             .encoded = encoded_.data(),
             .scores = scores_.data(),
             .sampled = sampled_.data(),
+            .head_scratch = head_scratch_.data(),
             .slots = static_cast<int>(slots),
-            .learning_rate = static_cast<float>(plan_.learning_rate)};
+            .learning_rate = static_cast<float>(plan_.learning_rate),
+            .schedule = plan_.schedule};
   }
 
   void upload_window(std::span<const ContrastiveProblem> problems, Index first) {
@@ -308,8 +321,10 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
   DeviceArray<float> first_moment_{stream_, weights_.size()};
   DeviceArray<float> second_moment_{stream_, weights_.size()};
   DeviceArray<SampledPair> sampled_{stream_, slots_* trials_};
+  DeviceArray<float> inputs_{stream_, sampled_.size() * layout_.encoder.dense.inputs};
+  DeviceArray<float> head_scratch_{stream_, head_floats(layout_, slots_) * trials_};
   DeviceArray<float> encoded_{stream_, sampled_.size() * layout_.encoder.dense.outputs};
-  DeviceArray<float> scores_{stream_, sampled_.size() * layout_.shape.latents * 2 * kQuad};
+  DeviceArray<float> scores_{stream_, sampled_.size() * layout_.shape.scorers() * 2 * kQuad};
 };
 
 }  // namespace
@@ -325,10 +340,13 @@ Index contrastive_problem_bytes(const Card& card, const ContrastiveShape& shape,
   const ModelLayout layout = choose_layout(card, shape, 1);
   const Index slots = evaluation_slots(plan);
   // In words of four bytes. An evaluated row has x, two u, y and two r, which is more than a
-  // training row's x, u and partners.
-  const Index row = shape.features + 2 * (shape.categorical ? 1 : shape.aux) + shape.latents + 2;
-  const Index slot = 2 + layout.encoder.dense.outputs + shape.latents * 2 * kQuad;
-  const Index words = rows * row + slots * slot + 4 * layout.model_size() + shape.parameter_count();
+  // training row's x, u and partners. The softmax head adds a range and about a prior.
+  const Index row = shape.features + 2 * (shape.categorical ? 1 : shape.aux) + shape.latents + 2 +
+                    (shape.head == Head::softmax ? 4 : 0);
+  const Index slot =
+      2 + layout.encoder.dense.inputs + layout.encoder.dense.outputs + shape.scorers() * 2 * kQuad;
+  const Index words = rows * row + slots * slot + 4 * layout.model_size() +
+                      shape.parameter_count() + head_floats(layout, slots);
   return 4 * words + Index{2 * sizeof(RowSet) + sizeof(TrialState)} +
          (fused_width(card, shape) > 0 ? fused_runner_bytes(card, layout, plan.batch)
                                        : wide_runner_bytes(card, layout, slots, plan.precision));

@@ -1,7 +1,7 @@
 // Narrow networks, in two forms that add everything up in the same order.
 //
 // A trial's networks do not fit in shared memory together, so each is loaded for its own phase:
-// h and every φ forward, the loss, then every φ and h backward. In the whole form a block owns a
+// h and every φ forward, the loss or the softmax head, then every φ and h backward. In the whole form a block owns a
 // trial, and runs many rounds in one launch. The split form is for too few trials to fill the card:
 // each phase is a kernel, with a block for each trial, network and tile of rows.
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include "kernels/backend.hpp"
 #include "kernels/cuda/fused_phase.cuh"
 #include "kernels/cuda/graph.hpp"
+#include "kernels/cuda/softmax_head.cuh"
 #include "kernels/cuda/timer.hpp"
 
 namespace latentsweep::kernels::cuda {
@@ -20,19 +21,24 @@ template <class Layers>
 __global__ void __launch_bounds__(Layers::kThreads, Layers::kResidentBlocks)
     fused_rounds(const Pass pass, const SharedPlan plan, int rounds) {
   const Trial trial(pass, blockIdx.x);
-  const int latents = pass.layout.shape.latents;
+  const bool softmax = pass.layout.shape.head == Head::softmax;
+ const int latents = softmax ? 1 : pass.layout.shape.latents;  // the turns of the head
   TrialState state = pass.states[blockIdx.x];
   for (int round = 0; round < rounds && !trial.finished(state); ++round) {
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < pass.slots; slot += Layers::kThreads) {
-      trial.fill_slot(state.rounds, slot);
+      trial.fill_and_gather(state.rounds, slot);
     }
     __syncthreads();
     // The last scorer goes both ways in one phase, and so computes its activations only once. One
     // loop for all phases keeps a single copy of the layers' code.
     double loss = 0;
     for (int turn = -latents; turn <= (pass.backward ? latents : 0); ++turn) {
-      const Phase<Layers> phase(pass, plan, blockIdx.x, latents - 1 - (turn < 0 ? -turn : turn));
+      if (softmax && turn == 0) {
+ loss = SoftmaxHead(pass, blockIdx.x).run();
+ continue;
+ }
+ const Phase<Layers> phase(pass, plan, blockIdx.x, latents - 1 - (turn < 0 ? -turn : turn));
       const PhaseWork work{turn <= 0, turn == 0, turn >= 0 && pass.backward};
       phase.load_weights();
       for (int first = 0; first < phase.rows(); first += Layers::kRows) {
@@ -59,18 +65,11 @@ __global__ void __launch_bounds__(Layers::kThreads, Layers::kResidentBlocks)
     const int end = lesser(first + Layers::kRows, pass.slots);
 #pragma unroll 1
     for (int slot = first + threadIdx.x; slot < end; slot += Layers::kThreads) {
-      Trial(pass, blockIdx.z).fill_slot(state.rounds, slot);
+      Trial(pass, blockIdx.z).fill_and_gather(state.rounds, slot);
     }
   }
   phase.run_tile(first, {!backward, false, backward},
                  pass.gradient + blockIdx.x * pass.layout.batch_size(), false);
-}
-
-__global__ void take_split_losses(const Pass pass) {
-  TrialState state = pass.states[blockIdx.x];
-  if (state.diverged) return;
-  Trial(pass, blockIdx.x).take_loss(state);
-  if (threadIdx.x == 0) pass.states[blockIdx.x] = state;
 }
 
 __global__ void update_from_tiles(const Pass pass, GradientCopies copies) {
@@ -105,7 +104,8 @@ class FusedRunner final : public RoundRunner {
     constexpr Index kSchedulersEach = 4;
     const bool fills_card =
         layout.trials * (Layers::kThreads / kWarp) >= card.multiprocessors * kSchedulersEach;
-    return fills_card || tiles(2 * batch) == 1 ? 0 : tiles(2 * batch) * layout.batch_size();
+    const Index most = most_tiles(layout, batch);
+ return fills_card || most == 1 ? 0 : most * layout.batch_size();
   }
 
   void run(const Pass& pass, Index rounds) override {
@@ -120,7 +120,10 @@ class FusedRunner final : public RoundRunner {
 
  private:
   static int tiles(Index rows) { return static_cast<int>(divide_up(rows, Layers::kRows)); }
-  LaunchShape shape(dim3 grid) const { return {grid, Layers::kThreads, plan_.bytes}; }
+  static Index most_tiles(const ModelLayout& layout, Index slots) {
+ return tiles(layout.shape.scorers() > 0 ? 2 * slots : slots);
+ }
+ LaunchShape shape(dim3 grid) const { return {grid, Layers::kThreads, plan_.bytes}; }
 
   // A display's watchdog ends kernels after a few seconds. So a launch gives a multiprocessor no
   // more multiply-adds than the slowest supported one does in about 0.1 s at its peak rate.
@@ -130,7 +133,7 @@ class FusedRunner final : public RoundRunner {
     constexpr Index kProductsPerWeight = 4;  // forward twice, and two backward
     const ModelLayout& layout = pass.layout;
     const Index per_slot =
-        layout.encoder.table_offset() + 2 * layout.shape.latents * layout.scorer.table_offset();
+        layout.encoder.size() + 2 * layout.shape.scorers() * layout.scorer.table_offset();
     const Index per_round = kProductsPerWeight * per_slot * round_up(pass.slots, Layers::kRows) *
                             divide_up(layout.trials, stream_.card().multiprocessors);
     return std::clamp<Index>(kMostMultiplyAdds / per_round, 1, kMostRounds);
@@ -157,7 +160,7 @@ class FusedRunner final : public RoundRunner {
                         std::to_string(kMostTrials) + " trials.\n  Lower --trials.");
     }
     if (tile_gradients_.size() == 0 && !timed_gradients_) {
-      timed_gradients_.emplace(stream_, tiles(Index{2} * pass.slots) * pass.layout.batch_size())
+      timed_gradients_.emplace(stream_, most_tiles(pass.layout, pass.slots) * pass.layout.batch_size())
           .zero();
     }
     pass.gradient = (timed_gradients_ ? *timed_gradients_ : tile_gradients_).data();
@@ -169,15 +172,16 @@ class FusedRunner final : public RoundRunner {
     const GradientCopies copies{tiles(pass.slots), tiles(Index{2} * pass.slots)};
     const LaunchShape encoders = shape(dim3(copies.encoder, 1, layout.trials));
     const LaunchShape scorers = shape(dim3(copies.scorer, layout.shape.latents, layout.trials));
+ const bool scored = layout.shape.scorers() > 0;
     timed(stream_, Part::forward, [&] {
       launch(stream_, fused_tile<Layers>, encoders, pass, plan_, kEncoder, false);
-      launch(stream_, fused_tile<Layers>, scorers, pass, plan_, 0, false);
+      if (scored) launch(stream_, fused_tile<Layers>, scorers, pass, plan_, 0, false);
     });
     timed(stream_, Part::loss, [&] {
-      launch(stream_, take_split_losses, {dim3(layout.trials), kBlock, kBlockSumBytes}, pass);
+      launch(stream_, take_losses, {dim3(layout.trials), kBlock, kBlockSumBytes}, pass);
     });
     timed(stream_, Part::backward, [&] {
-      launch(stream_, fused_tile<Layers>, scorers, pass, plan_, 0, true);
+      if (scored) launch(stream_, fused_tile<Layers>, scorers, pass, plan_, 0, true);
       launch(stream_, fused_tile<Layers>, encoders, pass, plan_, kEncoder, true);
     });
     launch(stream_, update_from_tiles, over_items(layout.trials, layout.model_size()), pass,
@@ -195,7 +199,7 @@ class FusedRunner final : public RoundRunner {
 
 Index fused_width(const Card& card, const ContrastiveShape& shape) {
   Index width = 0;
-  with_layers(shape.width, [&]<class Layers>(Layers) {
+  with_layers(widest_network(shape), [&]<class Layers>(Layers) {
     const SharedPlan plan = plan_shared<Layers>(ModelLayout(shape, Layers::kWidth, 1));
     if (plan.bytes <= card.shared_bytes) width = Layers::kWidth;
   });
@@ -204,7 +208,7 @@ Index fused_width(const Card& card, const ContrastiveShape& shape) {
 
 Index fused_resident_trials(const Card& card, const ContrastiveShape& shape) {
   Index trials = 0;
-  with_layers(shape.width, [&]<class Layers>(Layers) {
+  with_layers(widest_network(shape), [&]<class Layers>(Layers) {
     const SharedPlan plan = plan_shared<Layers>(ModelLayout(shape, Layers::kWidth, 1));
     if (plan.bytes > card.shared_bytes) return;
     trials = resident_blocks(card, fused_rounds<Layers>, Layers::kThreads, plan.bytes);
@@ -215,7 +219,7 @@ Index fused_resident_trials(const Card& card, const ContrastiveShape& shape) {
 std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const ModelLayout& layout,
                                                Index batch) {
   std::unique_ptr<RoundRunner> runner;
-  with_layers(layout.shape.width, [&]<class Layers>(Layers) {
+  with_layers(widest_network(layout.shape), [&]<class Layers>(Layers) {
     runner = std::make_unique<FusedRunner<Layers>>(stream, layout, batch);
   });
   return runner;
@@ -223,7 +227,7 @@ std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const Model
 
 Index fused_runner_bytes(const Card& card, const ModelLayout& layout, Index batch) {
   Index floats = 0;
-  with_layers(layout.shape.width, [&]<class Layers>(Layers) {
+  with_layers(widest_network(layout.shape), [&]<class Layers>(Layers) {
     floats = FusedRunner<Layers>::tile_gradient_floats(card, layout, batch);
   });
   return floats * Index{sizeof(float)};

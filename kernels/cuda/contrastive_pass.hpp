@@ -18,8 +18,12 @@ struct RowSet {
   const float* values[2] = {};
   const std::int32_t* categories[2] = {};
   const PartnerRange* partners = nullptr;
+  const CategoryRange* ranges = nullptr;
+  const float* log_priors = nullptr;
   PhiloxKey key;
+  Regularisation regularisation;
   std::int32_t rows = 0;
+  bool ranges_by_row = false;
   // Where an evaluation leaves h(x) and r.
   float* y = nullptr;
   float* r[2] = {};
@@ -32,6 +36,21 @@ struct TrialState {
   bool diverged = false;
 };
 
+// A trial's scratch for the softmax head, in floats from its start.
+struct HeadScratch {
+  Index scales = 0;     // exp(a), as categories × latents
+  Index constants = 0;  // c + Σa
+  Index h = 0;          // slots × latents, kept while the slopes replace it
+  Index deltas = 0;     // the slopes at the logits: a slot's categories × slots
+  Index size = 0;
+
+  LATENTSWEEP_PORTABLE HeadScratch(const ModelLayout& layout, Index slots)
+      : constants(layout.tilts()),
+        h(constants + round_up(layout.shape.aux, kQuad)),
+        deltas(h + slots * layout.encoder.dense.outputs),
+        size(round_up(deltas + layout.shape.aux * slots, kQuad)) {}
+};
+
 struct Pass {
   ModelLayout layout;
   const RowSet* sets = nullptr;
@@ -42,13 +61,16 @@ struct Pass {
   float* first_moment = nullptr;
   float* second_moment = nullptr;
 
+  float* inputs = nullptr;  // trials × slots × features, padded and with their noise
   // The networks' padded outputs. On the way back the loss's slopes overwrite them.
   float* encoded = nullptr;        // trials × slots × latents
-  float* scores = nullptr;         // trials × latents × 2·slots × 4
+  float* scores = nullptr;         // trials × scorers × 2·slots × 4
   SampledPair* sampled = nullptr;  // trials × slots; an empty slot has row −1
+  float* head_scratch = nullptr;
 
   int slots = 0;
   float learning_rate = 0;
+  RateSchedule schedule = {};
   bool training = false;
   bool backward = false;
 };

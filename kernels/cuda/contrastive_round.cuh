@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/contrastive_pass.hpp"
 #include "kernels/cuda/device.cuh"
-#include "kernels/shared/adam.hpp"
+
 
 namespace latentsweep::kernels::cuda {
 
@@ -17,6 +17,13 @@ __device__ __forceinline__ void add_scaled(float4& sum, float scale, const float
   sum.y += scale * value.y;
   sum.z += scale * value.z;
   sum.w += scale * value.w;
+}
+
+__device__ __forceinline__ void add_dot(float& sum, const float4& a, const float4& b) {
+  sum += a.x * b.x;
+  sum += a.y * b.y;
+  sum += a.z * b.z;
+  sum += a.w * b.w;
 }
 
 // NaN passes through, so that it reaches the loss.
@@ -53,6 +60,11 @@ class Trial {
         trial_(trial),
         sampled_(pass.sampled + trial * pass.slots) {}
 
+  __device__ const RowSet& set() const { return set_; }
+  __device__ Index row(Index slot) const { return sampled_[slot].row; }
+  __device__ float* inputs(Index slot) const {
+    return pass_.inputs + (trial_ * pass_.slots + slot) * pass_.layout.encoder.dense.inputs;
+  }
   __device__ float* encoded(Index slot) const {
     return pass_.encoded + (trial_ * pass_.slots + slot) * pass_.layout.encoder.dense.outputs;
   }
@@ -75,12 +87,46 @@ class Trial {
     }
   }
 
-  // The padded inputs. Those of an empty slot are 0, or category 0.
-  __device__ float encoder_input(Index slot, Index column) const {
-    const Index row = slot < pass_.slots ? sampled_[slot].row : -1;
-    const Index features = pass_.layout.shape.features;
-    return row >= 0 && column < features ? set_.x[row * features + column] : 0.0F;
+  // Four of a filled slot's inputs, from `column`. Those of an empty slot are 0, or category 0.
+  __device__ void gather_inputs(Index round, Index slot, Index column) const {
+    const Index left = row(slot) < 0 ? 0 : pass_.layout.shape.features - column;
+    const auto x = [&](int k) { return k < left ? set_.x[row(slot) * pass_.layout.shape.features + column + k] : 0.0F; };
+    float* own = inputs(slot) + column;
+    quad(own) = {x(0), x(1), x(2), x(3)};
+    const float deviation = set_.regularisation.input_noise;
+    if (!pass_.training || deviation == 0) return;
+#pragma unroll 1
+    for (int k = 0; k < kQuad && k < left; k += 2) {
+      const NoiseDraw draw = sample_noise(set_.key, round, slot, (column + k) / 2);
+      const float length = deviation * sqrtf(-2 * logf(draw.radius));
+      own[k] += length * cospif(2 * draw.turn);
+      if (k + 1 < left) own[k + 1] += length * sinpif(2 * draw.turn);
+    }
   }
+  // By one thread.
+  __device__ void fill_and_gather(Index round, Index slot) const {
+    fill_slot(round, slot);
+#pragma unroll 1
+    for (Index column = 0; column < pass_.layout.encoder.dense.inputs; column += kQuad)
+      gather_inputs(round, slot, column);
+  }
+
+  // Adds four columns of the linear path to `sum`. `x(k)` gives four inputs from k.
+  template <class Inputs>
+  __device__ __forceinline__ void add_linear_path(float4& sum, int column, Inputs x) const {
+    const MlpShape& net = pass_.layout.encoder.dense;
+    float* weights = pass_.weights + pass_.layout.encoder_offset(trial_) + net.linear_offset() + column;
+    if (net.width == 0) sum = quad(weights - net.outputs);  // the biases
+#pragma unroll 1
+    for (int k = 0; k < net.inputs; k += kQuad, weights += kQuad * net.outputs) {
+      const float4 four = x(k);
+      add_scaled(sum, four.x, quad(weights));
+      add_scaled(sum, four.y, quad(weights + net.outputs));
+      add_scaled(sum, four.z, quad(weights + 2 * net.outputs));
+      add_scaled(sum, four.w, quad(weights + 3 * net.outputs));
+    }
+  }
+
   __device__ float scorer_input(Index latent, Index pair, Index column) const {
     const ContrastiveShape& shape = pass_.layout.shape;
     const Index row = aux_row(pair);
@@ -117,6 +163,19 @@ class Trial {
     return loss;
   }
 
+  // Those that the loss is the mean of.
+  __device__ Index pairs() const { return Index{2} * (pass_.training ? pass_.slots : set_.rows); }
+
+  // Of an evaluation.
+  __device__ void record(Index row, Index pair, float r) const {
+    const Index latents = pass_.layout.shape.latents;
+    set_.r[pair % 2][row] = r;
+#pragma unroll 1
+    for (Index latent = pair % 2; latent < latents; latent += 2) {
+      set_.y[row * latents + latent] = encoded(pair / 2)[latent];
+    }
+  }
+
   // By a whole block, each thread with the sum of its pairs' losses.
   __device__ void count_round(TrialState& state, double own_losses) const {
     const double loss = block_sum(own_losses) / static_cast<double>(pairs());
@@ -125,13 +184,13 @@ class Trial {
     if (!state.diverged) ++state.rounds;
   }
 
-  // By a whole block: every pair's loss, and the count.
-  __device__ void take_loss(TrialState& state) const {
+  // By a whole block. Returns this thread's share of the pairs' losses.
+  __device__ double pair_losses() const {
     double losses = 0;
     for (Index pair = threadIdx.x; pair < Index{2} * pass_.slots; pair += blockDim.x) {
       losses += pair_loss(pair);
     }
-    count_round(state, losses);
+    return losses;
   }
 
   // Adam's step number `step`, on every `stride`th float4 of the trial's model from `first`.
@@ -146,7 +205,8 @@ class Trial {
     const ModelLayout& layout = pass_.layout;
     // 1 − βᵗ, without cancellation at small t.
     const auto steps = static_cast<float>(step);
-    const float rate = pass_.learning_rate / -expm1f(steps * log1pf(-kFirstDecay));
+    const float first_unbias = 1 / -expm1f(steps * log1pf(-kFirstDecay));
+ const RateShares shares = pass_.schedule.at(step - 1);
     const float unbias = 1 / -expm1f(steps * log1pf(-kSecondDecay));
     const Index encoder_size = layout.encoder.size();
     const Index encoder = layout.encoder_offset(trial_);
@@ -160,6 +220,10 @@ class Trial {
       float4 m = quad(pass_.first_moment + at);
       float4 v = quad(pass_.second_moment + at);
       float4 w = quad(pass_.weights + at);
+      const WeightGroup group = layout.groups().of(i);
+      float rate = pass_.learning_rate * shares.of(group);
+      if (group == WeightGroup::matrices) add_scaled(w, -rate * set_.regularisation.weight_decay, float4{w});
+      rate *= first_unbias;
       adam(g.x, m.x, v.x, w.x, rate, unbias);
       adam(g.y, m.y, v.y, w.y, rate, unbias);
       adam(g.z, m.z, v.z, w.z, rate, unbias);
@@ -181,24 +245,10 @@ class Trial {
     w -= rate * (m / (sqrtf(v * unbias) + static_cast<float>(kAdamEpsilon)));
   }
 
-  // Those that the loss is the mean of.
-  __device__ Index pairs() const {
-    return Index{2} * (pass_.training ? pass_.slots : set_.rows);
-  }
-
   // The row that lends its u to a pair, or −1.
   __device__ Index aux_row(Index pair) const {
     if (pair / 2 >= pass_.slots) return -1;
     return pair % 2 == 0 ? sampled_[pair / 2].row : sampled_[pair / 2].partner;
-  }
-
-  __device__ void record(Index row, Index pair, float r) const {
-    const Index latents = pass_.layout.shape.latents;
-    set_.r[pair % 2][row] = r;
-#pragma unroll 1
-    for (Index latent = pair % 2; latent < latents; latent += 2) {
-      set_.y[row * latents + latent] = encoded(pair / 2)[latent];
-    }
   }
 
   const Pass& pass_;

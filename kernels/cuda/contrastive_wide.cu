@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/libraries.hpp"
+#include "kernels/cuda/softmax_head.cuh"
 #include "kernels/cuda/timer.hpp"
 #include "kernels/cuda/wide_backward.cuh"
 
@@ -17,13 +18,6 @@ constexpr Index kStepsInALongGraph = 10;
 // The fewest lanes of a tile still fill a 32-byte sector with float32s.
 constexpr int kFewestLanes = 2;
 constexpr int kMostLanes = 16;
-
-__global__ void take_losses(const Pass pass) {
-  TrialState state = pass.states[blockIdx.x];
-  if (state.diverged) return;
-  Trial(pass, blockIdx.x).take_loss(state);
-  if (threadIdx.x == 0) pass.states[blockIdx.x] = state;
-}
 
 // Adam, which also keeps `rounded` up to date where the products use it.
 template <class T>
@@ -49,7 +43,7 @@ struct ScratchSizes {
   Index scorer_units;
   Index slopes;
   Index rounded_weights;
-  Index encoder_inputs;
+  
   Index scorer_inputs;
   Index categories;
   Index shares;
@@ -60,22 +54,24 @@ struct ScratchSizes {
     constexpr Index kLargestWorkspace = Index{32} << 20;  // as NVIDIA advises for an H100
     const MlpShape& net = layout.encoder.dense;
     const Index rows = layout.trials * slots;
-    const bool categorical = layout.shape.categorical;
-    slopes = 2 * rows * layout.shape.latents * net.width;
+    const bool scored = layout.shape.scorers() > 0;
+ const bool categorical = layout.shape.categorical;
+ const Index scorer_slopes = 2 * rows * layout.shape.scorers() * layout.scorer.dense.width;
+ slopes = std::max(scorer_slopes, rows * net.width);
     encoder_units = net.depth * rows * net.width;
-    scorer_units = net.depth * slopes;
+    scorer_units = net.depth * scorer_slopes;
     rounded_weights = precision == Precision::bf16 ? layout.trials * layout.model_size() : 0;
-    encoder_inputs = rows * net.inputs;
+    
     scorer_inputs = categorical ? 0 : 2 * rows * layout.scorer.dense.inputs;
-    categories = categorical ? 2 * rows : 0;
-    shares = slopes / (Index{kFewestLanes} * kQuad);
+    categories = categorical && scored ? 2 * rows : 0;
+    shares = scorer_slopes / (Index{kFewestLanes} * kQuad);
     workspace_bytes =
         std::clamp(layout.trials * kWorkspaceOfATrial, kWorkspaceOfATrial, kLargestWorkspace);
   }
 
   Index bytes(Index unit_bytes) const {
     return (encoder_units + scorer_units + slopes + rounded_weights) * unit_bytes +
-           (encoder_inputs + scorer_inputs + shares) * Index{sizeof(float)} +
+           (scorer_inputs + shares) * Index{sizeof(float)} +
            categories * Index{sizeof(int) + sizeof(SortedPair)} + workspace_bytes;
   }
 };
@@ -157,10 +153,10 @@ class WideRunner final : public RoundRunner {
                                      .count = layout.trials,
                                      .rows = pass.slots,
                                      .of_a_trial = 1,
-                                     .inputs = encoder_inputs_.data(),
+                                     .inputs = pass.inputs,
                                      .outputs = pass.encoded});
     const Networks scorers = tiled({.layout = layout.scorer,
-                                    .count = layout.trials * layout.shape.latents,
+                                    .count = layout.trials * layout.shape.scorers(),
                                     .rows = 2 * pass.slots,
                                     .of_a_trial = static_cast<int>(layout.shape.latents),
                                     .offset = layout.scorer_offset(0, 0),
@@ -172,22 +168,28 @@ class WideRunner final : public RoundRunner {
     launch(stream_, draw_pairs,
            {dim3(layout.trials, divide_up(pass.slots, kBlock)), kBlock, kSortedPairs * sizeof(int)},
            pass, scorers);
-    launch(stream_, gather_features,
-           over_items(layout.trials, pass.slots * layout.encoder.dense.inputs), pass,
-           encoders.inputs);
+    const MlpShape& encoder = layout.encoder.dense;
+    launch(stream_, gather_features, over_items(layout.trials, pass.slots * encoder.inputs), pass);
     timed(stream_, Part::forward, [&] {
-      forward(pass, encoders);
-      forward(pass, scorers);
+      if (encoder.width > 0) forward(pass, encoders);
+      if (encoder.linear_path)
+        launch(stream_, forward_linear, over_items(layout.trials, pass.slots * encoder.outputs), pass);
+      if (scorers.count > 0) forward(pass, scorers);
     });
     timed(stream_, Part::loss, [&] {
       launch(stream_, take_losses, {dim3(layout.trials), kBlock, kBlockSumBytes}, pass);
     });
     if (!pass.backward) return;
     timed(stream_, Part::backward, [&] {
-      backward(pass, scorers);
-      launch(stream_, collect_latent_slopes, over_items(scorers.count, pass.slots), pass,
-             shares_.data(), static_cast<int>(column_blocks(scorers)));
-      backward(pass, encoders);
+      if (scorers.count > 0) {
+        backward(pass, scorers);
+        launch(stream_, collect_latent_slopes, over_items(scorers.count, pass.slots), pass,
+               shares_.data(), static_cast<int>(column_blocks(scorers)));
+      }
+      if (encoder.linear_path) {
+        launch(stream_, backward_linear, over_items(layout.trials, (encoder.inputs + 1) * encoder.outputs * kWarp), pass);
+      }
+      if (encoder.width > 0) backward(pass, encoders);
     });
     if (pass.training)
       launch(stream_, update_weights<T>, over_weights(pass), pass, rounded_.data());
@@ -280,7 +282,7 @@ class WideRunner final : public RoundRunner {
   DeviceArray<T> scorer_units_{stream_, sizes_.scorer_units};
   DeviceArray<T> slopes_{stream_, sizes_.slopes};
   DeviceArray<T> rounded_{stream_, sizes_.rounded_weights};
-  DeviceArray<float> encoder_inputs_{stream_, sizes_.encoder_inputs};
+  
   DeviceArray<float> scorer_inputs_{stream_, sizes_.scorer_inputs};
   DeviceArray<int> categories_{stream_, sizes_.categories};
   DeviceArray<SortedPair> sorted_{stream_, sizes_.categories};

@@ -41,6 +41,14 @@ class FusedGradients {
     biases<kWarp>(slopes, offset + kWidth * slopes.columns);
   }
 
+  // A warp takes each patch, since there may be any number of them. Without hidden layers, the
+  // output's biases are left to this too.
+  __device__ __forceinline__ void linear_path(Tile in, Tile slopes, int offset, bool alone) const {
+    const int quads = slopes.columns / kQuad;
+    sum_patches<kQuad, kWarp>(in, slopes, offset, [=](int patch) { return Corner{patch / quads, patch % quads}; });
+    if (alone) biases<kWarp>(slopes, offset - slopes.columns);
+  }
+
   // Gives each category kMaskWords words, with a bit set for each row of the tile that has it.
   static __device__ __forceinline__ void mark_rows(const int* row_categories, int categories,
                                                    unsigned* masks) {

@@ -51,13 +51,6 @@ struct WeightTile {
   __device__ __forceinline__ float4& biases(int column) const { return four(inputs, 0, column); }
 };
 
-__device__ __forceinline__ void add_dot(float& sum, const float4& a, const float4& b) {
-  sum += a.x * b.x;
-  sum += a.y * b.y;
-  sum += a.z * b.z;
-  sum += a.w * b.w;
-}
-
 // A task's place in a grid with `kColumns` columns. Of four lanes, two share each row and two each
 // column. Shared memory then serves either operand's float4s in two passes rather than four.
 template <unsigned kColumns>

@@ -27,7 +27,7 @@ SharedPlan plan_shared(const ModelLayout& layout) {
   Index edge = 0;
   for (const MlpShape& net : {layout.encoder.dense, layout.scorer.dense}) {
     // A WeightTile has a float of padding for each input.
-    weights = std::max(weights, net.parameter_count() + net.inputs + net.depth * net.width);
+    weights = std::max(weights, net.linear_offset() + net.inputs + net.depth * net.width);
     edge = std::max(edge, tile(net.inputs) + tile(net.outputs));
   }
   Index used = kBlockSumBytes / sizeof(float);
@@ -59,13 +59,14 @@ class Phase {
     offset_ = encoder() ? layout.encoder_offset(trial) : layout.scorer_offset(trial, latent);
     inputs_ = encoder() ? layout.encoder.dense.inputs : layout.scorer.dense.inputs;
     outputs_ = encoder() ? layout.encoder.dense.outputs : kQuad;
-    depth_ = layout.shape.depth;
+    depth_ = encoder() && layout.encoder.dense.width == 0 ? 0 : layout.shape.depth;
     categories_ = encoder() ? 0 : layout.scorer.categories;
   }
 
   __device__ __forceinline__ int rows() const { return encoder() ? pass_.slots : 2 * pass_.slots; }
 
   __device__ __forceinline__ void load_weights() const {
+ if (depth_ == 0) return;
 #pragma unroll 1
     for (int layer = 0; layer < depth_; ++layer) {
       load_layer({layer_weights(layer), layer == 0 ? inputs_ : kWidth, kWidth}, layer);
@@ -83,8 +84,8 @@ class Phase {
     });
     __syncthreads();
     if (work.backward) Gradients::mark_rows(row_categories(), categories_, masks());
-    run_hidden_layers();
-    double loss = 0;
+    if (depth_ > 0) run_hidden_layers();
+ double loss = 0;
     if (work.outputs) {
       for_own_rows([&](int row) {
         if (first + row < rows()) {
@@ -111,6 +112,9 @@ class Phase {
   __device__ bool encoder() const {
     return latent_ == kEncoder;
   }
+  __device__ bool has_linear_path() const {
+ return encoder() && pass_.layout.encoder.dense.linear_path;
+ }
   // From the start of the network's weights in global memory.
   __device__ int layer_offset(int layer) const {
     return layer == 0 ? 0 : (inputs_ + 1 + (layer - 1) * (kWidth + 1)) * kWidth;
@@ -171,14 +175,15 @@ class Phase {
   }
 
   __device__ __forceinline__ void load_inputs(int first, int row) const {
-    const auto value = [&](int column) {
-      return encoder() ? trial_.encoder_input(first + row, column)
-                       : trial_.scorer_input(latent_, first + row, column);
-    };
-    const int category = categories_ > 0 ? trial_.category(first + row) : 0;
+    const auto value = [&](int column) { return trial_.scorer_input(latent_, first + row, column); };
+ const int category = categories_ > 0 ? trial_.category(first + row) : 0;
 #pragma unroll 1
     for (int k = 0; k < inputs_; k += kQuad) {
-      input().four(row, k) = {value(k), value(k + 1), value(k + 2), value(k + 3)};
+      if (encoder()) {
+        input().four(row, k) = first + row < rows() ? quad(trial_.inputs(first + row) + k) : float4{};
+      } else {
+        input().four(row, k) = {value(k), value(k + 1), value(k + 2), value(k + 3)};
+      }
     }
     row_categories()[row] = category;
   }
@@ -212,12 +217,19 @@ class Phase {
   __device__ __forceinline__ void store_outputs(int first, int row) const {
 #pragma unroll 1
     for (int k = 0; k < outputs_; k += kQuad) {
-      quad(output(first + row) + k) = Layers::output(hidden(depth_ - 1), last_weights(), row, k);
+      float4 sum{};
+      if (depth_ > 0) sum = Layers::output(hidden(depth_ - 1), last_weights(), row, k);
+      if (has_linear_path()) trial_.add_linear_path(sum, k, [&](int i) { return input().four(row, i); });
+      quad(output(first + row) + k) = sum;
     }
   }
 
   __device__ __forceinline__ void run_backward(int first, Gradients gradients) const {
     const Activation activation = pass_.layout.shape.activation;
+    if (has_linear_path()) {
+      gradients.linear_path(input(), output_slopes(), static_cast<int>(pass_.layout.encoder.dense.linear_offset()), depth_ == 0);
+    }
+    if (depth_ == 0) return __syncthreads();
     gradients.last_layer(hidden(depth_ - 1), output_slopes(), layer_offset(depth_));
     Layers::backward(hidden(depth_ - 1), last_weights(), output_slopes(), activation);
     __syncthreads();
@@ -252,7 +264,7 @@ class Phase {
   int latent_;
   int inputs_;
   int outputs_;
-  int depth_;
+  int depth_;  // 0 for a linear path alone
   int categories_;
 };
 

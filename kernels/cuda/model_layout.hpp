@@ -3,7 +3,8 @@
 // Every side of a layer is padded with zeros to a multiple of four, so that kernels move float4s
 // and need no edge cases. A padded unit outputs 0 and gets a gradient of 0, so it stays that way.
 // Layers are stored transposed, as inputs × outputs and then the biases. A scorer's weights for a
-// categorical u follow as a table, with a row for each category.
+// categorical u follow as a table, with a row for each category. An encoder's linear path follows
+// it, transposed too, and then the softmax head: m and a as categories × latents, and c.
 #pragma once
 
 #include "kernels/contrastive.hpp"
@@ -14,17 +15,25 @@ inline constexpr int kQuad = 4;
 // Tensor cores want every row of a matrix to start at a multiple of 16 bytes, in bfloat16 too.
 inline constexpr int kTensorAlignment = 8;
 
+// 0 where a model has none.
+inline Index widest_network(const ContrastiveShape& shape) {
+  return shape.scorers() > 0 ? shape.width : shape.encoder().width;
+}
+
 struct NetworkLayout {
   MlpShape dense;        // padded, and without the one-hot inputs
   Index categories = 0;  // rows of the table
+  Index head = 0;        // floats of the softmax head
 
   LATENTSWEEP_PORTABLE Index table_offset() const { return dense.parameter_count(); }
   LATENTSWEEP_PORTABLE Index size() const {
-    return round_up(table_offset() + categories * dense.width, kTensorAlignment);
+    return round_up(table_offset() + categories * dense.width + head, kTensorAlignment);
   }
 
   // Where weight `index` of the same network, laid out as in mlp.hpp, lies here.
   LATENTSWEEP_PORTABLE Index position(const MlpShape& plain, Index index) const {
+    if (const Index past = index - plain.linear_offset(); past >= 0)
+      return dense.linear_offset() + past % plain.inputs * dense.outputs + past / plain.inputs;
     Index layer = plain.depth;
     while (index < plain.weight_offset(layer)) --layer;
     if (index >= plain.bias_offset(layer)) {
@@ -49,19 +58,28 @@ struct ModelLayout {
 
   ModelLayout(const ContrastiveShape& plain, Index padded_width, Index trial_count)
       : shape(plain),
-        encoder{{round_up(plain.features, kQuad), padded_width, plain.depth,
-                 round_up(plain.latents, kQuad), plain.activation}},
+        encoder{{round_up(plain.features, kQuad), plain.encoder().width > 0 ? padded_width : 0,
+                 plain.depth, round_up(plain.latents, kQuad), plain.activation,
+                 plain.encoder().linear_path}},
         scorer{{round_up(plain.categorical ? 1 : 1 + plain.aux, kQuad), padded_width, plain.depth,
                 kQuad, plain.activation},
-               plain.categorical ? plain.aux : 0},
-        trials(trial_count) {}
+               plain.categorical && plain.head == Head::phi ? plain.aux : 0},
+        trials(trial_count) {
+    if (plain.head == Head::softmax) encoder.head = 2 * tilts() + round_up(plain.aux, kQuad);
+  }
+
+  LATENTSWEEP_PORTABLE Index tilts() const { return shape.aux * encoder.dense.outputs; }
+  // Of the positions in one trial's encoder and then its scorers. No float4 lies in two groups.
+  LATENTSWEEP_PORTABLE WeightGroups groups() const {
+    return {encoder.dense, tilts(), encoder.head};
+  }
 
   LATENTSWEEP_PORTABLE Index encoder_offset(Index trial) const { return trial * encoder.size(); }
   LATENTSWEEP_PORTABLE Index scorer_offset(Index trial, Index latent) const {
-    return encoder_offset(trials) + (trial * shape.latents + latent) * scorer.size();
+    return encoder_offset(trials) + (trial * shape.scorers() + latent) * scorer.size();
   }
   LATENTSWEEP_PORTABLE Index model_size() const {
-    return encoder.size() + shape.latents * scorer.size();
+    return encoder.size() + shape.scorers() * scorer.size();
   }
   LATENTSWEEP_PORTABLE Index batch_size() const { return trials * model_size(); }
 
@@ -69,6 +87,13 @@ struct ModelLayout {
   LATENTSWEEP_PORTABLE Index position(Index trial, Index index) const {
     const Index past_encoder = index - shape.scorer_offset(0);
     if (past_encoder < 0) return encoder_offset(trial) + encoder.position(shape.encoder(), index);
+    if (shape.head == Head::softmax) {
+      const Index row = past_encoder / shape.aux;
+      const Index category = past_encoder % shape.aux;
+      const Index part = row / shape.latents;
+      return encoder_offset(trial) + encoder.table_offset() + part * tilts() +
+             (part == 2 ? category : category * encoder.dense.outputs + row % shape.latents);
+    }
     const Index each = shape.scorer().parameter_count();
     return scorer_offset(trial, past_encoder / each) +
            scorer.position(shape.scorer(), past_encoder % each);

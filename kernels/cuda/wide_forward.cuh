@@ -14,9 +14,10 @@ static __global__ void __launch_bounds__(kBlock)
   const int first_slot = blockIdx.y * kBlock;
   const int slots = lesser(kBlock, pass.slots - first_slot);
   if (thread < slots) trial.fill_slot(pass.states[blockIdx.x].rounds, first_slot + thread);
+  if (scorers.count == 0) return;
   __syncthreads();
 
-  const int pairs = 2 * slots;
+ const int pairs = 2 * slots;
   const int first_pair = 2 * first_slot;
   const Index first = Index{blockIdx.x} * scorers.rows + first_pair;
   if (scorers.inputs != nullptr) {
@@ -42,12 +43,21 @@ static __global__ void __launch_bounds__(kBlock)
   }
 }
 
-static __global__ void gather_features(const Pass pass, float* inputs) {
+static __global__ void gather_features(const Pass pass) {
   const Trial trial(pass, blockIdx.x);
   const Index columns = pass.layout.encoder.dense.inputs;
-  const Index items = pass.slots * columns;
-  for (Index i = first_item(); i < items; i += item_stride()) {
-    inputs[blockIdx.x * items + i] = trial.encoder_input(i / columns, i % columns);
+  for (Index i = first_item() * kQuad; i < pass.slots * columns; i += item_stride() * kQuad)
+    trial.gather_inputs(pass.states[blockIdx.x].rounds, i / columns, i % columns);
+}
+
+static __global__ void forward_linear(const Pass pass) {
+  const Trial trial(pass, blockIdx.x);
+  const MlpShape& net = pass.layout.encoder.dense;
+  for (Index i = first_item() * kQuad; i < pass.slots * net.outputs; i += item_stride() * kQuad) {
+    float* output = trial.encoded(0) + i;
+    float4 sum = net.width > 0 ? load(output) : float4{};
+    trial.add_linear_path(sum, static_cast<int>(i % net.outputs), [&](int k) { return load(trial.inputs(i / net.outputs) + k); });
+    store(output, sum);
   }
 }
 

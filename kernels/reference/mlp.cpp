@@ -30,11 +30,16 @@ Trace forward(const MlpShape& shape, const double* weights, const Vector& input)
     }
     trace.push_back(std::move(out));
   }
+  for (Index o = 0; o < shape.outputs && shape.linear_path; ++o) {
+    const double* w = weights + shape.linear_offset() + o * shape.inputs;
+    for (Index i = 0; i < shape.inputs; ++i) trace.back()[o] += w[i] * input[i];
+  }
   return trace;
 }
 
 Vector backward(const MlpShape& shape, const double* weights, const Trace& trace, Vector delta,
                 double* gradient) {
+  const Vector output_delta = delta;
   for (Index layer = shape.depth; layer >= 0; --layer) {
     Vector input_delta(shape.fan_in(layer));
     for (Index o = 0; o < shape.fan_out(layer); ++o) {
@@ -47,6 +52,13 @@ Vector backward(const MlpShape& shape, const double* weights, const Trace& trace
       }
     }
     delta = std::move(input_delta);
+  }
+  for (Index o = 0; o < shape.outputs && shape.linear_path; ++o) {
+    const Index row = shape.linear_offset() + o * shape.inputs;
+    for (Index i = 0; i < shape.inputs; ++i) {
+      gradient[row + i] += output_delta[o] * trace[0][i];
+      delta[i] += output_delta[o] * weights[row + i];
+    }
   }
   return delta;
 }

@@ -17,12 +17,16 @@ enum class Precision { fp32, tf32, bf16 };
 
 // `depth` (at least 1) hidden layers of `width` units, then a linear output layer. Each layer
 // stores its weights as outputs × inputs, row by row, and then its biases.
+//
+// A linear path adds a matrix times the inputs to the outputs, and that matrix comes last. The
+// width may then be 0, which leaves only it and the output layer's biases.
 struct MlpShape {
   Index inputs = 0;
   Index width = 0;
   Index depth = 0;
   Index outputs = 0;
   Activation activation = Activation::relu;
+  bool linear_path = false;
 
   LATENTSWEEP_PORTABLE constexpr Index layers() const { return depth + 1; }
   LATENTSWEEP_PORTABLE constexpr Index fan_in(Index layer) const {
@@ -37,8 +41,11 @@ struct MlpShape {
   LATENTSWEEP_PORTABLE constexpr Index bias_offset(Index layer) const {
     return weight_offset(layer) + fan_out(layer) * fan_in(layer);
   }
-  LATENTSWEEP_PORTABLE constexpr Index parameter_count() const {
+  LATENTSWEEP_PORTABLE constexpr Index linear_offset() const {
     return bias_offset(depth) + outputs;
+  }
+  LATENTSWEEP_PORTABLE constexpr Index parameter_count() const {
+    return linear_offset() + (linear_path ? outputs * inputs : 0);
   }
 };
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <numbers>
 #include <span>
 #include <type_traits>
 
@@ -115,6 +116,13 @@ inline unsigned __ballot_sync(unsigned mask, int vote, int line = __builtin_LINE
 template <class T>
 T __ldg(const T* address) {
   return *address;
+}
+
+inline float sinpif(float x) {
+  return static_cast<float>(std::sin(std::numbers::pi * x));
+}
+inline float cospif(float x) {
+  return static_cast<float>(std::cos(std::numbers::pi * x));
 }
 
 inline int __ffs(unsigned word) {

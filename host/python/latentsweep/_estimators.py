@@ -114,9 +114,9 @@ class ContrastiveICA(_Estimator):
     """Nonlinear ICA by contrastive learning, with an auxiliary variable u or with time frames.
 
     The parameters are the options of `latentsweep width`, with one value each, and None is the
-    default that depends on the data. `width` is its `widths`, and `random_state` its `seed`. Every
-    row trains, unless `split` or `train_rows` holds some out. `verbose` shows what was assumed
-    about the data, and a progress bar.
+    default that depends on the data or the recipe. `width` is its `widths`, and `random_state` its
+    `seed`. No row is held out for scoring, unless `split` or `train_rows` says so. `verbose` shows
+    what was assumed about the data, and a progress bar.
 
     Attributes
     ----------
@@ -137,11 +137,17 @@ class ContrastiveICA(_Estimator):
 
     width: int = 64
     latents: int | None = None
-    depth: int = 3
+    recipe: str = "tuned"
+    depth: int | None = None
     activation: str = "relu"
     steps: int = 3000
     batch: int = 256
-    learning_rate: float = 0.0005
+    learning_rate: float | None = None
+    head: str | None = None
+    start: str | None = None
+    schedule: str | None = None
+    weight_decay: float | None = None
+    input_noise: float | None = None
     negatives: str = "fresh"
     restarts: int = 1
     frames: int | None = None

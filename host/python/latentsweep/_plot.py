@@ -32,7 +32,10 @@ def plot(study: StudyResult, summary: pd.DataFrame, score: str | None, ax: Axes 
 
     if curve.logarithmic_axis:
         ticks = sorted(set(summary[curve.axis]))
-        ax.set_xscale("log")
+        if ticks[0] == 0 and len(ticks) > 1:
+            ax.set_xscale("symlog", base=2, linthresh=ticks[1], linscale=0.5)
+        elif ticks[0] > 0:
+            ax.set_xscale("log")
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         ax.set_xticks([], minor=True)
     ax.set(title=curve.title, xlabel=curve.axis_label, ylabel=curve.score_label)

@@ -24,24 +24,41 @@ std::string name_widths(const std::vector<Index>& widths) {
 
 std::string choice(const WidthReport& report, const Advice& advice) {
   const std::string others = report.grid.describe(advice.fit.point, {"width"});
-  const std::string use = fmt::format("Use width {}{}{}.", report.width_at(advice.fit.point),
-                                      others.empty() ? "" : ", with ", others);
-  if (advice.worse.empty() && advice.open.empty()) {
+  const Index width = report.width_at(advice.fit.point);
+  const bool compared = !advice.worse.empty() || !advice.open.empty();
+  const std::string use = fmt::format(
+      "{} width {}{}{}.", width == 0 && compared ? "A linear unmixing is enough: use" : "Use",
+      width, others.empty() ? "" : ", with ", others);
+  if (!compared) {
     return fmt::format("{} Its {} is {:.4f}, but {}.", use, criterion_name(advice), advice.score,
-                       advice.points_compared == report.grid.size()
+                       !advice.redundant.empty() ? "no other width is left to compare"
+                       : advice.points_compared == report.grid.size()
                            ? "there is no other width to compare: give --widths a list"
                            : "no other width has enough finished trials to compare");
   }
   const auto& excess = advice.excess;
+  if (width == 0 && excess) {
+    return fmt::format(
+        "{} Its {} is {:.4f}, and the best network, of width {}, gains only {:.2g} on that.", use,
+        criterion_name(advice), advice.score, advice.best_width, excess->mean);
+  }
   if (!excess || !excess->spread) {
-    return fmt::format("{} It has the best {}, {:.4f}, and no narrower one does as well.", use,
-                       criterion_name(advice), advice.score);
+    return fmt::format("{} It has the best {}, {:.4f}{}.", use, criterion_name(advice),
+                       advice.score, width > 0 ? ", and no narrower one does as well" : "");
   }
   return fmt::format(
       "{} It is the narrowest whose {}, {:.4f}, is within trial noise of the best, at width {}: "
       "trial by trial it is worse by {:.2g} (95% interval {:.2g} to {:.2g}).",
       use, criterion_name(advice), advice.score, advice.best_width, excess->mean,
       excess->spread->low, excess->spread->high);
+}
+
+std::string baseline_lead(const engine::WinningBaseline& baseline) {
+  constexpr std::array kMethods = {"The raw input", "PCA", "FastICA", "Naming the commonest class"};
+  return fmt::format("{} beats the trained model: its {} is {:.3f}, against {:.3f}.",
+                     kMethods.at(static_cast<std::size_t>(baseline.method)),
+                     baseline.by_sources ? "mcc" : "knn_error", baseline.score,
+                     baseline.trained_score);
 }
 
 // What the usual 95% level can and cannot tell.
@@ -65,6 +82,11 @@ void add_limits(const WidthReport& report, const Advice& advice,
     sentences.push_back(fmt::format(
         "The best width, {}, is at the edge of the grid, so a {} one may be better still.",
         advice.best_width, advice.edge == Advice::Edge::widest ? "wider" : "narrower"));
+  }
+  if (!advice.redundant.empty()) {
+    sentences.push_back(
+        fmt::format("At {} the best fits repeat components, so they are passed over.",
+                    name_widths(advice.redundant)));
   }
   if (!advice.unstable.empty()) {
     sentences.push_back(fmt::format("At {} the loss is as good, but the seeds agree less.",
@@ -123,25 +145,35 @@ void add_advice(const WidthReport& report, Findings& findings) {
     return give_none("No width can be recommended, as no trial succeeded.");
   const Advice& advice = *report.answer.advice;
   const Index width = report.width_at(advice.fit.point);
+  if (advice.baseline) sentences.push_back(baseline_lead(*advice.baseline));
+  if (advice.near_chance) {
+    return give_none(
+        fmt::format("No width can be recommended: none does clearly better than guessing (0.693) "
+                    "on the held-out rows, so the components may mean nothing. The embedding is "
+                    "that of width {}, with a loss of {:.4f}.",
+                    width, advice.score));
+  }
+  if (advice.all_redundant) {
+    return give_none(
+        fmt::format("No width can be recommended: the best fits repeat components, or vary in "
+                    "fewer directions than they have components. Try fewer --latents, wider "
+                    "networks or more --steps. The embedding is that of width {}.",
+                    width));
+  }
   if (advice.criterion == Criterion::training_loss) {
     return give_none(fmt::format(
-        "No width can be recommended without a held-out loss: use --split blocked. The embedding "
+        "No width can be recommended without a held-out loss: use --split middle. The embedding "
         "is that of the lowest training loss, at width {}, which may be overfitted.",
         width));
   }
 
   findings.answer = {{"width", width}};
-  if (advice.near_chance) {
-    sentences.emplace_back(
-        "No width does better than guessing (0.693) on the held-out rows, so the components may "
-        "mean nothing.");
-    findings.answer = {{"width", {}}, {"reason", sentences[0]}};
-  }
+
   sentences.push_back(choice(report, advice));
   if (advice.criterion == Criterion::agreement) {
     sentences.emplace_back(
         "There is no held-out loss, and agreement alone is weak evidence, as networks that learn "
-        "little can agree too: use --split blocked.");
+        "little can agree too: use --split middle.");
   }
   add_limits(report, advice, sentences);
   add_gaps(report.results, advice.points_compared, sentences);
@@ -149,10 +181,10 @@ void add_advice(const WidthReport& report, Findings& findings) {
   if (split == engine::SplitMethod::random) {
     sentences.emplace_back(
         "A random split rewards memorising neighbours in time, which favours wide networks: check "
-        "this with --split blocked.");
+        "this with --split middle.");
   } else if (split == engine::SplitMethod::ordered && report.has_test_loss) {
     sentences.emplace_back(
-        "An ordered split tests only the end of the recording: check this with --split blocked.");
+        "An ordered split tests only the end of the recording: check this with --split middle.");
   }
 }
 

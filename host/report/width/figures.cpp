@@ -50,6 +50,8 @@ void add_width_curves(const WidthReport& report, Findings& findings) {
          "Between each component and its true source, on held-out rows. Higher is better.");
     show("mcc", "Correlation with the sources", "Mean |Spearman correlation|",
          "It is 1 where each component is a monotone function of its source.");
+    draw("mcc_abs", "Correlation with the sources' sizes", "Mean |Spearman correlation|",
+         "A folded component counts here too. Far above mcc, it shows that signs were lost.");
   }
   if (report.has_test_loss) {
     show("test_loss", "Held-out loss", "Logistic loss",
@@ -180,9 +182,10 @@ void add_width_figures(const WidthReport& report, Findings& findings) {
   add_width_curves(report, findings);
   if (!findings.recommended) return;
   const engine::TrialPlace fit = *findings.recommended;
+  const bool advised = report.answer.advice && report.answer.advice->holds();
   for (ReportCurve& curve : findings.curves) {
-    curve.guides.push_back(
-        {"Recommended width", static_cast<double>(report.width_at(fit.point)), true});
+    curve.guides.push_back({advised ? "Recommended width" : "Width of the embedding",
+                            static_cast<double>(report.width_at(fit.point)), true});
   }
   findings.figures.push_back(learning_curves(report, fit.point));
   if (report.study.data().knows_sources())

@@ -32,10 +32,11 @@ LongTable curves_table(const Grid& grid, engine::Results results) {
 void add_loss_notes(const WidthReport& report, std::vector<std::string>& notes) {
   const engine::WidthSettings& settings = report.study.grid()[0];
   const bool unsplit = settings.split == engine::SplitMethod::none;
+  const bool tuned = settings.recipe == engine::Recipe::tuned;
   if (unsplit) {
-    notes.emplace_back(
-        "No rows are held out, so there is no test_loss: restarts are chosen by train_loss, and "
-        "trials are compared on training rows.");
+    notes.push_back(fmt::format(
+        "No rows are held out, so there is no test_loss: {}trials are compared on training rows.",
+        tuned ? "" : "restarts are chosen by train_loss, and "));
   } else if (!report.has_test_loss) {
     notes.push_back(
         fmt::format("The held-out rows {} that was trained on, so they have no test_loss.",
@@ -43,9 +44,14 @@ void add_loss_notes(const WidthReport& report, std::vector<std::string>& notes) 
   }
   notes.push_back(
       fmt::format("Guessing gives a loss of 0.693.{}",
-                  report.study.restarted() && !unsplit
+                  report.study.restarted() && !unsplit && !tuned
                       ? " Restarts are chosen by test_loss, so it is slightly optimistic."
                       : ""));
+  if (engine::regularisations(settings).size() > 1) {
+    notes.emplace_back(
+        "Each trial trains with and without weight decay and input noise, and keeps the better on "
+        "a part of its training rows. regularised is 1 where that had them.");
+  }
 }
 
 void add_truth_notes(const engine::WidthData& data, std::vector<std::string>& notes) {
@@ -54,7 +60,8 @@ void add_truth_notes(const engine::WidthData& data, std::vector<std::string>& no
         engine::information_ceiling(engine::kGeneratedTestRows, engine::kInformationNeighbours);
     notes.push_back(fmt::format(
         "mi is the mutual information in nats{}, and mcc the absolute Spearman correlation, "
-        "between a component and its matched source, averaged over components.",
+        "between a component and its matched source, averaged over components. mcc_abs is that "
+        "with the sources' sizes.",
         data.recorded ? "" : fmt::format(" (at most {:.1f})", ceiling)));
   }
   if (data.labelled()) {
@@ -104,7 +111,13 @@ std::string verdict(std::optional<double> smallest) {
 void add_theory_note(const WidthReport& report, std::vector<std::string>& notes) {
   const engine::WidthSettings& settings = report.study.grid()[0];
   const bool designed = settings.generate == engine::SourceModel::tcl;
-  if (designed && settings.frames < identifying_frames(settings.latents)) {
+  const auto is_bounded = [&](const engine::WidthSettings& point) {
+    return engine::is_bounded(report.study.data().shape(point));
+  };
+  if (std::ranges::none_of(report.study.grid(), is_bounded)) {
+    notes.emplace_back(
+        "Lyu and Fu's bound is about the model of --recipe paper, so its cells are empty.");
+  } else if (designed && settings.frames < identifying_frames(settings.latents)) {
     notes.emplace_back(
         "With fewer than 2 x latents + 1 frames sigma* is 0, so the bound is infinite and vacuous, "
         "and its cells are empty.");

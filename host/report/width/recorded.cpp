@@ -12,6 +12,7 @@ using engine::WidthSettings;
 using SideColumns = std::vector<SideColumn>;
 
 constexpr double kRowsPerFrame = 250;
+constexpr Index kFewestRowsOfFrame = 10;  // that leave some for training, validation and scoring
 constexpr Index kFewestTrainingRows = 4;
 
 // A text is the number of its class, as every cell is where `as_classes`.
@@ -70,7 +71,7 @@ class FileResolver {
       data_.sources = side_matrix(columns, false);
     }
     options_.set_default(&WidthSettings::scale, engine::Scale::robust);
-    options_.set_default(&WidthSettings::split, SplitMethod::blocked);
+    options_.set_default(&WidthSettings::split, recipe_.split);
     data_.split = options_.get(&WidthSettings::split);
     if (recordings_.size() > 1) {
       draft_.note(fmt::format("There are {} recordings, each scaled and shuffled on its own.",
@@ -150,7 +151,17 @@ class FileResolver {
   void choose_frames() {
     std::size_t rows = table_.rows;
     for (const Recording& recording : recordings_) rows = std::min(rows, recording.rows.size());
-    const Index frames = std::clamp<Index>(std::lround(rows / kRowsPerFrame), 5, 100);
+    Index frames = std::clamp<Index>(std::lround(rows / kRowsPerFrame), 5, 100);
+    // Enough to identify the components, as far as the rows go. Past that, fewer are looked for.
+    if (recipe_.recipe == engine::Recipe::tuned && !options_.has(&WidthSettings::frames)) {
+      const Index latents = options_.has(&WidthSettings::latents)
+                                ? options_.get(&WidthSettings::latents)
+                                : std::min(kUsualLatents, data_.x.columns);
+      const Index trained = options_.get(&WidthFileSettings::train_rows).value_or(rows);
+      frames =
+          std::max(frames, std::min(identifying_frames(latents), trained / kFewestRowsOfFrame));
+      usual_latents_ = std::min(kUsualLatents, (frames - 1) / 2);
+    }
     if (options_.set_default(&WidthSettings::frames, frames)) {
       draft_.note(
           fmt::format("The rows are taken to be in time order, and cut into {} frames{}; --frames "
@@ -193,7 +204,7 @@ class FileResolver {
           fmt::format(
               "--split group holds out whole recordings, but the {} rows of {} are 1 recording.",
               table_.rows, table_.source),
-          "Give several files or --group COLUMN, or use --split blocked.");
+          "Give several files or --group COLUMN, or leave --split out.");
     }
     const std::optional<Index> given = options_.get(&WidthFileSettings::train_rows);
     if (data_.keeps_whole() && given) {
@@ -240,7 +251,7 @@ class FileResolver {
         description = recordings_[r].description;
       }
     }
-    resolve_components(draft_, 0, description, poorest, data_.rank);
+    resolve_components(draft_, usual_latents_, description, poorest, data_.rank);
     if (data_.rank == poorest.columns) return;
     draft_.note(fmt::format("The training rows' {} columns vary in only {}{}.", poorest.columns,
                             counted(data_.rank, "independent direction"),
@@ -249,7 +260,8 @@ class FileResolver {
 
   void check_restarts() const {
     const Index restarts = std::ranges::max(options_.list(&WidthSettings::restarts));
-    if (restarts == 1 || data_.split == SplitMethod::none || engine::has_held_out_loss(data_))
+    if (restarts == 1 || recipe_.recipe == engine::Recipe::tuned ||
+        data_.split == SplitMethod::none || engine::has_held_out_loss(data_))
       return;
     throw InputError(fmt::format("--restarts {} chooses by held-out loss, but the rows that the {} "
                                  "split holds out have no u that was trained on, and so no loss.",
@@ -260,6 +272,8 @@ class FileResolver {
   StudyDraft& draft_;
   OptionMap& options_;
   const Data& table_;
+  const WidthSettings recipe_ = engine::with_recipe(options_.get(&WidthSettings::recipe));
+  Index usual_latents_ = kUsualLatents;
   std::vector<Recording> recordings_;
   Dataset data_;
 };

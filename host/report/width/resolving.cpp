@@ -23,6 +23,17 @@ void refuse_for_generated(const OptionMap& options, const OptionTable& refused, 
 void resolve_built_in(OptionMap& options) {
   refuse_for_generated(options, options_of<WidthFileSettings>(), "describes",
                        "Leave it out: generated data has its own u and sources.");
+  if (options.get(&WidthSettings::generate) == engine::SourceModel::segments) {
+    constexpr Index kSegments = 40;
+    constexpr Index kRowsEach = 500;
+    options.set_default(&WidthSettings::latents, kUsualLatents);
+    options.set_default(
+        &WidthSettings::frames,
+        std::max(kSegments, identifying_frames(options.get(&WidthSettings::latents))));
+    options.set_default(&WidthSettings::samples, kRowsEach * options.get(&WidthSettings::frames));
+    options.set_default(&WidthSettings::mixing_layers, WidthSettings().mixing_layers);
+    return;
+  }
   options.set_default(&WidthSettings::latents, kGeneratedLatents);
   const auto settings = options.as<WidthSettings>();
   if (settings.generate == engine::SourceModel::tcl) {
@@ -33,6 +44,36 @@ void resolve_built_in(OptionMap& options) {
                     settings.frames),
         "Leave --frames out, or use --generate tcl.");
   }
+}
+
+// All but the head and the split, which depend on the data.
+void resolve_recipe(OptionMap& options) {
+  using S = WidthSettings;
+  const auto generate = options.get(&S::generate);
+  const bool segments = generate == engine::SourceModel::segments;
+  if (options.has(&S::mixing_layers) && !segments) {
+    throw InputError("--mixing-layers describes --generate segments, and this data is not that.",
+                     "Leave it out, or use --generate segments.");
+  }
+  options.set_default(&S::recipe,
+                      generate && !segments ? engine::Recipe::paper : engine::Recipe::tuned);
+  const S usual = engine::with_recipe(options.get(&S::recipe));
+  options.set_default(&S::depth, usual.depth);
+  options.set_default(&S::learning_rate, usual.learning_rate);
+  options.set_default(&S::start, usual.start);
+  options.set_default(&S::schedule, usual.schedule);
+  if (options.has(&S::width)) return;
+  std::vector<Index> widths = {4, 8, 16, 32, 64, 128, 256, 512};
+  if (usual.recipe == engine::Recipe::tuned) widths.insert(widths.begin(), 0);
+  options.set(&S::width, widths);
+}
+
+void resolve_head(OptionMap& options, bool categorical) {
+  const kernels::Head usual = engine::with_recipe(options.get(&WidthSettings::recipe)).head;
+  options.set_default(&WidthSettings::head, categorical ? usual : kernels::Head::phi);
+  if (categorical || options.list(&WidthSettings::head) == std::vector{kernels::Head::phi}) return;
+  throw InputError("--head softmax tells categories apart, but u is continuous.",
+                   "Use --head phi, or a categorical u.");
 }
 
 void resolve_samples(OptionMap& options) {
@@ -70,6 +111,7 @@ void resolve_probe_points(OptionMap& options) {
 engine::WidthData resolve_width(StudyDraft& draft) {
   OptionMap& options = draft.options;
   check_source(draft, option_of(&WidthSettings::generate), option_of(&WidthSettings::samples));
+  resolve_recipe(options);
   engine::WidthData data;
   if (draft.data) {
     data.recorded = resolve_recorded(draft);
@@ -88,6 +130,7 @@ engine::WidthData resolve_width(StudyDraft& draft) {
     resolve_samples(options);
   }
   resolve_probe_points(options);
+  resolve_head(options, data.shape(options.as<WidthSettings>()).categorical);
 
   const auto settings = options.as<WidthSettings>();
   const Index needed = identifying_frames(settings.latents);
@@ -109,8 +152,7 @@ engine::WidthData resolve_width(StudyDraft& draft) {
 
 void resolve_components(StudyDraft& draft, Index usual, const std::string& source,
                         const engine::Matrix& x, Index rank) {
-  constexpr Index kDefaultLatents = 5;
-  const Index latents = std::min(rank, usual > 0 ? usual : kDefaultLatents);
+  const Index latents = std::min(rank, usual > 0 ? usual : kUsualLatents);
   if (draft.options.set_default(&WidthSettings::latents, latents)) {
     draft.note(
         fmt::format("Looking for {}; --latents sets how many.", counted(latents, "component")));

@@ -27,6 +27,7 @@ OptionTable declared(Of<engine::WidthSettings>);
 OptionTable declared(Of<WidthFileSettings>);
 
 inline constexpr Index kGeneratedLatents = 2;
+inline constexpr Index kUsualLatents = 5;  // for all but the paper's generated data
 
 inline Index identifying_frames(Index latents) {
   return 2 * latents + 1;

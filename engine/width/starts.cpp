@@ -1,0 +1,79 @@
+#include "engine/width/starts.hpp"
+
+#include <cmath>
+
+#include "engine/numerics/linear_algebra.hpp"
+#include "engine/numerics/vectors.hpp"
+
+namespace latentsweep::engine {
+namespace {
+
+void draw_network(const kernels::MlpShape& shape, RandomStream& random,
+                  std::vector<float>& weights) {
+  const auto draw = [&](Index count, Index fan_in) {
+    const double bound = 1 / std::sqrt(fan_in);
+    for (Index i = 0; i < count; ++i)
+      weights.push_back(static_cast<float>(random.uniform(-bound, bound)));
+  };
+  for (Index layer = 0; layer < shape.layers(); ++layer) {
+    const Index count = (shape.fan_in(layer) + 1) * shape.fan_out(layer);
+    if (layer == shape.depth && shape.linear_path) {
+      weights.resize(weights.size() + count);
+      draw(shape.outputs * shape.inputs, shape.inputs);
+    } else {
+      draw(count, shape.fan_in(layer));
+    }
+  }
+}
+
+// A row for each component: its weights, and then the bias that centres it. There are fewer than
+// `latents` only where the rows vary in fewer directions.
+Matrix ica_unmixing(const Observations& rows, Index latents, RandomStream random) {
+  constexpr Index kMostRows = 50'000;      // more would take longer than the training
+  constexpr double kRoundingVariance = 1e-10;  // of the largest, well above float32's rounding
+  const Index features = std::ssize(rows.x) / rows.rows;
+  const std::vector<float> cells =
+      pick(rows.x, features, random_rows(rows.rows, kMostRows, random.branch(0)));
+  Matrix x(std::ssize(cells) / features, features, {cells.begin(), cells.end()});
+  const std::vector<double> means = column_means(x);
+  subtract_from_rows(x, means);
+  // Whitened again, since the scaling may be another, or may have left out directions.
+  Spectrum axes = principal_axes(x, features, kRoundingVariance);
+  const Index found = std::min(latents, axes.vectors.columns);
+  if (found == 0) return {};
+  multiply_columns(axes.vectors, inverse_deviations(axes.values));
+  const Matrix map =
+      transposed(product(axes.vectors, fastica_rotation(product(x, axes.vectors), found, random)));
+  Matrix components(found, features + 1);
+  for (Index i = 0; i < found; ++i) {
+    std::ranges::copy(map.row(i), components.row(i).begin());
+    components(i, features) = -dot(map.row(i), means);
+  }
+  return components;
+}
+
+}  // namespace
+
+std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random) {
+  std::vector<float> weights;
+  weights.reserve(shape.parameter_count());
+  draw_network(shape.encoder(), random, weights);
+  for (Index i = 0; i < shape.scorers(); ++i) draw_network(shape.scorer(), random, weights);
+  weights.resize(shape.parameter_count());
+  return weights;
+}
+
+void IcaStarts::apply(const kernels::ContrastiveShape& shape, const Observations& rows,
+                      TrialId trial, Index restart, std::span<float> weights) const {
+  const Matrix components = known_.get({trial.seed, trial.trial, rows.rows, restart}, [&] {
+    return ica_unmixing(rows, shape.latents,
+                        RandomStream(trial, Purpose::ica_start).branch(restart));
+  });
+  const kernels::MlpShape h = shape.encoder();
+  for_each_cell(components, [&](Index i, Index j) {
+    weights[j < h.inputs ? h.linear_offset() + i * h.inputs + j : h.bias_offset(h.depth) + i] =
+        static_cast<float>(components(i, j));
+  });
+}
+
+}  // namespace latentsweep::engine

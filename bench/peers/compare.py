@@ -20,7 +20,7 @@ from tables import OURS, all_tables, into_page
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = {"jax": "jax", "torch": "torch", "gpy": "GPy"}
-KERNELS = {"jax": ("step", "elbo"), "torch": ("step",), "gpy": ("elbo",)}
+KERNELS = {"jax": ("step", "tuned_step", "elbo"), "torch": ("step", "tuned_step"), "gpy": ("elbo",)}
 # On a core we train one trial at a time, but a peer may gain from stacking several.
 CPU_STACK = 8
 # What "full" means for the ELBO, and for networks that take several blocks of a card each.
@@ -41,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--device", choices=("cpu", "cuda"), default="cpu", help="cpu means one core")
     add("--peers", type=words, help="of jax,torch,gpy; by default all that run on the device")
     add("--widths", type=words, default="4,8,16,32,64,128,256,512")
+    add("--tuned-widths", type=words, help="of the tuned recipe, on a CPU; by default 16,64,256")
     shapes = "437x48x2x25,437x48x5x30,437x48x10x50,5000x48x10x64"
     add("--shapes", type=words, default=shapes, help="of the ELBO, each NxDxQxM")
     add("--trials", type=words, help="numbers, or full; by default 1, and on a GPU full,5")
@@ -61,7 +62,11 @@ def parse_arguments() -> argparse.Namespace:
     if not set(args.precision) <= ({"fp32"} if on_cpu else {"fp32", "tf32", "bf16"}):
         parser.error("--precision is fp32, or on a GPU any of fp32,tf32,bf16.")
     args.trials = args.trials or (["1"] if on_cpu else ["full", "5"])
-    counts = args.widths + [n for x in args.shapes for n in x.split("x")]
+    if args.tuned_widths is None:
+        args.tuned_widths = ["16", "64", "256"] if on_cpu else []
+    if args.tuned_widths and not on_cpu:
+        parser.error("the tuned recipe's peers run only on a CPU. Leave --tuned-widths out.")
+    counts = args.widths + args.tuned_widths + [n for x in args.shapes for n in x.split("x")]
     counts += [count for count in args.trials if count != "full"]
     if not all(count.isdecimal() and int(count) > 0 for count in [*counts, str(args.rounds)]):
         parser.error("--widths, --shapes, --trials and --rounds take whole numbers above 0.")
@@ -88,6 +93,8 @@ def cases(ours: Ours, args: argparse.Namespace) -> Iterator[Case]:
     for precision in args.precision:
         for width in args.widths:
             yield from (Case("step", width, count, precision) for count in trials(width))
+    for width in args.tuned_widths:
+        yield from (Case("tuned_step", width, count, "fp32") for count in trials(width))
 
 
 def measure(
@@ -95,7 +102,7 @@ def measure(
 ) -> Iterator[Record]:
     peers = [peer for peer in peers if case.kernel in KERNELS[peer.name]]
     batches = [case]
-    if args.device == "cpu" and case.kernel == "step" and case.trials < CPU_STACK:
+    if args.device == "cpu" and case.kernel != "elbo" and case.trials < CPU_STACK:
         batches.append(replace(case, trials=CPU_STACK))
     for batch in batches if peers else ():
         asked = {

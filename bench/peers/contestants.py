@@ -23,7 +23,7 @@ ONE_THREAD = {
 
 @dataclass(frozen=True)
 class Case:
-    kernel: str  # step or elbo
+    kernel: str  # step, tuned_step or elbo
     case: str  # a width, or NxDxQxM
     trials: int
     precision: str
@@ -74,7 +74,7 @@ class Ours:
     def time(self, case: Case, seconds: float) -> Record:
         """The whole file of `latentsweep bench`, which checks the kernel before it times it."""
         shape = ["--shapes", case.case]
-        if case.kernel == "step":
+        if case.kernel != "elbo":
             shape = ["--widths", case.case, "--precision", case.precision]
         return self.bench(case.kernel, *shape, "--trials", case.trials, "--seconds", seconds)
 

@@ -6,9 +6,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import jax_tuned
 import numpy as np
 from jax_elbo import VARIANTS, elbo_function
 from problems import BETA1, BETA2, EPSILON, RATE, Array, Gplvm, Runner, Training, Tree
+from tuned_problems import TunedTraining
 
 VERSION = jax.__version__
 tree_map = jax.tree_util.tree_map
@@ -80,6 +82,21 @@ def trainer(problem: Training, precision: str, stack: bool, graph: bool = False)
     return Runner(run, result)
 
 
+def tuned_trainer(problem: TunedTraining, joined: bool) -> Runner:
+    jax.config.update("jax_enable_x64", False)
+    moments = (tree_map(np.zeros_like, problem.weights) for _ in range(2))
+    start = (problem.weights, *moments, np.ones(len(problem.x), "f4"))
+    arguments = (start, problem.x, problem.u, problem.rows, problem.noise, problem.rates)
+    function, (state, *data) = over_trials(jax_tuned.training(problem.decay, joined), arguments)
+    compiled = jax.jit(function, donate_argnums=0).lower(state, *data).compile()
+
+    def run() -> None:
+        nonlocal state
+        state = jax.block_until_ready(compiled(state, *data))
+
+    return Runner(run, lambda: [np.asarray(w) for w in state[0]])
+
+
 def evaluator(problem: Gplvm, variant: str) -> Runner:
     jax.config.update("jax_enable_x64", True)
     evaluate = jax.value_and_grad(elbo_function(variant))
@@ -95,6 +112,11 @@ def evaluator(problem: Gplvm, variant: str) -> Runner:
 def forms(kernel: str, device: str, precision: str) -> dict[str, Callable[[Any], Runner]]:
     if kernel == "elbo":
         return {name: partial(evaluator, variant=name) for name in VARIANTS}
+    if kernel == "tuned_step":
+        return {
+            "separate products": partial(tuned_trainer, joined=False),
+            "joined products": partial(tuned_trainer, joined=True),
+        }
     train = partial(trainer, precision=precision)
     found: dict[str, Callable[[Any], Runner]] = {
         "separate scorers": partial(train, stack=False),

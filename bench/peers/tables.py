@@ -7,6 +7,7 @@ from contestants import Record
 OURS = "latentsweep"
 NAMES = {OURS: OURS, "jax": "JAX", "torch": "PyTorch", "gpy": "GPy"}
 CPU_STEP_TARGETS = {4: 8, 8: 3.5, 16: 3.3, 32: 2.3, 64: 2, 128: 1.4, 256: 1.15, 512: 1}
+TUNED_STEP_TARGETS = {16: 2, 64: 2, 256: 1}
 FIT_TARGET = 20
 
 
@@ -16,7 +17,7 @@ def targets(device: str, kernel: str, case: str) -> dict[str, float]:
         return {"jax": 3 if kernel == "elbo" or int(case) <= 64 else 1}
     if kernel == "elbo":
         return {"jax": 2, "gpy": 10}
-    target = CPU_STEP_TARGETS.get(int(case))
+    target = (CPU_STEP_TARGETS if kernel == "step" else TUNED_STEP_TARGETS).get(int(case))
     return {"jax": target, "torch": target} if target else {}
 
 
@@ -45,7 +46,7 @@ def kernel_table(records: list[Record], device: str, kernel: str) -> str:
         ours = f"{times[OURS]:,.{1 if times[OURS] >= 1 else 3}f}"
         target = f"{aimed}: {verdict}" if aims else "–"
         rows.append([case.replace("x", ", "), *others, ours, *cells, target])
-    header = ["Width" if kernel == "step" else "N, D, Q, M"]
+    header = ["N, D, Q, M" if kernel == "elbo" else "Width"]
     header += ["Trials", "Precision"] if device == "cuda" else []
     header += [OURS, *(NAMES[peer] for peer in peers)]
     return (
@@ -74,7 +75,7 @@ def fit_table(records: list[Record]) -> str:
 
 
 def all_tables(records: list[Record], device: str) -> dict[str, str]:
-    found = {kernel: kernel_table(records, device, kernel) for kernel in ("step", "elbo")}
+    found = {kernel: kernel_table(records, device, kernel) for kernel in ("step", "tuned_step", "elbo")}
     return {name: text for name, text in {**found, "fit": fit_table(records)}.items() if text}
 
 

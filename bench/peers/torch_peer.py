@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+import torch_tuned
 from problems import BETA1, RATE, Array, Runner, Training, Tree
 
 VERSION = torch.__version__
@@ -95,8 +96,8 @@ def captured(
 
 
 def forms(kernel: str, device: str, precision: str) -> dict[str, Callable[[Any], Runner]]:
-    if kernel != "step":
-        return {}
+    if kernel == "tuned_step":
+        return torch_tuned.FORMS
     graph = device == "cuda"
     train = partial(trainer, device=device, precision=precision, graph=graph)
     suffix = ", CUDA graph" if graph else ""

@@ -11,12 +11,15 @@ from functools import cache
 from typing import Any
 
 import problems
+import tuned_problems
 from problems import Runner
 
 # For the worst array of the golden case.
 TOLERANCES = {"fp64": 1e-8, "fp32": 1e-4, "tf32": 5e-2, "bf16": 2e-1}
 # A call of this much work hides the cost of making it.
 FLOPS_PER_CALL = {"cpu": 6e9, "cuda": 2e12}
+
+TRAINING = {"step": problems, "tuned_step": tuned_problems}
 
 Record = dict[str, Any]
 
@@ -33,7 +36,7 @@ class Worker:
         return {"version": self.module.VERSION}
 
     def find_golden_error(self, kernel: str, precision: str, form: str) -> float:
-        golden = problems.golden_training if kernel == "step" else problems.golden_gplvm
+        golden = TRAINING[kernel].golden_training if kernel in TRAINING else problems.golden_gplvm
         problem, expected = golden()
         runner = self.module.forms(kernel, self.device, precision)[form](problem)
         runner.run()
@@ -44,10 +47,11 @@ class Worker:
         self.runners = {}
         forms = self.module.forms(kernel, self.device, precision)
         problem: object
-        if kernel == "step":
-            steps = FLOPS_PER_CALL[self.device] / (trials * problems.step_flops(int(case)))
+        if kernel in TRAINING:
+            kind = TRAINING[kernel]
+            steps = FLOPS_PER_CALL[self.device] / (trials * kind.step_flops(int(case)))
             steps = int(max(5, min(steps, 200, 50_000 / trials)))
-            problem, self.units = problems.random_training(int(case), trials, steps), trials * steps
+            problem, self.units = kind.random_training(int(case), trials, steps), trials * steps
         else:
             problem, self.units = problems.random_gplvm(case, trials), trials
         report: Record = {}

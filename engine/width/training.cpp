@@ -197,11 +197,26 @@ std::vector<Components> encode_untrained(kernels::ContrastiveBatch& batch,
   return components;
 }
 
+// The loss plus three of its standard errors. An overfitted model is badly wrong on a few rows, and
+// more so on rows further from its training than the validation's are.
+double cautious_loss(const Encoded& rows) {
+  Matrix losses(std::ssize(rows.r_positive), 1);
+  for (Index i = 0; i < losses.rows; ++i)
+    losses(i, 0) = (softplus(-rows.r_positive[i]) + softplus(rows.r_negative[i])) / 2;
+  const double loss = rows.loss + 3 * std::sqrt(column_variances(losses)[0] / losses.rows);
+  return std::isfinite(loss) ? loss : HUGE_VAL;
+}
+
 // The starts that did not fail, by their losses.
 std::vector<Index> rank_starts(std::span<const TrainedModel> starts, const auto& loss_of) {
-  std::vector<Index> ranking = indices_below(std::ssize(starts));
-  std::erase_if(ranking, [&](Index n) { return starts[n].failure.has_value(); });
-  std::ranges::stable_sort(ranking, {}, loss_of);
+  std::vector<std::pair<double, Index>> losses;
+  for (Index n = 0; n < std::ssize(starts); ++n) {
+    if (!starts[n].failure) losses.emplace_back(loss_of(n), n);
+  }
+  std::sort(losses.begin(), losses.end());
+  std::vector<Index> ranking;
+  ranking.reserve(losses.size());
+  for (const auto& [loss, n] : losses) ranking.push_back(n);
   return ranking;
 }
 
@@ -247,7 +262,7 @@ std::vector<TrainedModel> train_models(const kernels::Backend& backend, const Tr
     const bool tested = data[k].held_out.paired_rows > 0;
     // Without rows to go by, the training loss decides.
     const std::vector<Index> ranking = rank_starts(own, [&](Index n) {
-      if (data[k].validation.rows > 0) return validation[k * starts + n].loss;
+      if (data[k].validation.rows > 0) return cautious_loss(validation[k * starts + n]);
       return (tested && !setup.validates ? own[n].held_out : own[n].training).loss;
     });
     TrainedModel& model = best.emplace_back(std::move(own[ranking.empty() ? 0 : ranking[0]]));

@@ -74,7 +74,11 @@ TEST(Fused, BothFormsFollowTheReferenceAndGiveTheSameBits) {
       {{9, 6, 70, true, 13, 2, Activation::relu}, 129},
       {{14, 2, 60, true, 31, 4, Activation::tanh}, 67},
       {{3, 2, 5, false, 33, 1, Activation::relu}, 33},
-      {{2, 2, 5, true, 64, 3, Activation::leaky_relu}, 65}};
+      {{2, 2, 5, true, 64, 3, Activation::leaky_relu}, 65},
+      {{5, 5, 9, true, 33, 2, Activation::relu, EncoderParts::network_and_linear, Head::softmax},
+       131},
+      {{9, 2, 4, true, 0, 2, Activation::relu, EncoderParts::linear, Head::softmax}, 259},
+      {{3, 2, 2, false, 7, 1, Activation::tanh, EncoderParts::linear}, 131}};
   for (const auto& [shape, slots] : cases) {
     const Trials trials(shape);
     const Models models = trials.trained(whole, slots, {2});

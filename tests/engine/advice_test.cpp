@@ -50,7 +50,7 @@ TEST(Baselines, FastIcaGivesARotationEvenOnGaussianData) {
     const Index size = draw_up_to(6);
     Matrix white = orthonormalised(centred(gaussian(100, size, draw_up_to(100))));
     multiply_columns(white, std::vector(size, 10.0));
-    const Matrix rotation = fastica_rotation(white, {{1, 0}, Purpose::fastica});
+    const Matrix rotation = fastica_rotation(white, size, {{1, 0}, Purpose::fastica});
     const Spectrum spectrum = symmetric_spectrum(transposed_product(rotation, rotation));
     RC_ASSERT(testing::relative_error(spectrum.values, std::vector(size, 1.0)) < 1e-6);
   });
@@ -157,23 +157,26 @@ struct Losses {
     }
   }
 
-  Advice advice() { return advise_width(grid, results).value(); }
+  Index held_out_rows = 5000;
+  std::function<bool(TrialPlace)> is_redundant = [](TrialPlace) { return false; };
+
+  std::optional<Advice> advised() {
+    return advise_width(grid, results, held_out_rows, is_redundant);
+  }
+  Advice advice() { return advised().value(); }
   Index width() { return grid.at(advice().fit.point).width; }
 
   host::Findings presented(const std::string& split = "blocked") {
-    std::string options =
-        "split=" + split + " depth=3:" + std::to_string(grid.back().depth) + ":1 widths=4";
+    std::string options = "recipe=paper split=" + split +
+                          " depth=3:" + std::to_string(grid.back().depth) + ":1 widths=4";
     for (Index next = 8; next <= grid.back().width; next *= 2)
       options += ',' + std::to_string(next);
     const testing::Opened opened =
         testing::open_study("width", options, testing::as_table(gaussian(100, 2)));
     host::Findings findings;
-    host::add_advice({opened.as<WidthStudy>(),
-                      opened.grid,
-                      results,
-                      {advise_width(grid, results)},
-                      *kernels::open_cpu()},
-                     findings);
+    host::add_advice(
+        {opened.as<WidthStudy>(), opened.grid, results, {advised()}, *kernels::open_cpu()},
+        findings);
     return findings;
   }
 
@@ -258,10 +261,51 @@ TEST(Advice, SaysWhenThereIsLittleToGoOn) {
   EXPECT_EQ(guessing.advice().edge, Advice::Edge::narrowest);
   EXPECT_EQ(guessing.presented().answer.at("width"), AnswerField());
   EXPECT_TRUE(guessing.says("better than guessing"));
-  EXPECT_TRUE(guessing.says("so a narrower"));
+  EXPECT_FALSE(guessing.says("Use width"));
   Losses empty(std::vector<std::vector<double>>(2));
-  EXPECT_FALSE(advise_width(empty.grid, empty.results));
+  EXPECT_FALSE(empty.advised());
   EXPECT_TRUE(empty.says("no trial succeeded"));
+}
+
+TEST(Advice, AGainOnGuessingMustBeMoreThanFewRowsGiveByLuck) {
+  Losses losses({{0.67, 0.67}, {0.68, 0.68}});
+  EXPECT_TRUE(losses.advice().holds());
+  losses.held_out_rows = 50;
+  EXPECT_FALSE(losses.advice().holds());
+}
+
+TEST(Advice, PassesOverFitsThatRepeatComponents) {
+  Losses losses({{0.30, 0.31}, {0.40, 0.41}, {0.50, 0.51}});
+  losses.is_redundant = [](TrialPlace fit) { return fit.point == 0 || fit.trial == 0; };
+  EXPECT_EQ(std::pair(losses.width(), losses.advice().fit.trial), std::pair(Index{8}, Index{1}));
+  EXPECT_TRUE(losses.says("At width 4 the best fits repeat components"));
+  losses.is_redundant = [](TrialPlace) { return true; };
+  EXPECT_EQ(losses.presented().answer.at("width"), AnswerField());
+  EXPECT_EQ(losses.width(), 4);  // for `transform`
+}
+
+TEST(Advice, LeadsWithTheBestBaselineThatWins) {
+  Losses losses({{0.5, 0.5}, {0.4, 0.4}});
+  losses.set("knn_error", {0.1, 0.3});
+  losses.set("majority_error", {0.2, 0.2});
+  EXPECT_THAT(losses.presented().conclusion[0],
+              ::testing::StartsWith("Naming the commonest class beats"));
+  losses.set("mcc", {0.9, 0.08});
+  losses.set("pca_mcc", {0.5, 0.5});
+  losses.set("fastica_mcc", {0.83, 0.83});
+  EXPECT_EQ(losses.presented().conclusion[0],
+            "FastICA beats the trained model: its mcc is 0.830, against 0.080.");
+  losses.set("mcc", {0.1, 0.825});
+  EXPECT_FALSE(losses.advice().baseline);
+}
+
+TEST(Advice, ALinearUnmixingMayLackAHundredthOfTheGain) {
+  Losses losses({{0.402, 0.302}, {0.400, 0.300}});
+  EXPECT_EQ(losses.width(), 8);
+  losses.grid[0].width = 0;
+  EXPECT_EQ(losses.width(), 0);
+  losses.set(kTestLoss, {0.41, 0.40});
+  EXPECT_EQ(losses.width(), 8);
 }
 
 TEST(Advice, AWidthGainsNothingByFailingAHardTrial) {

@@ -119,7 +119,7 @@ TEST(Cancellation, SetUpAndScoringThrow) {
   RandomStream random({}, Purpose::noise);
   EXPECT_TRUE(stops_at_once([&] { normal_matrix(1000, 1000, random); }));
   EXPECT_TRUE(stops_at_once([&] { principal_axes(x, 2, 0); }));
-  EXPECT_TRUE(stops_at_once([&] { fastica_rotation(x, random); }));
+  EXPECT_TRUE(stops_at_once([&] { fastica_rotation(x, x.columns, random); }));
   EXPECT_TRUE(stops_at_once([&] { classifier_errors(x, classes, x, classes); }));
   EXPECT_TRUE(stops_at_once([&] { kmeans(x, 3, random); }));
   EXPECT_TRUE(stops_at_once([&] { nearest_other_rows(x); }));

@@ -158,13 +158,13 @@ TEST(Mixing, IsWellConditionedAtAnySize) {
   for (const Index size : {1, 2, 3, 32}) {
     for (Index trial = 0; trial < 10; ++trial) {
       const Mixing mixing = Mixing::draw(size, {{1, trial}, Purpose::mixing});
-      for (const Matrix& a : {mixing.first, mixing.second}) {
+      for (const Matrix& a : mixing.layers) {
         const std::vector<double> squares = symmetric_spectrum(transposed_product(a, a)).values;
         EXPECT_LE(squares.front(), 25 * squares.back());
       }
     }
   }
-  const Mixing known{Matrix(2, 2, {1, 2, 0, -5}), Matrix(2, 2, {1, 1, 0, 2})};
+  const Mixing known{{Matrix(2, 2, {1, 2, 0, -5}), Matrix(2, 2, {1, 1, 0, 2})}};
   EXPECT_EQ(known.apply(Matrix(1, 2, {1, 1})).values, (std::vector<double>{2, -2}));
 }
 

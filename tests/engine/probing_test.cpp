@@ -30,8 +30,8 @@ struct Unmixer {
         x(mixing.apply(sources)),
         components(product(sources, transposed(after))) {
     const Index d = after.rows;
-    const Matrix first = inverse(mixing.second);
-    const Matrix second = product(after, inverse(mixing.first));
+    const Matrix first = inverse(mixing.layers[1]);
+    const Matrix second = product(after, inverse(mixing.layers[0]));
     for (const double w : first.values) weights.push_back(-w / 3);
     for (Index i = 0; i < d; ++i) weights.push_back(dot(first.row(i), std::vector(d, 1.0)) / 3);
     for (const double w : second.values) weights.push_back(-5 * w);
@@ -93,9 +93,9 @@ TEST(Probing, AnUnmixingFunctionScoresAsTheNetworkThatItComputes) {
   // Another mixing's inverse, so that v has kinks and every score is large.
   const Mixing other = Mixing::draw(2, {{4, 0}, Purpose::mixing});
   const auto unmix = [&](const Matrix& x) {
-    Matrix hidden = product(x, transposed(inverse(other.second)));
+    Matrix hidden = product(x, transposed(inverse(other.layers[1])));
     for (double& value : hidden.values) value /= value > 0 ? 1 : double{kernels::kLeakySlope};
-    return product(hidden, transposed(inverse(other.first)));
+    return product(hidden, transposed(inverse(other.layers[0])));
   };
   const Matrix x = mixing.apply(known.sources);
   const ProbePlan plan{200, {1.5, 0.1}};

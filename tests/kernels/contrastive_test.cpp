@@ -1,5 +1,8 @@
 #include <tbb/task_arena.h>
 
+#include <numbers>
+#include <numeric>
+
 #include "bench/kernels/random_problems.hpp"
 #include "kernels/devices.hpp"
 #include "tests/kernels/backends.hpp"
@@ -15,6 +18,9 @@ constexpr ContrastiveShape kNarrow{3, 2, 5, true, 7, 2, Activation::relu};
 constexpr ContrastiveShape kWide{3, 2, 2, false, 67, 2, Activation::tanh};
 // Few categories and a rectifier: the CPU tabulates the scorers' first two layers.
 constexpr ContrastiveShape kPiecewise{2, 2, 2, true, 19, 3, Activation::relu};
+
+constexpr ContrastiveShape kTuned{
+    3, 2, 6, true, 7, 2, Activation::tanh, EncoderParts::network_and_linear, Head::softmax};
 
 std::unique_ptr<ContrastiveBatch> batch_for(const Backend& backend, const ContrastiveShape& shape,
                                             const TrainingPlan& plan,
@@ -80,12 +86,30 @@ TEST(Sampling, RowsAndPartnersAreUniformAndIndependent) {
   EXPECT_LT(chi_square, 84.0);  // the 99.9% point at 48 degrees of freedom
 }
 
+TEST(Sampling, NoiseIsStandardNormalAndUncorrelated) {
+  constexpr Index kSteps = 20'000;
+  std::vector<double> means(5);
+  for (Index step = 0; step < kSteps; ++step) {
+    const auto normal = [&](Index slot, Index pair) {
+      const NoiseDraw draw = sample_noise({1, 2}, step, slot, pair);
+      return std::sqrt(-2 * std::log(draw.radius)) * std::cos(2 * std::numbers::pi * draw.turn);
+    };
+    const double z = normal(0, 0);
+    const std::vector terms{z, z * z - 1, (z * z * z * z - 3) / 7, z * normal(1, 0),
+                            z * normal(0, 1)};
+    for (std::size_t k = 0; k < terms.size(); ++k) means[k] += terms[k] / kSteps;
+  }
+  for (const double mean : means) EXPECT_NEAR(mean, 0, 0.04);  // four standard errors or more
+}
+
 using Contrastive = BackendTest;
 
 // A smooth activation, so that no difference straddles a kink.
 TEST_P(Contrastive, GradientMatchesFiniteDifferences) {
   for (const ContrastiveShape& shape :
-       {ContrastiveShape{3, 3, 5, true, 5, 3, Activation::tanh}, kWide}) {
+       {ContrastiveShape{3, 3, 5, true, 5, 3, Activation::tanh}, kWide,
+        ContrastiveShape{3, 2, 2, false, 5, 2, Activation::tanh, EncoderParts::network_and_linear},
+        ContrastiveShape{3, 2, 2, false, 5, 2, Activation::tanh, EncoderParts::linear}}) {
     const RandomContrastive base(shape, 13, 3);
     const std::vector<float> gradient =
         evaluate(*backend_, shape, {base}, Gradient::compute)[0].gradient;
@@ -107,6 +131,40 @@ TEST_P(Contrastive, GradientMatchesFiniteDifferences) {
   }
 }
 
+// The cross-entropy is the true pairs' mean −r, but for a constant.
+TEST_P(Contrastive, TheSoftmaxGradientMatchesFiniteDifferences) {
+  constexpr float kStep = 0x1p-8F;
+  constexpr Index kRows = 13;
+  RandomContrastive base(kTuned, kRows, 3);
+  base.divide_into_recordings();
+  const ContrastiveEvaluation at = evaluate(*backend_, kTuned, {base}, Gradient::compute)[0];
+  for (const float h : at.y)
+    ASSERT_GT(std::abs(h), 4 * kStep) << "a difference would straddle the kink of |h|";
+  std::vector<RandomContrastive> moved;
+  for (std::size_t i = 0; i < at.gradient.size(); ++i) {
+    moved.emplace_back(base).weights[i] -= kStep;
+    moved.emplace_back(base).weights[i] += kStep;
+  }
+  const auto values = evaluate(*backend_, kTuned, moved, Gradient::skip);
+  const auto sum = [&](std::size_t k) {
+    return std::accumulate(values[k].r_positive.begin(), values[k].r_positive.end(), 0.0);
+  };
+  std::vector<double> differences;
+  for (std::size_t k = 0; k < values.size(); k += 2)
+    differences.push_back((sum(k) - sum(k + 1)) / (2 * kStep * kRows));
+  EXPECT_LT(relative_error(differences, at.gradient), 2e-3);
+}
+
+TEST_P(Contrastive, TheSoftmaxStaysFiniteAtHugeLogitsAndEndsAloneAtNaN) {
+  std::vector<RandomContrastive> data{{kTuned, 40, 1}, {kTuned, 40, 2}};
+  for (float& value : data[0].x) value *= 1e6F;
+  data[1].weights.back() = NAN;
+  const auto progress = batch_for(*backend_, kTuned, kPlan, data)->train(2);
+  EXPECT_FALSE(progress[0].diverged);
+  EXPECT_GT(progress[0].loss, 1e3);
+  EXPECT_TRUE(progress[1].diverged);
+}
+
 TEST_P(Contrastive, TrainingLowersTheLoss) {
   const std::vector<RandomContrastive> data{{kNarrow, 200, 4}};
   const auto batch = batch_for(*backend_, kNarrow, {32, 2e-2}, data);
@@ -119,7 +177,7 @@ TEST_P(Contrastive, TrainingLowersTheLoss) {
 }
 
 TEST_P(Contrastive, CallsAndEvaluationsBetweenStepsChangeNothing) {
-  for (const ContrastiveShape& shape : {kNarrow, kWide, kPiecewise}) {
+  for (const ContrastiveShape& shape : {kNarrow, kWide, kPiecewise, kTuned}) {
     const std::vector<RandomContrastive> data{{shape, 50, 5}};
     const PairSet pairs = data[0].pairs();
     const auto whole = batch_for(*backend_, shape, kPlan, data);
@@ -187,6 +245,25 @@ TEST_P(TunedContrastive, MatchesTheReferenceAtRandomShapes) {
                                  draw_up_to(3),
                                  static_cast<Activation>(draw_up_to(3) - 1)};
     RC_ASSERT(error_against_reference(*backend_, shape, 2 + draw_up_to(70)) < 1e-4);
+  });
+}
+
+TEST_P(TunedContrastive, MatchesTheReferenceWithAnyPartsHeadAndRecordings) {
+  check_property(25, [&] {
+    const auto head = static_cast<Head>(draw_up_to(2) - 1);
+    const ContrastiveShape shape{draw_up_to(9),
+                                 draw_up_to(6),
+                                 draw_up_to(head == Head::phi ? 9 : 700),
+                                 true,
+                                 draw_up_to(80),
+                                 draw_up_to(3),
+                                 Activation::tanh,
+                                 static_cast<EncoderParts>(draw_up_to(3) - 1),
+                                 head};
+    std::vector<RandomContrastive> data{{shape, draw_up_to(head == Head::phi ? 40 : 300), 1},
+                                        {shape, 2 + draw_up_to(40), 2}};
+    if (head == Head::softmax) data[draw_up_to(2) - 1].divide_into_recordings();
+    RC_ASSERT(error_against_reference(*backend_, shape, data) < 1e-4);
   });
 }
 

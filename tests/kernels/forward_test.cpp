@@ -37,13 +37,24 @@ TEST_P(Forward, MatchesANetworkWorkedOutByHand) {
   EXPECT_EQ(output(Activation::relu), 2);
   EXPECT_NEAR(output(Activation::leaky_relu), 2 - 20 * double{kLeakySlope}, 1e-14);
   EXPECT_NEAR(output(Activation::tanh), 2 * std::tanh(1.5) - 10 * std::tanh(2.0) - 1, 1e-14);
+  // A linear path adds 4·3 + 5·(−1), and at width 0 is all there is beside the bias.
+  const auto with_path = [&](Index width, const Numbers& all) {
+    return outputs_of(*backend_,
+                      {{2, width, 1, 1, Activation::relu, true}, all, Numbers{3, -1}})[0];
+  };
+  EXPECT_EQ(with_path(2, {1, 2, -1, 0, 0.5, 1, 2, 10, -1, 4, 5}), 9);
+  EXPECT_EQ(with_path(0, {-1, 4, 5}), 6);
 }
 
 TEST_P(Forward, MatchesTheReference) {
   testing::check_property(20, [&] {
     using testing::draw_up_to;
-    const MlpShape shape{draw_up_to(20), draw_up_to(20), draw_up_to(3), draw_up_to(9),
-                         static_cast<Activation>(draw_up_to(3) - 1)};
+    const MlpShape shape{draw_up_to(20),
+                         draw_up_to(20),
+                         draw_up_to(3),
+                         draw_up_to(9),
+                         static_cast<Activation>(draw_up_to(3) - 1),
+                         draw_up_to(2) == 1};
     const Numbers weights = uniform_numbers(shape.parameter_count());
     const Numbers x = uniform_numbers((draw_up_to(600) - 1) * shape.inputs);
     RC_ASSERT(relative_error(outputs_of(*backend_, {shape, weights, x}),

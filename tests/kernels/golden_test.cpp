@@ -1,4 +1,5 @@
 // Every back end against the values that GPy and PyTorch computed.
+#include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -118,6 +119,64 @@ TEST_P(Golden, ContrastiveCasesMatchPyTorch) {
     }
   }
   EXPECT_GE(one_hot_cases, 2);
+}
+
+// Each row of a table of whole numbers, as an aggregate.
+template <class Range>
+std::vector<Range> ranges_of(const json& rows) {
+  const std::vector<std::int32_t> numbers = flat<std::int32_t>(rows);
+  std::vector<Range> ranges(rows.size());
+  std::memcpy(static_cast<void*>(ranges.data()), numbers.data(), ranges.size() * sizeof(Range));
+  return ranges;
+}
+
+TEST_P(Golden, TheTunedRecipeEvaluatesAndTrainsAsPyTorchDoes) {
+  constexpr double kTolerance = 1e-4;
+  const auto cases = golden_cases("tuned");
+  ASSERT_EQ(cases.size(), 3U);
+  for (const auto& [name, golden] : cases) {
+    SCOPED_TRACE(name);
+    const ContrastiveShape shape{
+        golden["features"],
+        golden["latents"],
+        golden["categories"],
+        true,
+        golden["width"],
+        2,
+        Activation::relu,
+        golden["width"] > 0 ? EncoderParts::network_and_linear : EncoderParts::linear,
+        Head::softmax};
+    const auto x = flat<float>(golden["x"]);
+    const auto u = flat<std::int32_t>(golden["u"]);
+    const auto u_negative = flat<std::int32_t>(golden["u_negative"]);
+    const auto ranges = ranges_of<CategoryRange>(golden["ranges"]);
+    const auto partners = ranges_of<PartnerRange>(golden["partners"]);
+    const auto logs = flat<float>(golden["log_priors"]);
+    const auto weights = flat<float>(golden["weights"]);
+    const PairSet pairs{x, {{}, u}, {{}, u_negative}, {ranges, logs}};
+    const ContrastiveProblem problem{x,
+                                     pairs.positive,
+                                     partners,
+                                     weights,
+                                     {golden["key"][0], golden["key"][1]},
+                                     pairs.priors,
+                                     {golden["decay"], golden["deviation"]}};
+    const auto batch = backend_->contrastive(
+        shape,
+        {golden["batch"], golden["rate"], Precision::fp32, {golden["cosine"], golden["warm_up"]}},
+        {&problem, 1});
+
+    const json& expected = golden["expected"];
+    const ContrastiveEvaluation result = batch->evaluate({&pairs, 1}, Gradient::compute)[0];
+    EXPECT_LT(relative_error(std::vector{result.loss}, flat(expected["loss"])), kTolerance);
+    EXPECT_LT(relative_error(result.y, flat(expected["y"])), kTolerance);
+    EXPECT_LT(relative_error(result.r_positive, flat(expected["r_positive"])), kTolerance);
+    EXPECT_LT(relative_error(result.r_negative, flat(expected["r_negative"])), kTolerance);
+    EXPECT_LT(relative_error(result.gradient, flat(expected["gradient"])), kTolerance);
+    for (const double loss : flat(expected["losses"]))
+      EXPECT_NEAR(batch->train(1)[0].loss, loss, kTolerance * loss);
+    EXPECT_LT(relative_error(batch->weights(0), flat(expected["trained"])), kTolerance);
+  }
 }
 
 TEST_P(Golden, GplvmCasesMatchGPy) {

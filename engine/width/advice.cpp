@@ -268,8 +268,10 @@ std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Resul
                                    Index held_out_rows,
                                    const std::function<bool(TrialPlace)>& is_redundant) {
   using enum Criterion;
-  const double chance_loss =
-      std::min(kNearChanceLoss, kGuessingLoss - kLuckyGain / std::max<Index>(held_out_rows, 1));
+  // The paper's recipe goes by the fixed limit alone, so that stored sweeps keep their advice.
+  const double luck =
+      grid.at(0).recipe == Recipe::tuned ? kLuckyGain / std::max<Index>(held_out_rows, 1) : 0;
+  const double chance_loss = std::min(kNearChanceLoss, kGuessingLoss - luck);
   for (const Criterion criterion : {held_out_loss, agreement, training_loss}) {
     const std::vector<Candidate> candidates = find_candidates(grid, results, criterion);
     if (candidates.empty()) continue;

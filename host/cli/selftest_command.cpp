@@ -31,6 +31,12 @@ std::vector<SweepCase> sweep_cases(bool quick) {
   const char* const noise = quick ? "samples=40 latents=2 inducing=7 iterations=4 trials=2"
                                   : "samples=150 latents=2 inducing=7 iterations=10 trials=3";
   return {{"width", fmt::format("generate=tcl {}", width), {"train_loss", "test_loss"}, 1e-3},
+          {"width",
+           fmt::format(
+               "generate=segments frames=11 weight_decay=1 input_noise=0.3 learning_rate=0.002 {}",
+               width),
+           {"train_loss", "test_loss"},
+           1e-3},
           {"noise",
            fmt::format("generate=clusters sigmas=0,0.5 {}", noise),
            {"elbo", "noise_variance"},

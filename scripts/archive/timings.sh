@@ -7,7 +7,7 @@ plan_bench() {
   local shapes=437x48x2x25,437x48x5x30,$shape,5000x48x10x64
   [[ $device == cuda ]] || widths=32,64 shapes=$shape
   local main=(--kernels 'step,elbo' --widths "$widths" --shapes "$shapes")
-  local rest=(--kernels 'psi,algebra,psi_gradient,lbfgs,probes,mixture' --widths 64 --shapes "$shape")
+  local rest=(--kernels 'tuned_step,psi,algebra,psi_gradient,lbfgs,probes,mixture' --widths 64 --shapes "$shape")
   plan "bench, full device" 45 bench "${main[@]}"
   plan "bench, 5 trials" 15 bench "${main[@]}" --trials 5
   plan "bench, other kernels, full device" 20 bench "${rest[@]}"
@@ -41,7 +41,7 @@ plan_peers() { plan "beside JAX and PyTorch" 360 compare; }
 # Few cases, since the peers compile each anew. Both compile at once, and then all are timed in turn.
 compare() {
   local peer peers=() cases=(--widths '32,64,256' --precision 'fp32,tf32' --trials full)
-  [[ $device == cuda ]] || cases=(--widths 32)
+  [[ $device == cuda ]] || cases=(--widths 32 --tuned-widths 64)
   for peer in jax torch; do
     if "$PYTHON" -c "import importlib.util as u; exit(not u.find_spec('$peer'))" 2>/dev/null; then
       peers+=("$peer")

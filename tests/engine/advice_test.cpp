@@ -268,14 +268,15 @@ TEST(Advice, SaysWhenThereIsLittleToGoOn) {
 }
 
 TEST(Advice, AGainOnGuessingMustBeMoreThanFewRowsGiveByLuck) {
-  Losses losses({{0.67, 0.67}, {0.68, 0.68}});
+  Losses losses({{670, 670}, {680, 680}});
+  losses.grid[0].recipe = Recipe::tuned;
   EXPECT_TRUE(losses.advice().holds());
   losses.held_out_rows = 50;
   EXPECT_FALSE(losses.advice().holds());
 }
 
 TEST(Advice, PassesOverFitsThatRepeatComponents) {
-  Losses losses({{0.30, 0.31}, {0.40, 0.41}, {0.50, 0.51}});
+  Losses losses({{300, 310}, {400, 410}, {500, 510}});
   losses.is_redundant = [](TrialPlace fit) { return fit.point == 0 || fit.trial == 0; };
   EXPECT_EQ(std::pair(losses.width(), losses.advice().fit.trial), std::pair(Index{8}, Index{1}));
   EXPECT_TRUE(losses.says("At width 4 the best fits repeat components"));
@@ -285,7 +286,7 @@ TEST(Advice, PassesOverFitsThatRepeatComponents) {
 }
 
 TEST(Advice, LeadsWithTheBestBaselineThatWins) {
-  Losses losses({{0.5, 0.5}, {0.4, 0.4}});
+  Losses losses({{500, 500}, {400, 400}});
   losses.set("knn_error", {0.1, 0.3});
   losses.set("majority_error", {0.2, 0.2});
   EXPECT_THAT(losses.presented().conclusion[0],
@@ -300,7 +301,7 @@ TEST(Advice, LeadsWithTheBestBaselineThatWins) {
 }
 
 TEST(Advice, ALinearUnmixingMayLackAHundredthOfTheGain) {
-  Losses losses({{0.402, 0.302}, {0.400, 0.300}});
+  Losses losses({{402, 302}, {400, 300}});
   EXPECT_EQ(losses.width(), 8);
   losses.grid[0].width = 0;
   EXPECT_EQ(losses.width(), 0);

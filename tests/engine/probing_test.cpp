@@ -87,6 +87,30 @@ TEST(Probing, WorksWithThirtyTwoSources) {
   EXPECT_LT(scores.at("leakage"), 1e-3);
 }
 
+TEST(Probing, UnmixesAnyNumberOfLayersAsAFunctionDoes) {
+  const Unmixer known(rotation(0.4));
+  const ProbePlan plan{200, {1.5}};
+  for (const Index layers : {1, 3, 4}) {
+    const Mixing deep = Mixing::draw_deep(2, layers, {{4, 0}, Purpose::mixing});
+    const auto unmix = [&](Matrix x) {
+      for (Index k = layers - 1; k >= 0; --k) {
+        x = product(x, transposed(inverse(deep.layers[k])));
+        for (double& value : x.values) value /= value > 0 || k == 0 ? 1 : 0.2;
+      }
+      return x;
+    };
+    const Matrix x = known.mixing.apply(known.sources);
+    Trial by_network;
+    Trial by_function;
+    const ProbeTarget target = against_sources(plan, known.h(by_network), deep, unmix(x));
+    run_probes(plan, {&target, 1}, *kernels::open_reference());
+    probe_against(plan, known.h(by_function), x, unmix(x), unmix);
+    ASSERT_EQ(by_function.scores.size(), plan.columns().size());
+    for (const auto& [name, value] : by_function.scores)
+      EXPECT_NEAR(by_network.scores.at(name), value, 1e-4 * value + 1e-10) << name << layers;
+  }
+}
+
 TEST(Probing, AnUnmixingFunctionScoresAsTheNetworkThatItComputes) {
   const Unmixer known(rotation(0.4));
   const Mixing& mixing = known.mixing;

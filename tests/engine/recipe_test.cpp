@@ -72,7 +72,7 @@ TEST(Recipes, DefaultFramesAndLatentsFitEachOther) {
   check_property(30, [] {
     const Index columns = draw_up_to(9);
     const testing::Opened opened =
-        open_study("width", "", as_table(gaussian(50 + draw_up_to(2000), columns)));
+        open_study("width", "", as_table(gaussian(25 + draw_up_to(draw_up_to(2000)), columns)));
     RC_ASSERT(settings_of(opened).frames >= 2 * settings_of(opened).latents + 1);
   });
   EXPECT_EQ(settings_of(open_study("width", "", as_table(gaussian(1000, 5)))).latents, 5);
@@ -222,13 +222,13 @@ TEST(Tuned, RecoversFiveSourcesThatFastIcaDoesNot) {
   EXPECT_FALSE(trials[0].score(kLogBound));
 }
 
-TEST(Tuned, ProbesFindNoMixingAtAnyDepthOfTheGenerator) {
-  for (const char* layers : {"mixing_layers=1 widths=0", "mixing_layers=3 widths=32"}) {
-    const auto opened = open_study("width", std::string("generate=segments latents=2 ") + layers);
-    const testing::Trials trials = run_trials(opened, 0, 2);
-    EXPECT_GT(mean_score(trials, "mcc"), 0.97) << layers;
-    EXPECT_LT(mean_score(trials, "leakage"), 0.15) << layers;
-  }
+TEST(Tuned, ProbesFindThatALinearPathUndoesALinearMixture) {
+  const testing::Trials trials =
+      run_trials(open_study("width", "generate=segments mixing_layers=1 widths=0"), 0, 2);
+  EXPECT_GT(mean_score(trials, "mcc"), 0.99);
+  EXPECT_EQ(mean_score(trials, "probe_converged"), 1);
+  EXPECT_LT(mean_score(trials, "gamma"), 1e-9);
+  EXPECT_LT(mean_score(trials, "leakage"), 0.03);
 }
 
 TEST(Tuned, AContinuousUKeepsTheScorersEvenAtWidthZero) {

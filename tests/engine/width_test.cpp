@@ -118,8 +118,8 @@ TEST(WidthStudy, ListsBecomeAxes) {
   const Opened opened = open_study("width", "generate=tcl widths=8,4 learning_rate=0.1,0.2,0.3");
   EXPECT_THAT(opened.grid.names(), ElementsAre("width", "samples", "steps", "learning_rate"));
   const std::vector<std::string> scores = opened.study->score_names();
-  EXPECT_THAT(std::vector(scores.begin(), scores.begin() + 5),
-              ElementsAre("train_loss", "test_loss", "mi", "mcc", "gamma"));
+  EXPECT_THAT(std::vector(scores.begin(), scores.begin() + 6),
+              ElementsAre("train_loss", "test_loss", "mi", "mcc", "mcc_abs", "gamma"));
   ASSERT_EQ(opened.grid.size(), 6);
   EXPECT_EQ(opened.grid.values(4), (host::Values{Index{4}, Index{5000}, Index{3000}, 0.2}));
   EXPECT_GT(opened.study->cost(0), opened.study->cost(3));
@@ -143,7 +143,7 @@ TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
   EXPECT_THAT(recorded("frames=30"), HasSubstr("100 rows, too few for 30 frames"));
   EXPECT_THAT(recorded("frames=300"), HasSubstr("100 rows, too few for 300 frames"));
   EXPECT_THAT(recorded("train_rows=100 split=random"), ContainsRegex("is 100, .* at most 99"));
-  EXPECT_THAT(recorded("train_rows=80"), ContainsRegex("is 80, .* at most 75"));
+  EXPECT_THAT(recorded("train_rows=80"), ContainsRegex("is 80, .* at most 70"));
   EXPECT_THAT(recorded("train_rows=9"), HasSubstr("9 is too few for 5 frames"));
   EXPECT_THAT(recorded("latents=4"), ContainsRegex("is 4, .* only 3 columns"));
   EXPECT_THAT(refusal("width", "latents=3", as_table(product(gaussian(100, 2), gaussian(2, 4)))),
@@ -152,19 +152,22 @@ TEST(WidthStudy, RefusesWhatCannotWorkWithTheNumbers) {
 
 TEST(WidthStudy, SaysWhatItAssumesAndWhatToBewareOf) {
   const Data table = as_table(gaussian(200, 3), 3);
-  const auto blocked = open_study("width", "", table);
+  const auto blocked = open_study("width", "recipe=paper", table);
   EXPECT_THAT(blocked.remarks, Contains(HasSubstr("cut into 5 frames")));
   EXPECT_THAT(blocked.remarks, Contains(HasSubstr("5 frames cannot identify 3 components")));
   EXPECT_THAT(open_study("width", "", as_table(gaussian(200, 1))).remarks,
               Contains(HasSubstr("Looking for 1 component;")));
+  Matrix x = gaussian(400, 1);
+  for (Index i = 0; i < x.rows; ++i) x(i, 0) += 0.05 * i;
+  const Data drifting = as_table(x);
   const auto conclusion = [&](const std::string& split) {
-    return WidthSweep("widths=3 steps=5 split=" + split, table).findings.conclusion;
+    return WidthSweep("widths=0 steps=99 split=" + split, drifting).findings.conclusion;
   };
-  EXPECT_THAT(conclusion("blocked"), Not(Contains(HasSubstr("--split blocked"))));
+  EXPECT_THAT(conclusion("blocked"), Not(Contains(HasSubstr("--split middle"))));
   EXPECT_THAT(conclusion("random"), Contains(HasSubstr("memorising")));
-  EXPECT_THAT(conclusion("ordered"), Contains(HasSubstr("--split blocked")));
+  EXPECT_THAT(conclusion("ordered"), Contains(HasSubstr("--split middle")));
 
-  const WidthSweep ordered("split=ordered widths=3 steps=5 batch=999", table);
+  const WidthSweep ordered("recipe=paper split=ordered widths=3 steps=5 batch=999", table);
   const engine::Trial& result = ordered.results[0][0];
   EXPECT_FALSE(result.scores.contains("test_loss"));
   EXPECT_EQ(result.status, TrialStatus::ok);
@@ -209,7 +212,8 @@ TEST(WidthStudy, RefusesAnAuxiliaryVariableOrRecordingsThatCannotWork) {
   EXPECT_THAT(given("aux=u aux_file=f", thirds), HasSubstr("Both --aux and --aux-file"));
   EXPECT_THAT(given("aux_type=continuous", thirds), HasSubstr("none was given"));
   EXPECT_THAT(given("split=group", thirds), HasSubstr("are 1 recording"));
-  EXPECT_THAT(given("split=ordered restarts=2", thirds), HasSubstr("--restarts 2 chooses"));
+  EXPECT_THAT(given("recipe=paper split=ordered restarts=2", thirds),
+              HasSubstr("--restarts 2 chooses"));
   EXPECT_EQ(given("aux=u split=ordered restarts=2", thirds), "");
   Data text = with(plain, "aux", thirds);
   text.side["aux"][0].numbers.clear();
@@ -251,8 +255,8 @@ TEST(WidthData, CategoriesAreJointAndEachIsBothLearntAndTested) {
 
 TEST(WidthData, RecordingsKeepTheirFramesScalingAndNegativesApart) {
   for (const std::string negatives : {"fresh", "fixed"}) {
-    const engine::TrialData data =
-        trial_data("group=g frames=4 scale=standard negatives=" + negatives, interleaved());
+    const engine::TrialData data = trial_data(
+        "recipe=paper group=g frames=4 scale=standard negatives=" + negatives, interleaved());
     const std::vector<std::int32_t>& frames = data.training.u.categories;
     ASSERT_EQ(data.training.rows, 3 * 76);
     EXPECT_EQ(std::set(frames.begin(), frames.end()).size(), 12U);

@@ -142,7 +142,7 @@ class Browser(unittest.TestCase):
 
     def test_a_whole_sweep(self):
         text = self.check_report("whole")
-        for part in "Use width", "(years)", "did not converge", "inducing = 6", "cpu":
+        for part in "No width can be", "(years)", "did not converge", "inducing = 6", "cpu":
             self.assertIn(part, text)
         self.assertIn("<b>bold</b>", text)
         self.assertIn("latentsweep run ", text)

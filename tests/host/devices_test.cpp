@@ -149,7 +149,7 @@ TEST_F(TwoCards, TheSelftestGoesOnAfterARefusedLaunchAndEndsOnALostCard) {
   emulator::fail_launch(0, 1);
   EXPECT_THAT(test(), ElementsAre(HasSubstr("probes could not run")));
   emulator::lose_card(0, 1);
-  EXPECT_THAT(test(), ElementsAre(HasSubstr("could not run"), HasSubstr("left out 3 checks")));
+  EXPECT_THAT(test(), ElementsAre(HasSubstr("could not run"), HasSubstr("left out 5 checks")));
 }
 
 using enum emulator::Architecture;

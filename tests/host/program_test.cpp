@@ -146,7 +146,7 @@ TEST_F(Program, BadInputGivesStatus2AndWritesNothing) {
   for (const auto& [arguments, message] : std::map<std::string, std::string>{
            {"widht", "Did you mean width?"},
            {"width --generate tcl --widht 4", "Did you mean --widths?"},
-           {"width --generate tcl --widths 0", "--widths: \"0\" is too small."},
+           {"width --generate tcl --widths -1", "--widths: \"-1\" is too small."},
            {"width --generate tcl --memory 1k", "Raise --memory"},
            {"width", "--generate"},
            {"width in/cells.csv --aux-file short.csv",

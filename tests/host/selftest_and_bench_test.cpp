@@ -144,8 +144,9 @@ TEST(Selftest, FindsResultsThatVaryOrDependOnTheirPlace) {
 TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
   const SelftestLog found = test_altered("gamma", slightly_wrong, {probes, mixture});
   EXPECT_THAT(found.failures,
-              ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("batch")));
-  EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 3 of 10 checks"));
+              ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("probes"),
+                          StartsWith("probes"), StartsWith("batch")));
+  EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 5 of 12 checks"));
 }
 
 TEST(Selftest, TakesNoOracleThatDisagreesWithTheReference) {
@@ -190,9 +191,9 @@ TEST_F(Bench, DividesItsClocksTimeByTheWorkDone) {
   EXPECT_NEAR(record["peaks"]["float64_gflops"], 50, 1e-6);
   EXPECT_NEAR(record["peaks"]["gbytes_per_second"], 20, 1e-6);
   const std::pair<const char*, double> times[] = {
-      {"step", 100},        {"forward", 10}, {"loss", 20},    {"backward", 30},
-      {"elbo", 100},        {"lbfgs", 100},  {"psi", 40},     {"algebra", 50},
-      {"psi_gradient", 60}, {"probes", 100}, {"mixture", 100}};
+      {"step", 100},    {"tuned_step", 100},  {"forward", 10}, {"loss", 20},
+      {"backward", 30}, {"elbo", 100},        {"lbfgs", 100},  {"psi", 40},
+      {"algebra", 50},  {"psi_gradient", 60}, {"probes", 100}, {"mixture", 100}};
   ASSERT_EQ(record["results"].size(), std::size(times));
   for (std::size_t k = 0; k < std::size(times); ++k) {
     const nlohmann::json& result = record["results"][k];

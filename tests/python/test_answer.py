@@ -79,7 +79,7 @@ def test_a_fit_that_finds_only_noise_gives_no_budget() -> None:
 
 def test_the_width_is_the_one_that_learns() -> None:
     options = {**WIDTH, "widths": [1, 16], "steps": 500, "learning_rate": 0.005, "trials": 3}
-    result = ls.width_sweep(X, aux=U, **options)
+    result = ls.width_sweep(X, aux=U, recipe="paper", **options)
     answer = answer_of(result)
     losses = result.summary.set_index("width")["test_loss_mean"]
     assert answer["width"] == losses.idxmin() == 16 and type(answer["width"]) is int

@@ -143,7 +143,7 @@ def test_u_is_y_unless_u_or_frames_is_given(frame: pd.DataFrame) -> None:
     assert_array_equal(pipeline[0].transform(frame), with_u)
     assert pipeline.predict(frame).shape == (ROWS,)
     framed = ica(frames=5).fit_transform(frame, target)
-    assert_array_equal(framed, ica().fit_transform(frame))
+    assert_array_equal(framed, ica(frames=5).fit_transform(frame))
     assert not np.allclose(framed, with_u)
     with pytest.raises(ValueError, match="has 59 rows"):
         ica().fit(frame, U[1:])
@@ -203,7 +203,7 @@ def test_bad_parameters_and_poor_fits_are_reported(frame: pd.DataFrame) -> None:
     with pytest.raises(RuntimeError, match="Training diverged"):
         ica(learning_rate=1e30).fit(frame)
     with pytest.warns(ConvergenceWarning, match="Nothing was learnt"):
-        ica().fit(frame)
+        ica(recipe="paper").fit(frame)
 
 
 def test_a_model_from_a_gpu_unpickles_without_one(

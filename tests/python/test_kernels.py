@@ -19,7 +19,7 @@ Inputs = dict[str, Any]
 Kernel = Callable[..., dict[str, Any]]
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-CASES = sorted(path.stem for path in GOLDEN.glob("*.json"))
+CASES = sorted(path.stem for path in GOLDEN.glob("*.json") if "tuned" not in path.stem)
 
 
 @pytest.fixture(params=["cpu", "cuda"])

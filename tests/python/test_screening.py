@@ -251,7 +251,7 @@ def test_estimators_use_every_column():
     rng = np.random.default_rng(0)
     frame = noise(rng, 300, 2).assign(id=np.arange(300), year=rng.integers(1990, 2020, 300))
     with pytest.warns(UserWarning):
-        ica = ls.ContrastiveICA(steps=2).fit(frame)
+        ica = ls.ContrastiveICA(steps=2, recipe="paper").fit(frame)
     with pytest.warns(UserWarning):
         gplvm = ls.BayesianGPLVM(iterations=2, inducing=4).fit(frame.to_numpy())
     assert ica.options_["latents"] == gplvm.options_["latents"] == 4

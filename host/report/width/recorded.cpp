@@ -12,7 +12,7 @@ using engine::WidthSettings;
 using SideColumns = std::vector<SideColumn>;
 
 constexpr double kRowsPerFrame = 250;
-constexpr Index kFewestRowsOfFrame = 10;  // that leave some for training, validation and scoring
+constexpr Index kFewestRowsOfFrame = 5;  // that the middle split can cut
 constexpr Index kFewestTrainingRows = 4;
 
 // A text is the number of its class, as every cell is where `as_classes`.

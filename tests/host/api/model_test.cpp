@@ -73,7 +73,7 @@ TEST(Model, ANetworkIsTheSweepsFirstTrial) {
   EXPECT_EQ(option<std::string>(model, "split"), "none");
   EXPECT_THAT(model.scores(), Not(Contains(Key("test_loss"))));
   expect_as_in_sweep(model,
-                     small("width", {{"split", "none"}, {"widths", {2, 4}}, {"depth", {3, 1}}}), 2);
+                     small("width", {{"split", "none"}, {"widths", {2, 4}}, {"depth", {2, 1}}}), 2);
 
   const Model held_out = Model::fit(small("width", {{"seed", 7}, {"train_rows", 20}}));
   EXPECT_THAT(held_out.scores(), Contains(Key("test_loss")));

@@ -5,8 +5,6 @@
 // A weight's rate is the learning rate times its group's share at that step.
 #pragma once
 
-#include <cmath>
-
 #include "kernels/shared/mlp.hpp"
 
 namespace latentsweep::kernels {
@@ -63,10 +61,14 @@ struct RateSchedule {
   LATENTSWEEP_PORTABLE RateShares at(Index step) const {
     RateShares shares;
     if (cosine_steps > 0) {
-      // (1 + cos) / 2 as a squared sine, which keeps its digits near the end.
-      const float left = static_cast<float>(cosine_steps - step) / static_cast<float>(cosine_steps);
-      const float sine = sinf(1.57079633F * fmaxf(left, 0));
-      shares.all = sine * sine;
+      // (1 + cos) / 2 as a squared sine, which keeps its digits near the end. The series is good to
+      // float32 up to a right angle, and on a card takes fewer registers than sinf.
+      const auto left = static_cast<float>(step < cosine_steps ? cosine_steps - step : 0);
+      const float angle = 1.57079633F * left / static_cast<float>(cosine_steps);
+      float series = 1;
+      for (int n = 12; n > 0; n -= 2)
+        series = 1 - series * angle * angle * (1 / static_cast<float>(n * (n + 1)));
+      shares.all = angle * series * angle * series;
     }
     if (step < warm_up_steps)
       shares.layers = static_cast<float>(step + 1) / static_cast<float>(warm_up_steps);

@@ -28,7 +28,8 @@ void draw_network(const kernels::MlpShape& shape, RandomStream& random,
 
 // The `count` components that say most about the category, if each is a Laplace variable with a
 // centre and a spread of its own in every one. Others may be far from Gaussian and yet stationary.
-std::vector<Index> most_informative(const Matrix& components, std::span<const std::int32_t> categories, Index count) {
+std::vector<Index> most_informative(const Matrix& components,
+                                    std::span<const std::int32_t> categories, Index count) {
   const auto log_spreads = [](const Matrix& rows) {
     Matrix sizes = centred(rows);
     for (double& value : sizes.values) value = std::abs(value);
@@ -39,7 +40,8 @@ std::vector<Index> most_informative(const Matrix& components, std::span<const st
   std::vector<double> gains = log_spreads(components);
   for (const std::vector<Index>& block : blocks_of(components.rows, categories)) {
     const std::vector<double> own = log_spreads(select_rows(components, block));
-    for (Index j = 0; j < components.columns; ++j) gains[j] -= own[j] * block.size() / components.rows;
+    for (Index j = 0; j < components.columns; ++j)
+      gains[j] -= own[j] * block.size() / components.rows;
   }
   std::vector<Index> order = indices_below(components.columns);
   std::ranges::stable_sort(order, std::greater(), [&](Index j) { return gains[j]; });
@@ -50,12 +52,12 @@ std::vector<Index> most_informative(const Matrix& components, std::span<const st
 // A row for each component: its weights, and then the bias that centres it. There are fewer than
 // `latents` only where the rows vary in fewer directions.
 Matrix ica_unmixing(const Observations& rows, Index latents, RandomStream random) {
-  constexpr Index kMostRows = 50'000;      // more would take longer than the training
+  constexpr Index kMostRows = 50'000;          // more would take longer than the training
   constexpr double kRoundingVariance = 1e-10;  // of the largest, well above float32's rounding
   constexpr Index kMostCandidates = 32;
- const Index features = std::ssize(rows.x) / rows.rows;
+  const Index features = std::ssize(rows.x) / rows.rows;
   const std::vector<Index> used = random_rows(rows.rows, kMostRows, random.branch(0));
- const std::vector<float> cells = pick(rows.x, features, used);
+  const std::vector<float> cells = pick(rows.x, features, used);
   Matrix x(std::ssize(cells) / features, features, {cells.begin(), cells.end()});
   const std::vector<double> means = column_means(x);
   subtract_from_rows(x, means);
@@ -65,9 +67,12 @@ Matrix ica_unmixing(const Observations& rows, Index latents, RandomStream random
   if (found == 0) return {};
   multiply_columns(axes.vectors, inverse_deviations(axes.values));
   const std::vector<std::int32_t> categories = pick(rows.u.categories, 1, used);
-  const Index candidates = categories.empty() ? found : std::max(found, std::min(kMostCandidates, axes.vectors.columns));
-  Matrix map = product(axes.vectors, fastica_rotation(product(x, axes.vectors), candidates, random));
-  if (candidates > found) map = select_columns(map, most_informative(product(x, map), categories, found));
+  const Index candidates =
+      categories.empty() ? found : std::max(found, std::min(kMostCandidates, axes.vectors.columns));
+  Matrix map =
+      product(axes.vectors, fastica_rotation(product(x, axes.vectors), candidates, random));
+  if (candidates > found)
+    map = select_columns(map, most_informative(product(x, map), categories, found));
   map = transposed(map);
   Matrix components(found, features + 1);
   for (Index i = 0; i < found; ++i) {

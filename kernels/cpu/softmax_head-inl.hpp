@@ -11,6 +11,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 #include <vector>
 
@@ -63,7 +64,7 @@ class SoftmaxHead {
     float* constants = &factors_[2 * size];
     std::copy_n(weights_, size, factors_.data());
     for (Index i = 0; i < size; i += kStep)
-      store(&factors_[size + i], hn::Neg(exp_within(load(a + i), 88)));
+      store(&factors_[size + i], hn::Neg(exponential(hn::Min(load(a + i), splat(88.0F)))));
     for (Index k = 0; k < categories_; k += kStep) {
       Floats sum = load(a + size + k);
       for (Index i = 0; i < latents_; ++i) sum += load(a + i * categories_ + k);
@@ -122,12 +123,25 @@ class SoftmaxHead {
     return std::min(round_up(divide_up(kMostLogits, categories), kPerLine<float>), most_samples);
   }
 
-  // Highway's Exp takes only arguments whose result is finite.
-  static HWY_INLINE Floats exp_within(Floats x, float most) {
-    return hn::Exp(Tag<float>(), hn::Min(hn::Max(x, splat(-100.0F)), splat(most)));
+  // For x ≤ 88, within 3e-7 + 1e-7·|x|, and about 1e-38 where that would underflow. Highway's own
+  // takes twice as long, for cases that do not arise.
+  static HWY_INLINE Floats exponential(Floats x) {
+    const Floats power = hn::Max(x, splat(-87.0F)) * splat(std::numbers::log2e_v<float>);
+    const Vec<std::int32_t> whole = hn::NearestInt(power);
+    const Floats rest = power - hn::ConvertTo(Tag<float>(), whole);
+    // A Chebyshev interpolant of 2ʳ on [−½, ½].
+    Floats value = splat(0.00133908634F);
+#pragma GCC unroll 5
+    for (const float coefficient :
+         {0.00967603192F, 0.0555035711F, 0.240221075F, 0.693147188F, 1.00000008F})
+      value = hn::MulAdd(value, rest, splat(coefficient));
+    return hn::BitCast(Tag<float>(),
+                       hn::BitCast(Tag<std::int32_t>(), value) + hn::ShiftLeft<23>(whole));
   }
 
-  Index terms() const { return 2 * latents_ + 1; }
+  Index terms() const {
+    return 2 * latents_ + 1;
+  }
 
   void load_features(Rows<float> y, Index padded, bool ordered) {
     for (Index i = 0; i < latents_; ++i) {
@@ -198,7 +212,7 @@ class SoftmaxHead {
     for (Index k = 0; k < count; ++k) largest = hn::Max(largest, load(z[k]) + splat(log_priors[k]));
     Floats total = splat(0.0F);
     for (Index k = 0; k < count; ++k) {
-      const Floats term = exp_within(load(z[k]) + splat(log_priors[k]) - largest, 0);
+      const Floats term = exponential(load(z[k]) + splat(log_priors[k]) - largest);
       store(z[k], term);
       total += term;
     }

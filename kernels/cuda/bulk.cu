@@ -5,7 +5,8 @@
 namespace latentsweep::kernels::cuda {
 namespace {
 
-__global__ void scatter_weights(ModelLayout layout, Index trial, const float* plain, float* padded) {
+__global__ void scatter_weights(ModelLayout layout, Index trial, const float* plain,
+                                float* padded) {
   for (Index i = first_item(); i < layout.shape.parameter_count(); i += item_stride())
     padded[layout.position(trial, i)] = plain[i];
 }

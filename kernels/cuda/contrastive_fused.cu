@@ -1,9 +1,10 @@
 // Narrow networks, in two forms that add everything up in the same order.
 //
 // A trial's networks do not fit in shared memory together, so each is loaded for its own phase:
-// h and every φ forward, the loss or the softmax head, then every φ and h backward. In the whole form a block owns a
-// trial, and runs many rounds in one launch. The split form is for too few trials to fill the card:
-// each phase is a kernel, with a block for each trial, network and tile of rows.
+// h and every φ forward, the loss or the softmax head, then every φ and h backward. In the whole
+// form a block owns a trial, and runs many rounds in one launch. The split form is for too few
+// trials to fill the card: each phase is a kernel, with a block for each trial, network and tile of
+// rows.
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -22,7 +23,7 @@ __global__ void __launch_bounds__(Layers::kThreads, Layers::kResidentBlocks)
     fused_rounds(const Pass pass, const SharedPlan plan, int rounds) {
   const Trial trial(pass, blockIdx.x);
   const bool softmax = pass.layout.shape.head == Head::softmax;
- const int latents = softmax ? 1 : pass.layout.shape.latents;  // the turns of the head
+  const int latents = softmax ? 1 : pass.layout.shape.latents;  // the turns of the head
   TrialState state = pass.states[blockIdx.x];
   for (int round = 0; round < rounds && !trial.finished(state); ++round) {
 #pragma unroll 1
@@ -35,10 +36,10 @@ __global__ void __launch_bounds__(Layers::kThreads, Layers::kResidentBlocks)
     double loss = 0;
     for (int turn = -latents; turn <= (pass.backward ? latents : 0); ++turn) {
       if (softmax && turn == 0) {
- loss = SoftmaxHead(pass, blockIdx.x).run();
- continue;
- }
- const Phase<Layers> phase(pass, plan, blockIdx.x, latents - 1 - (turn < 0 ? -turn : turn));
+        loss = SoftmaxHead(pass, blockIdx.x).run();
+        continue;
+      }
+      const Phase<Layers> phase(pass, plan, blockIdx.x, latents - 1 - (turn < 0 ? -turn : turn));
       const PhaseWork work{turn <= 0, turn == 0, turn >= 0 && pass.backward};
       phase.load_weights();
       for (int first = 0; first < phase.rows(); first += Layers::kRows) {
@@ -105,7 +106,7 @@ class FusedRunner final : public RoundRunner {
     const bool fills_card =
         layout.trials * (Layers::kThreads / kWarp) >= card.multiprocessors * kSchedulersEach;
     const Index most = most_tiles(layout, batch);
- return fills_card || most == 1 ? 0 : most * layout.batch_size();
+    return fills_card || most == 1 ? 0 : most * layout.batch_size();
   }
 
   void run(const Pass& pass, Index rounds) override {
@@ -121,9 +122,9 @@ class FusedRunner final : public RoundRunner {
  private:
   static int tiles(Index rows) { return static_cast<int>(divide_up(rows, Layers::kRows)); }
   static Index most_tiles(const ModelLayout& layout, Index slots) {
- return tiles(layout.shape.scorers() > 0 ? 2 * slots : slots);
- }
- LaunchShape shape(dim3 grid) const { return {grid, Layers::kThreads, plan_.bytes}; }
+    return tiles(layout.shape.scorers() > 0 ? 2 * slots : slots);
+  }
+  LaunchShape shape(dim3 grid) const { return {grid, Layers::kThreads, plan_.bytes}; }
 
   // A display's watchdog ends kernels after a few seconds. So a launch gives a multiprocessor no
   // more multiply-adds than the slowest supported one does in about 0.1 s at its peak rate.
@@ -160,7 +161,8 @@ class FusedRunner final : public RoundRunner {
                         std::to_string(kMostTrials) + " trials.\n  Lower --trials.");
     }
     if (tile_gradients_.size() == 0 && !timed_gradients_) {
-      timed_gradients_.emplace(stream_, most_tiles(pass.layout, pass.slots) * pass.layout.batch_size())
+      timed_gradients_
+          .emplace(stream_, most_tiles(pass.layout, pass.slots) * pass.layout.batch_size())
           .zero();
     }
     pass.gradient = (timed_gradients_ ? *timed_gradients_ : tile_gradients_).data();
@@ -172,7 +174,7 @@ class FusedRunner final : public RoundRunner {
     const GradientCopies copies{tiles(pass.slots), tiles(Index{2} * pass.slots)};
     const LaunchShape encoders = shape(dim3(copies.encoder, 1, layout.trials));
     const LaunchShape scorers = shape(dim3(copies.scorer, layout.shape.latents, layout.trials));
- const bool scored = layout.shape.scorers() > 0;
+    const bool scored = layout.shape.scorers() > 0;
     timed(stream_, Part::forward, [&] {
       launch(stream_, fused_tile<Layers>, encoders, pass, plan_, kEncoder, false);
       if (scored) launch(stream_, fused_tile<Layers>, scorers, pass, plan_, 0, false);

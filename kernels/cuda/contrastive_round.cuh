@@ -4,7 +4,6 @@
 #include "kernels/cuda/contrastive_pass.hpp"
 #include "kernels/cuda/device.cuh"
 
-
 namespace latentsweep::kernels::cuda {
 
 __device__ __forceinline__ float4& quad(float* first) {
@@ -90,7 +89,9 @@ class Trial {
   // Four of a filled slot's inputs, from `column`. Those of an empty slot are 0, or category 0.
   __device__ void gather_inputs(Index round, Index slot, Index column) const {
     const Index left = row(slot) < 0 ? 0 : pass_.layout.shape.features - column;
-    const auto x = [&](int k) { return k < left ? set_.x[row(slot) * pass_.layout.shape.features + column + k] : 0.0F; };
+    const auto x = [&](int k) {
+      return k < left ? set_.x[row(slot) * pass_.layout.shape.features + column + k] : 0.0F;
+    };
     float* own = inputs(slot) + column;
     quad(own) = {x(0), x(1), x(2), x(3)};
     const float deviation = set_.regularisation.input_noise;
@@ -115,7 +116,8 @@ class Trial {
   template <class Inputs>
   __device__ __forceinline__ void add_linear_path(float4& sum, int column, Inputs x) const {
     const MlpShape& net = pass_.layout.encoder.dense;
-    float* weights = pass_.weights + pass_.layout.encoder_offset(trial_) + net.linear_offset() + column;
+    float* weights =
+        pass_.weights + pass_.layout.encoder_offset(trial_) + net.linear_offset() + column;
     if (net.width == 0) sum = quad(weights - net.outputs);  // the biases
 #pragma unroll 1
     for (int k = 0; k < net.inputs; k += kQuad, weights += kQuad * net.outputs) {
@@ -164,7 +166,9 @@ class Trial {
   }
 
   // Those that the loss is the mean of.
-  __device__ Index pairs() const { return Index{2} * (pass_.training ? pass_.slots : set_.rows); }
+  __device__ Index pairs() const {
+    return Index{2} * (pass_.training ? pass_.slots : set_.rows);
+  }
 
   // Of an evaluation.
   __device__ void record(Index row, Index pair, float r) const {
@@ -206,7 +210,7 @@ class Trial {
     // 1 − βᵗ, without cancellation at small t.
     const auto steps = static_cast<float>(step);
     const float first_unbias = 1 / -expm1f(steps * log1pf(-kFirstDecay));
- const RateShares shares = pass_.schedule.at(step - 1);
+    const RateShares shares = pass_.schedule.at(step - 1);
     const float unbias = 1 / -expm1f(steps * log1pf(-kSecondDecay));
     const Index encoder_size = layout.encoder.size();
     const Index encoder = layout.encoder_offset(trial_);
@@ -222,7 +226,8 @@ class Trial {
       float4 w = quad(pass_.weights + at);
       const WeightGroup group = layout.groups().of(i);
       float rate = pass_.learning_rate * shares.of(group);
-      if (group == WeightGroup::matrices) add_scaled(w, -rate * set_.regularisation.weight_decay, float4{w});
+      if (group == WeightGroup::matrices)
+        add_scaled(w, -rate * set_.regularisation.weight_decay, float4{w});
       rate *= first_unbias;
       adam(g.x, m.x, v.x, w.x, rate, unbias);
       adam(g.y, m.y, v.y, w.y, rate, unbias);

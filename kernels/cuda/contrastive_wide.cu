@@ -43,7 +43,7 @@ struct ScratchSizes {
   Index scorer_units;
   Index slopes;
   Index rounded_weights;
-  
+
   Index scorer_inputs;
   Index categories;
   Index shares;
@@ -55,13 +55,13 @@ struct ScratchSizes {
     const MlpShape& net = layout.encoder.dense;
     const Index rows = layout.trials * slots;
     const bool scored = layout.shape.scorers() > 0;
- const bool categorical = layout.shape.categorical;
- const Index scorer_slopes = 2 * rows * layout.shape.scorers() * layout.scorer.dense.width;
- slopes = std::max(scorer_slopes, rows * net.width);
+    const bool categorical = layout.shape.categorical;
+    const Index scorer_slopes = 2 * rows * layout.shape.scorers() * layout.scorer.dense.width;
+    slopes = std::max(scorer_slopes, rows * net.width);
     encoder_units = net.depth * rows * net.width;
     scorer_units = net.depth * scorer_slopes;
     rounded_weights = precision == Precision::bf16 ? layout.trials * layout.model_size() : 0;
-    
+
     scorer_inputs = categorical ? 0 : 2 * rows * layout.scorer.dense.inputs;
     categories = categorical && scored ? 2 * rows : 0;
     shares = scorer_slopes / (Index{kFewestLanes} * kQuad);
@@ -173,7 +173,8 @@ class WideRunner final : public RoundRunner {
     timed(stream_, Part::forward, [&] {
       if (encoder.width > 0) forward(pass, encoders);
       if (encoder.linear_path)
-        launch(stream_, forward_linear, over_items(layout.trials, pass.slots * encoder.outputs), pass);
+        launch(stream_, forward_linear, over_items(layout.trials, pass.slots * encoder.outputs),
+               pass);
       if (scorers.count > 0) forward(pass, scorers);
     });
     timed(stream_, Part::loss, [&] {
@@ -187,7 +188,8 @@ class WideRunner final : public RoundRunner {
                shares_.data(), static_cast<int>(column_blocks(scorers)));
       }
       if (encoder.linear_path) {
-        launch(stream_, backward_linear, over_items(layout.trials, (encoder.inputs + 1) * encoder.outputs * kWarp), pass);
+        launch(stream_, backward_linear,
+               over_items(layout.trials, (encoder.inputs + 1) * encoder.outputs * kWarp), pass);
       }
       if (encoder.width > 0) backward(pass, encoders);
     });
@@ -282,7 +284,7 @@ class WideRunner final : public RoundRunner {
   DeviceArray<T> scorer_units_{stream_, sizes_.scorer_units};
   DeviceArray<T> slopes_{stream_, sizes_.slopes};
   DeviceArray<T> rounded_{stream_, sizes_.rounded_weights};
-  
+
   DeviceArray<float> scorer_inputs_{stream_, sizes_.scorer_inputs};
   DeviceArray<int> categories_{stream_, sizes_.categories};
   DeviceArray<SortedPair> sorted_{stream_, sizes_.categories};

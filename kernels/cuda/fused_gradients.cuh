@@ -45,7 +45,9 @@ class FusedGradients {
   // output's biases are left to this too.
   __device__ __forceinline__ void linear_path(Tile in, Tile slopes, int offset, bool alone) const {
     const int quads = slopes.columns / kQuad;
-    sum_patches<kQuad, kWarp>(in, slopes, offset, [=](int patch) { return Corner{patch / quads, patch % quads}; });
+    sum_patches<kQuad, kWarp>(in, slopes, offset, [=](int patch) {
+      return Corner{patch / quads, patch % quads};
+    });
     if (alone) biases<kWarp>(slopes, offset - slopes.columns);
   }
 

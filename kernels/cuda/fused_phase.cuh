@@ -66,7 +66,7 @@ class Phase {
   __device__ __forceinline__ int rows() const { return encoder() ? pass_.slots : 2 * pass_.slots; }
 
   __device__ __forceinline__ void load_weights() const {
- if (depth_ == 0) return;
+    if (depth_ == 0) return;
 #pragma unroll 1
     for (int layer = 0; layer < depth_; ++layer) {
       load_layer({layer_weights(layer), layer == 0 ? inputs_ : kWidth, kWidth}, layer);
@@ -85,7 +85,7 @@ class Phase {
     __syncthreads();
     if (work.backward) Gradients::mark_rows(row_categories(), categories_, masks());
     if (depth_ > 0) run_hidden_layers();
- double loss = 0;
+    double loss = 0;
     if (work.outputs) {
       for_own_rows([&](int row) {
         if (first + row < rows()) {
@@ -113,8 +113,8 @@ class Phase {
     return latent_ == kEncoder;
   }
   __device__ bool has_linear_path() const {
- return encoder() && pass_.layout.encoder.dense.linear_path;
- }
+    return encoder() && pass_.layout.encoder.dense.linear_path;
+  }
   // From the start of the network's weights in global memory.
   __device__ int layer_offset(int layer) const {
     return layer == 0 ? 0 : (inputs_ + 1 + (layer - 1) * (kWidth + 1)) * kWidth;
@@ -175,12 +175,15 @@ class Phase {
   }
 
   __device__ __forceinline__ void load_inputs(int first, int row) const {
-    const auto value = [&](int column) { return trial_.scorer_input(latent_, first + row, column); };
- const int category = categories_ > 0 ? trial_.category(first + row) : 0;
+    const auto value = [&](int column) {
+      return trial_.scorer_input(latent_, first + row, column);
+    };
+    const int category = categories_ > 0 ? trial_.category(first + row) : 0;
 #pragma unroll 1
     for (int k = 0; k < inputs_; k += kQuad) {
       if (encoder()) {
-        input().four(row, k) = first + row < rows() ? quad(trial_.inputs(first + row) + k) : float4{};
+        input().four(row, k) =
+            first + row < rows() ? quad(trial_.inputs(first + row) + k) : float4{};
       } else {
         input().four(row, k) = {value(k), value(k + 1), value(k + 2), value(k + 3)};
       }
@@ -219,7 +222,8 @@ class Phase {
     for (int k = 0; k < outputs_; k += kQuad) {
       float4 sum{};
       if (depth_ > 0) sum = Layers::output(hidden(depth_ - 1), last_weights(), row, k);
-      if (has_linear_path()) trial_.add_linear_path(sum, k, [&](int i) { return input().four(row, i); });
+      if (has_linear_path())
+        trial_.add_linear_path(sum, k, [&](int i) { return input().four(row, i); });
       quad(output(first + row) + k) = sum;
     }
   }
@@ -227,7 +231,9 @@ class Phase {
   __device__ __forceinline__ void run_backward(int first, Gradients gradients) const {
     const Activation activation = pass_.layout.shape.activation;
     if (has_linear_path()) {
-      gradients.linear_path(input(), output_slopes(), static_cast<int>(pass_.layout.encoder.dense.linear_offset()), depth_ == 0);
+      gradients.linear_path(input(), output_slopes(),
+                            static_cast<int>(pass_.layout.encoder.dense.linear_offset()),
+                            depth_ == 0);
     }
     if (depth_ == 0) return __syncthreads();
     gradients.last_layer(hidden(depth_ - 1), output_slopes(), layer_offset(depth_));

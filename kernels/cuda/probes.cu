@@ -85,7 +85,7 @@ __device__ void multiply(const MlpShape& shape, const double* weights, Index lay
 }
 
 __device__ Column forward(const MlpShape& shape, const double* weights, Column x, Column trace) {
- Column in = x;
+  Column in = x;
   for (Index layer = 0; layer < shape.layers(); ++layer) {
     const Column out = trace + layer * shape.width;
     const double* bias = weights + shape.bias_offset(layer);
@@ -117,7 +117,8 @@ __device__ void fill_jacobian(const MlpShape& shape, const double* weights, Colu
       const Column out = tangents + layer % 2 * shape.width;
       multiply(shape, weights, layer, in, [&](Index unit, double sum) {
         if (layer == shape.depth) {
-          system[unit * (d + 1) + input] = sum + (shape.linear_path ? weights[shape.linear_offset() + unit * d + input] : 0);
+          system[unit * (d + 1) + input] =
+              sum + (shape.linear_path ? weights[shape.linear_offset() + unit * d + input] : 0);
         } else {
           out[unit] = sum * slope_at(shape.activation, trace[layer * shape.width + unit]);
         }

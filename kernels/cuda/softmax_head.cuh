@@ -1,5 +1,5 @@
-// The softmax head of one trial, by a whole block, from global memory. Every sum is one thread's, so
-// the size of the block changes no bit.
+// The softmax head of one trial, by a whole block, from global memory. Every sum is one thread's,
+// so the size of the block changes no bit.
 #pragma once
 
 #include "kernels/cuda/contrastive_round.cuh"
@@ -30,7 +30,8 @@ class SoftmaxHead {
     }
     __syncthreads();
 #pragma unroll 1
-    for (int at = threadIdx.x * kQuad; pass_.backward && at < categories * columns_; at += blockDim.x * kQuad)
+    for (int at = threadIdx.x * kQuad; pass_.backward && at < categories * columns_;
+         at += blockDim.x * kQuad)
       give_gradient(at / columns_, at % columns_);
     __syncthreads();
     return losses;
@@ -45,11 +46,21 @@ class SoftmaxHead {
     return h > 0 ? value : (h < 0 ? -value : 0);
   }
 
-  __device__ HeadScratch plan() const { return {pass_.layout, pass_.slots}; }
-  __device__ float* tilts(int u) const { return pass_.weights + offset_ + u * columns_; }
-  __device__ float* scales(int u) const { return scratch_ + u * columns_; }
-  __device__ float* kept_h(int slot) const { return scratch_ + plan().h + slot * columns_; }
-  __device__ float& delta(int k, int slot) const { return scratch_[plan().deltas + Index{k} * pass_.slots + slot]; }
+  __device__ HeadScratch plan() const {
+    return {pass_.layout, pass_.slots};
+  }
+  __device__ float* tilts(int u) const {
+    return pass_.weights + offset_ + u * columns_;
+  }
+  __device__ float* scales(int u) const {
+    return scratch_ + u * columns_;
+  }
+  __device__ float* kept_h(int slot) const {
+    return scratch_ + plan().h + slot * columns_;
+  }
+  __device__ float& delta(int k, int slot) const {
+    return scratch_[plan().deltas + Index{k} * pass_.slots + slot];
+  }
 
   // An empty slot has no categories.
   __device__ CategoryRange range(int slot) const {
@@ -122,8 +133,9 @@ class SoftmaxHead {
         add_scaled(fall, delta(k, slot), quad(scales(own.first + k) + i));
       }
       const float4 h = quad(kept_h(slot) + i) = quad(trial_.encoded(slot) + i);
-      quad(trial_.encoded(slot) + i) = {rise.x - by_sign(h.x, fall.x), rise.y - by_sign(h.y, fall.y),
-                                        rise.z - by_sign(h.z, fall.z), rise.w - by_sign(h.w, fall.w)};
+      quad(trial_.encoded(slot) + i) = {
+          rise.x - by_sign(h.x, fall.x), rise.y - by_sign(h.y, fall.y),
+          rise.z - by_sign(h.z, fall.z), rise.w - by_sign(h.w, fall.w)};
     }
   }
 
@@ -172,7 +184,9 @@ static __global__ void __launch_bounds__(kBlock, 1) take_losses(const Pass pass)
   TrialState state = pass.states[blockIdx.x];
   if (state.diverged) return;
   const Trial trial(pass, blockIdx.x);
-  trial.count_round(state, pass.layout.shape.head == Head::softmax ? SoftmaxHead(pass, blockIdx.x).run() : trial.pair_losses());
+  trial.count_round(state, pass.layout.shape.head == Head::softmax
+                               ? SoftmaxHead(pass, blockIdx.x).run()
+                               : trial.pair_losses());
   if (threadIdx.x == 0) pass.states[blockIdx.x] = state;
 }
 

@@ -260,12 +260,15 @@ static __global__ void backward_linear(const Pass pass) {
   const Trial trial(pass, blockIdx.x);
   const MlpShape& net = pass.layout.encoder.dense;
   const Index first = net.width > 0 ? net.outputs : 0;
-  float* gradient = pass.gradient + pass.layout.encoder_offset(blockIdx.x) + net.bias_offset(net.depth);
-  for (Index i = first + first_item() / kWarp * kQuad; i < (net.inputs + 1) * net.outputs; i += item_stride() / kWarp * kQuad) {
+  float* gradient =
+      pass.gradient + pass.layout.encoder_offset(blockIdx.x) + net.bias_offset(net.depth);
+  for (Index i = first + first_item() / kWarp * kQuad; i < (net.inputs + 1) * net.outputs;
+       i += item_stride() / kWarp * kQuad) {
     const Index input = i / net.outputs - 1;
     float4 sum{};
     for (int slot = threadIdx.x % kWarp; slot < pass.slots; slot += kWarp)
-      add_scaled(sum, input < 0 ? 1 : trial.inputs(slot)[input], load(trial.encoded(slot) + i % net.outputs));
+      add_scaled(sum, input < 0 ? 1 : trial.inputs(slot)[input],
+                 load(trial.encoded(slot) + i % net.outputs));
     sum = {warp_sum(sum.x), warp_sum(sum.y), warp_sum(sum.z), warp_sum(sum.w)};
     if (threadIdx.x % kWarp != 0) continue;
     if (!pass.training) add_scaled(sum, 1, load(gradient + i));

@@ -17,7 +17,7 @@ static __global__ void __launch_bounds__(kBlock)
   if (scorers.count == 0) return;
   __syncthreads();
 
- const int pairs = 2 * slots;
+  const int pairs = 2 * slots;
   const int first_pair = 2 * first_slot;
   const Index first = Index{blockIdx.x} * scorers.rows + first_pair;
   if (scorers.inputs != nullptr) {
@@ -56,7 +56,8 @@ static __global__ void forward_linear(const Pass pass) {
   for (Index i = first_item() * kQuad; i < pass.slots * net.outputs; i += item_stride() * kQuad) {
     float* output = trial.encoded(0) + i;
     float4 sum = net.width > 0 ? load(output) : float4{};
-    trial.add_linear_path(sum, static_cast<int>(i % net.outputs), [&](int k) { return load(trial.inputs(i / net.outputs) + k); });
+    trial.add_linear_path(sum, static_cast<int>(i % net.outputs),
+                          [&](int k) { return load(trial.inputs(i / net.outputs) + k); });
     store(output, sum);
   }
 }

@@ -2,7 +2,7 @@
 
     python bench/recovery.py build/release/latentsweep [CASE,...] [FIRST_SEED:COUNT] [OPTION ...]
 
-The options go to `latentsweep width`. It needs NumPy and SciPy, and prints the table in
+The options go to `latentsweep width`. It needs NumPy and SciPy, and prints the figures in
 docs/width-benchmark.md.
 """
 
@@ -105,7 +105,8 @@ def main(program: str, names: str = ",".join(CASES), seeds: str = "1:20", *optio
         print(
             f"| {name} | {mean['mcc']:.3f} | {np.median(mcc):.3f} | {min(mcc):.2f} "
             f"| {mean['mcc_abs']:.3f} | {mean['pearson']:.3f} "
-            f"| {mean['fastica_mcc']:.2f} / {mean['fastica_mcc_abs']:.2f} | {mean['seconds']:.2f} |",
+            f"| {mean['fastica_mcc']:.2f} / {mean['fastica_mcc_abs']:.2f} "
+            f"| {mean['seconds']:.2f} |",
             flush=True,
         )
 

@@ -75,7 +75,9 @@ def fit_table(records: list[Record]) -> str:
 
 
 def all_tables(records: list[Record], device: str) -> dict[str, str]:
-    found = {kernel: kernel_table(records, device, kernel) for kernel in ("step", "tuned_step", "elbo")}
+    found = {
+        kernel: kernel_table(records, device, kernel) for kernel in ("step", "tuned_step", "elbo")
+    }
     return {name: text for name, text in {**found, "fit": fit_table(records)}.items() if text}
 
 

@@ -67,7 +67,11 @@ def make_case(features, latents, width, recordings):
         true, other = (r[range(len(r)), own] for own in (u[which], shuffled))
         loss = torch.nn.functional.softplus(torch.cat([-true, other]), threshold=50).mean()
         torch.nn.functional.cross_entropy(logits, u[which]).backward()
-        return {"y": flat([h]), "r_positive": flat([true]), "r_negative": flat([other])}, loss.item()
+        return {
+            "y": flat([h]),
+            "r_positive": flat([true]),
+            "r_negative": flat([other]),
+        }, loss.item()
 
     case = {"features": features, "latents": latents, "categories": categories, "width": width}
     case |= {"key": KEY, "batch": BATCH, "cosine": COSINE, "warm_up": WARM_UP, "rate": RATE}

@@ -50,13 +50,13 @@ class SoftmaxHead {
     return {pass_.layout, pass_.slots};
   }
   __device__ float* tilts(int u) const {
-    return pass_.weights + offset_ + u * columns_;
+    return pass_.weights + offset_ + Index{u} * columns_;
   }
   __device__ float* scales(int u) const {
-    return scratch_ + u * columns_;
+    return scratch_ + Index{u} * columns_;
   }
   __device__ float* kept_h(int slot) const {
-    return scratch_ + plan().h + slot * columns_;
+    return scratch_ + plan().h + Index{slot} * columns_;
   }
   __device__ float& delta(int k, int slot) const {
     return scratch_[plan().deltas + Index{k} * pass_.slots + slot];
@@ -114,7 +114,7 @@ class SoftmaxHead {
       if (!pass_.training) trial_.record(trial_.row(slot), pair, r);
     }
     const float weight = 2 / static_cast<float>(trial_.pairs());
-    const int truth = trial_.category(2 * slot) - own.first;
+    const int truth = trial_.category(2 * Index{slot}) - own.first;
 #pragma unroll 1
     for (int k = 0; k < own.count && pass_.backward; ++k)
       delta(k, slot) = weight * (delta(k, slot) / total - (k == truth ? 1.0F : 0.0F));
@@ -162,8 +162,8 @@ class SoftmaxHead {
     // A padded latent's a must stay 0, as it is added to c.
     const auto give_latent = [&](int i, float tilt, float size) {
       if (i >= pass_.layout.shape.latents) return;
-      give(u * columns_ + i, tilt);
-      give(part + u * columns_ + i, total - scales(u)[i] * size);
+      give(Index{u} * columns_ + i, tilt);
+      give(part + Index{u} * columns_ + i, total - scales(u)[i] * size);
     };
     give_latent(first, by_tilt.x, by_size.x);
     give_latent(first + 1, by_tilt.y, by_size.y);

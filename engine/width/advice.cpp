@@ -273,7 +273,11 @@ std::optional<Advice> advise_width(const std::vector<WidthSettings>& grid, Resul
       grid.at(0).recipe == Recipe::tuned ? kLuckyGain / std::max<Index>(held_out_rows, 1) : 0;
   const double chance_loss = std::min(kNearChanceLoss, kGuessingLoss - luck);
   for (const Criterion criterion : {held_out_loss, agreement, training_loss}) {
+    // Fits that start from the same unmixing agree most where they learn least.
+    if (criterion == agreement && std::ranges::count(grid, Start::ica, &WidthSettings::start) > 0)
+      continue;
     const std::vector<Candidate> candidates = find_candidates(grid, results, criterion);
+
     if (candidates.empty()) continue;
     Advice advice = without_redundancy(candidates, criterion, chance_loss, is_redundant);
     advice.baseline = winning_baseline(results[advice.fit.point]);

@@ -3,6 +3,8 @@
 // `with_recipe` gives the tuned ones.
 #pragma once
 
+#include <algorithm>
+
 #include <optional>
 #include <vector>
 
@@ -61,11 +63,15 @@ inline WidthSettings with_recipe(Recipe recipe) {
           .split = SplitMethod::middle};
 }
 
-// What each restart is trained with, once for each. Real recordings overfit without these, and they
-// blur what clean data could show, so the tuned recipe tries both.
+// What each restart is trained with, once for each. Real recordings overfit without input noise,
+// and it blurs what clean data could show, so the tuned recipe tries both. Clean data needs a decay
+// that grows with the width and falls with the rows.
 inline std::vector<kernels::Regularisation> regularisations(const WidthSettings& settings) {
-  if (settings.recipe == Recipe::tuned && !settings.weight_decay && !settings.input_noise)
-    return {{}, {.weight_decay = 1, .input_noise = 0.75}};
+  if (settings.recipe == Recipe::tuned && !settings.weight_decay && !settings.input_noise) {
+    const float light = std::min(25.0F * settings.width / settings.samples, 3.0F);
+    return {{.weight_decay = light}, {.weight_decay = 1, .input_noise = 0.75}};
+  }
+
   return {{static_cast<float>(settings.weight_decay.value_or(0)),
            static_cast<float>(settings.input_noise.value_or(0))}};
 }

@@ -89,7 +89,9 @@ std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, Rando
   weights.reserve(shape.parameter_count());
   draw_network(shape.encoder(), random, weights);
   for (Index i = 0; i < shape.scorers(); ++i) draw_network(shape.scorer(), random, weights);
-  weights.resize(shape.parameter_count());
+  // Among equal categories h's gradient is 0, and Adam would make a full step of its rounding.
+  while (std::ssize(weights) < shape.parameter_count())
+    weights.push_back(static_cast<float>(random.uniform(-0.01, 0.01)));
   return weights;
 }
 

@@ -9,7 +9,7 @@
 namespace latentsweep::engine {
 
 // Every layer's weights and biases are uniform within ±1/√fan-in, and so is a linear path. Beside
-// one, the last layer is 0, so that h starts linear. A softmax head is 0.
+// one, the last layer is 0, so that h starts linear. A softmax head is nearly 0.
 std::vector<float> initial_weights(const kernels::ContrastiveShape& shape, RandomStream random);
 
 // FastICA's unmixing of a trial's rows. It does not depend on the network, so a study keeps one of

@@ -197,13 +197,14 @@ std::vector<Components> encode_untrained(kernels::ContrastiveBatch& batch,
   return components;
 }
 
-// The loss plus three of its standard errors. An overfitted model is badly wrong on a few rows, and
-// more so on rows further from its training than the validation's are.
+// What a row's loss has above 2 counts three times. An overfitted model is badly wrong on a few
+// rows, and more so on rows further from its training than the validation's are.
 double cautious_loss(const Encoded& rows) {
-  Matrix losses(std::ssize(rows.r_positive), 1);
-  for (Index i = 0; i < losses.rows; ++i)
-    losses(i, 0) = (softplus(-rows.r_positive[i]) + softplus(rows.r_negative[i])) / 2;
-  const double loss = rows.loss + 3 * std::sqrt(column_variances(losses)[0] / losses.rows);
+  const Index count = std::ssize(rows.r_positive);
+  double excess = 0;
+  for (Index i = 0; i < count; ++i)
+    excess += std::max((softplus(-rows.r_positive[i]) + softplus(rows.r_negative[i])) / 2 - 2, 0.0);
+  const double loss = rows.loss + 2 * excess / count;
   return std::isfinite(loss) ? loss : HUGE_VAL;
 }
 

@@ -295,7 +295,7 @@ TEST(Advice, LeadsWithTheBestBaselineThatWins) {
   losses.set("pca_mcc", {0.5, 0.5});
   losses.set("fastica_mcc", {0.83, 0.83});
   EXPECT_EQ(losses.presented().conclusion[0],
-            "FastICA beats the trained model: its mcc is 0.830, against 0.080.");
+            "FastICA beats the model of width 8: its mcc is 0.830, against 0.080.");
   losses.set("mcc", {0.1, 0.825});
   EXPECT_FALSE(losses.advice().baseline);
 }
@@ -332,6 +332,8 @@ TEST(Advice, FallsBackOnAgreementWithoutAHeldOutLoss) {
   EXPECT_EQ(sweep.width(), 16);
   EXPECT_EQ(sweep.advice().criterion, Criterion::agreement);
   EXPECT_TRUE(sweep.says("weak evidence"));
+  for (auto& settings : sweep.grid) settings.start = Start::ica;
+  EXPECT_FALSE(sweep.advice().holds());
 }
 
 TEST(Advice, RecommendsTheBestCombinationOfOtherAxes) {

@@ -222,6 +222,12 @@ TEST(Tuned, RecoversFiveSourcesThatFastIcaDoesNot) {
   EXPECT_FALSE(trials[0].score(kLogBound));
 }
 
+TEST(Tuned, AWideNetworkStillGainsOnAFewThousandRows) {
+  const Finished study("width", "generate=segments frames=16 samples=3000 widths=0,64", {}, 4);
+  EXPECT_EQ(study.findings.answer.at("width"), AnswerField(Index{64}));
+  EXPECT_GT(mean_score(study.results[1], "mcc"), mean_score(study.results[0], "mcc") + 0.05);
+}
+
 TEST(Tuned, ProbesFindThatALinearPathUndoesALinearMixture) {
   const testing::Trials trials =
       run_trials(open_study("width", "generate=segments mixing_layers=1 widths=0"), 0, 2);
@@ -249,8 +255,9 @@ TEST(Tuned, SaysThatALinearMixtureNeedsNoNetwork) {
 }
 
 TEST(Tuned, AdvisesNoWidthOnWhiteNoise) {
-  for (const Index rows : {150, 3000}) {
-    const Finished study("width", "widths=0,8 steps=300", as_table(gaussian(rows, 4)), 3);
+  for (const auto& [rows, split] : {std::pair(150, "middle"), {3000, "middle"}, {3000, "none"}}) {
+    const Finished study("width", std::string("widths=0,8 steps=300 split=") + split,
+                         as_table(gaussian(rows, 4)), 3);
     EXPECT_EQ(study.findings.answer.at("width"), AnswerField());
     EXPECT_THAT(study.findings.conclusion, ::testing::ElementsAre(HasSubstr("No width can be")));
   }
@@ -268,7 +275,7 @@ TEST(SlowTuned, ReachesTheMethodsFigures) {
 }
 
 TEST(Tuned, DoesNotOverfitTheEeg) {
-  const auto eeg = testing::shared_table("eeg_eye_state.csv", 14);
+  const auto eeg = testing::shared_table("data/eeg_eye_state.csv", 14);
   if (!eeg) GTEST_SKIP() << "the EEG is not in the shared folder";
   const auto opened = open_study("width", "widths=0,16,64", eeg);
   for (const testing::Trials& trials : testing::run_grid(opened, 5))

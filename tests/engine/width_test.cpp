@@ -285,7 +285,7 @@ TEST(WidthData, TheBaselinesDoNotSufferFromEachRecordingsUnits) {
   for (const Index j : {0, 1})
     table = with(table, "sources", [&](Index i) { return sources(i, j); });
   const auto raw_mcc = [&](const std::string& options) {
-    return WidthSweep("group=g sources=s widths=2 steps=1 " + options, table, 1)
+    return WidthSweep("group=g sources=s widths=2 steps=1 learning_rate=1e-9 " + options, table, 1)
         .fit()
         .scores.at("raw_mcc");
   };

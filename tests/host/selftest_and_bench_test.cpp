@@ -208,9 +208,9 @@ TEST_F(Bench, DividesItsClocksTimeByTheWorkDone) {
   EXPECT_NEAR(step["gflops"], 4.42368, 1e-6);
   EXPECT_NEAR(step["peak_share"], 0.0442368, 1e-8);
   EXPECT_NEAR(step["gbytes_per_second"], (208 * 24 + 256 * 16) / 1e5, 1e-8);
-  EXPECT_NEAR(record["results"][1]["gflops"], 442.368 / 3 / 10, 1e-6);
-  EXPECT_NEAR(record["results"][3]["gflops"], 442.368 * 2 / 3 / 30, 1e-6);
-  const nlohmann::json& elbo = record["results"][4];
+  EXPECT_NEAR(record["results"][2]["gflops"], 442.368 / 3 / 10, 1e-6);
+  EXPECT_NEAR(record["results"][4]["gflops"], 442.368 * 2 / 3 / 30, 1e-6);
+  const nlohmann::json& elbo = record["results"][5];
   EXPECT_EQ(elbo["case"], "19x5x3x7");
   EXPECT_NEAR(elbo["peak_share"], 19 * 49 * 52 / 1e5 / 50, 1e-8);
   EXPECT_THAT(table_, ContainsRegex("step +4 +3 +fp32 +100.000 +0.0% +10000.0 +4.4 "));

@@ -120,7 +120,8 @@ def test_report_adds_the_answer(release, run, study):
     if study == "noise":
         assert answer["error"] == pytest.approx(before.summary["p_false_mean"][0])
     elif answer["width"] is None:
-        assert answer["reason"] in before.conclusion
+        assert answer["reason"] in after.conclusion
+        assert np.linalg.eigvalsh(before.embedding.filter(like="latent").corr())[0] < 0.01
     else:
         assert f"Use width {answer['width']}." in before.conclusion
 

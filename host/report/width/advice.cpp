@@ -53,10 +53,10 @@ std::string choice(const WidthReport& report, const Advice& advice) {
       excess->spread->low, excess->spread->high);
 }
 
-std::string baseline_lead(const engine::WinningBaseline& baseline) {
+std::string baseline_lead(const engine::WinningBaseline& baseline, Index width) {
   constexpr std::array kMethods = {"The raw input", "PCA", "FastICA", "Naming the commonest class"};
-  return fmt::format("{} beats the trained model: its {} is {:.3f}, against {:.3f}.",
-                     kMethods.at(static_cast<std::size_t>(baseline.method)),
+  return fmt::format("{} beats the model of width {}: its {} is {:.3f}, against {:.3f}.",
+                     kMethods.at(static_cast<std::size_t>(baseline.method)), width,
                      baseline.by_sources ? "mcc" : "knn_error", baseline.score,
                      baseline.trained_score);
 }
@@ -145,7 +145,7 @@ void add_advice(const WidthReport& report, Findings& findings) {
     return give_none("No width can be recommended, as no trial succeeded.");
   const Advice& advice = *report.answer.advice;
   const Index width = report.width_at(advice.fit.point);
-  if (advice.baseline) sentences.push_back(baseline_lead(*advice.baseline));
+  if (advice.baseline) sentences.push_back(baseline_lead(*advice.baseline, width));
   if (advice.near_chance) {
     return give_none(
         fmt::format("No width can be recommended: none does clearly better than guessing (0.693) "

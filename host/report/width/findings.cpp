@@ -49,8 +49,8 @@ void add_loss_notes(const WidthReport& report, std::vector<std::string>& notes) 
                       : ""));
   if (engine::regularisations(settings).size() > 1) {
     notes.emplace_back(
-        "Each trial trains with and without weight decay and input noise, and keeps the better on "
-        "a part of its training rows. regularised is 1 where that had them.");
+        "Each trial trains with and without input noise, and keeps the better on a part of its "
+        "training rows. regularised is 1 where that had the noise.");
   }
 }
 

@@ -59,7 +59,7 @@ OptionTable declared(Of<engine::WidthSettings>) {
           .no_default(),
       declare("weight_decay", &S::weight_decay,
               "AdamW's decay of the matrices of h's layers. Without this and --input-noise, the "
-              "tuned recipe tries both 0 and 1",
+              "tuned recipe tries both 25 * width / samples and 1",
               {0, 1000})
           .swept(),
       declare("input_noise", &S::input_noise,

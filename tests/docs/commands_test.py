@@ -96,9 +96,8 @@ def line_faults(line):
         if re.fullmatch(r"(\./)?(scripts|tests|bench|examples)/[\w/.-]+|\./(run|check)", word):
             written = "/data/" in word or "/results/" in word
             faults += [] if written or (ROOT / word).exists() else [f"no file {word}"]
-                is_program = Path(word).name == "latentsweep" or word == "./run"
+        is_program = Path(word).name == "latentsweep" or word == "./run"
         if is_program and words[following:] and not words[following - 2].endswith(".py"):
-
             faults += option_faults(words[following], words[following + 1 :])
     return faults
 

@@ -138,16 +138,12 @@ TEST(Validation, HeldOutRowsChooseNothing) {
 }
 
 TEST(Validation, KeepsTheRegularisedStartOnlyWhereTheOtherOverfits) {
-  const auto share = [](const std::string& options) {
-    return mean_score(
-        run_trials(
-            open_study("width",
-                       "generate=segments latents=3 frames=10 widths=64 steps=600 " + options),
-            0, 3),
-        "regularised");
+  const auto share = [](const std::string& options, const std::optional<testing::Data>& table) {
+    const auto opened = open_study("width", "latents=3 frames=10 widths=64 " + options, table);
+    return mean_score(run_trials(opened, 0, 3), "regularised");
   };
-  EXPECT_EQ(share("samples=8000"), 0);
-  EXPECT_EQ(share("samples=150"), 1);
+  EXPECT_EQ(share("generate=segments samples=8000 steps=600", {}), 0);
+  EXPECT_EQ(share("", as_table(gaussian(2000, 20))), 1);  // all that it learns is by heart
 }
 
 TEST(Starts, IcaPicksTheSourcesThatChangeOverThoseThatAreOnlyHeavyTailed) {

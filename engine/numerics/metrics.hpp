@@ -70,8 +70,8 @@ double information_ceiling(Index rows, Index neighbours);
 struct Recovery {
   double mi = 0;
   double mcc = 0;  // absolute Spearman correlation
-  double mcc_abs =
-      0;  // of |source|, with the better of a component and its distance from its median
+  // That of |source|, with the better of a component and its distance from its median.
+  double mcc_abs = 0;
 };
 
 // The matrices have the same rows. Where one has more columns, its worst matches are left out.

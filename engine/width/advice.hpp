@@ -19,7 +19,7 @@ namespace latentsweep::engine {
 // spread gives that mean's error. Two fits give a single value, and fewer give none.
 std::vector<double> seed_agreement(std::span<const Matrix> components);
 
-// The first of these that any trial has.
+// The first of these that any trial has. Agreement does not count with an ICA start.
 enum class Criterion { held_out_loss, agreement, training_loss };
 
 // A simpler method that scores clearly better than the chosen width: by `mcc` where there are true

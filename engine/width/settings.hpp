@@ -4,7 +4,6 @@
 #pragma once
 
 #include <algorithm>
-
 #include <optional>
 #include <vector>
 
@@ -63,15 +62,18 @@ inline WidthSettings with_recipe(Recipe recipe) {
           .split = SplitMethod::middle};
 }
 
+inline bool tries_regularising(const WidthSettings& settings) {
+  return settings.recipe == Recipe::tuned && !settings.weight_decay && !settings.input_noise;
+}
+
 // What each restart is trained with, once for each. Real recordings overfit without input noise,
 // and it blurs what clean data could show, so the tuned recipe tries both. Clean data needs a decay
 // that grows with the width and falls with the rows.
 inline std::vector<kernels::Regularisation> regularisations(const WidthSettings& settings) {
-  if (settings.recipe == Recipe::tuned && !settings.weight_decay && !settings.input_noise) {
+  if (tries_regularising(settings)) {
     const float light = std::min(25.0F * settings.width / settings.samples, 3.0F);
     return {{.weight_decay = light}, {.weight_decay = 1, .input_noise = 0.75}};
   }
-
   return {{static_cast<float>(settings.weight_decay.value_or(0)),
            static_cast<float>(settings.input_noise.value_or(0))}};
 }
@@ -79,7 +81,7 @@ inline std::vector<kernels::Regularisation> regularisations(const WidthSettings&
 // Whether a trial chooses among its starts on a part of its training rows.
 inline bool validates(const WidthSettings& settings) {
   return settings.recipe == Recipe::tuned &&
-         settings.restarts * regularisations(settings).size() > 1;
+         (settings.restarts > 1 || tries_regularising(settings));
 }
 
 // What may be wrong with a trial.

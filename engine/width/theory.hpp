@@ -63,8 +63,8 @@ class Theory {
   double nu_;
   double fourth_derivative_;
   double delta_;
-  std::optional<TclDesign>
-      design_;  // of generated TCL data, the only kind whose W and r* are known
+  // Of generated TCL data, the only kind whose W and r* are known.
+  std::optional<TclDesign> design_;
   // The search is slow with many latents, so it waits for the first trial.
   Shared<bool, double> sigma_star_{1};
 };

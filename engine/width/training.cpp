@@ -43,13 +43,16 @@ std::unique_ptr<kernels::ContrastiveBatch> start_batch(const kernels::Backend& b
   return backend.contrastive(setup.shape, setup.plan, problems);
 }
 
+// The mean over a row's true and shuffled pair.
+double row_loss(float r_positive, float r_negative) {
+  return (softplus(-r_positive) + softplus(r_negative)) / 2;
+}
+
 double loss_of_first(const kernels::ContrastiveEvaluation& result, Index rows) {
   if (rows == 0 || rows == std::ssize(result.r_positive)) return result.loss;
   double sum = 0;
-  for (Index i = 0; i < rows; ++i) {
-    sum += softplus(-result.r_positive[i]) + softplus(result.r_negative[i]);
-  }
-  return sum / (2.0 * rows);
+  for (Index i = 0; i < rows; ++i) sum += row_loss(result.r_positive[i], result.r_negative[i]);
+  return sum / rows;
 }
 
 std::vector<Encoded> encode(kernels::ContrastiveBatch& batch, const TrainingSetup& setup,
@@ -203,7 +206,7 @@ double cautious_loss(const Encoded& rows) {
   const Index count = std::ssize(rows.r_positive);
   double excess = 0;
   for (Index i = 0; i < count; ++i)
-    excess += std::max((softplus(-rows.r_positive[i]) + softplus(rows.r_negative[i])) / 2 - 2, 0.0);
+    excess += std::max(row_loss(rows.r_positive[i], rows.r_negative[i]) - 2, 0.0);
   const double loss = rows.loss + 2 * excess / count;
   return std::isfinite(loss) ? loss : HUGE_VAL;
 }

@@ -24,8 +24,8 @@ struct AuxCells {
 
 struct Observations {
   Index rows = 0;
-  std::vector<Index>
-      ends;              // of the runs of rows that are shuffled together, one for each recording
+  // Of the runs of rows that are shuffled together, one for each recording.
+  std::vector<Index> ends;
   std::vector<float> x;  // scaled
   Matrix clipped;        // x in its own units, for the baselines
   AuxCells u;

@@ -35,7 +35,7 @@ std::vector<Index> compared_rows(const Dataset& data, TrialId first) {
 WidthScorer::WidthScorer(const WidthSettings& settings, const WidthData& data)
     : data_(data),
       square_(data.square(settings)),
-      tries_regularising_(regularisations(settings).size() > 1),
+      tries_regularising_(tries_regularising(settings)),
       probes_{settings.probe_points, settings.probe_steps, data.recorded.has_value()},
       theory_(settings) {}
 

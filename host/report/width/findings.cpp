@@ -47,7 +47,7 @@ void add_loss_notes(const WidthReport& report, std::vector<std::string>& notes) 
                   report.study.restarted() && !unsplit && !tuned
                       ? " Restarts are chosen by test_loss, so it is slightly optimistic."
                       : ""));
-  if (engine::regularisations(settings).size() > 1) {
+  if (engine::tries_regularising(settings)) {
     notes.emplace_back(
         "Each trial trains with and without input noise, and keeps the better on a part of its "
         "training rows. regularised is 1 where that had the noise.");

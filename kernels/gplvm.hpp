@@ -102,7 +102,7 @@ class GplvmBatch {
 
   // Spends up to `evaluations` more on every problem still running; a state's `value` is −ELBO. How
   // evaluations are cut into calls never changes the fit.
-  virtual std::vector<LbfgsState> optimise(Index evaluations, Index iteration_limit) = 0;
+  virtual std::vector<LbfgsState> optimise(Index evaluations, LbfgsLimit limit) = 0;
 
   // All that `optimise` has changed. Only the same build and back end can restore it, in a batch of
   // the same shape, and the fit then goes on as if it had never stopped.

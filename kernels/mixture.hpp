@@ -22,7 +22,10 @@ inline constexpr double kLeastMass = 1e-15;  // keeps a component without rows d
 // In a start, a row that has no say in the first M-step.
 inline constexpr std::int32_t kUnassigned = -1;
 
-enum class Covariance : std::uint8_t { full, tied, diagonal, spherical };
+enum class Covariance : std::uint8_t { full, tied, diagonal, spherical, pooled };
+
+// A pooled covariance is a component's own, with this many more rows that have the tied one.
+inline constexpr double kPooledRows = 100;
 
 struct MixtureShape {
   Index rows = 0;

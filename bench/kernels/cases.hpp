@@ -138,10 +138,12 @@ inline constexpr Sized<ProbeCase> kProbes[] = {
 inline constexpr Sized<MixtureCase> kMixtures[] = {
     {quick, {{131, 3, 5, Covariance::full}, 3, 2}},
     {quick, {{37, 5, 2, Covariance::tied}, 3, 2}},
+    {quick, {{53, 4, 3, Covariance::pooled}, 2, 1}},
     {quick, {{19, 2, 47, Covariance::diagonal}, 1, 1}},   // over 48 KB of shared memory
     {quick, {{9, 231, 3, Covariance::spherical}, 1, 1}},  // over any card's
     {full, {{437, 10, 10, Covariance::full}, 10, 5}},
     {full, {{437, 10, 10, Covariance::tied}, 10, 5}},
+    {full, {{437, 10, 10, Covariance::pooled}, 10, 5}},
     {card, {{437, 10, 10, Covariance::full}, 100, 101}},  // several waves
     {card, {{701, 256, 3, Covariance::full}, 3, 2}},
     {card, {{kOverGridY, 7, 9, Covariance::tied}, 2, 2}},  // several launches

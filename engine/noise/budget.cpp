@@ -51,7 +51,7 @@ Budget crossing(const RateCurve& curve, const MeanRates& means, std::optional<do
 }  // namespace
 
 RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line,
-                     Results results, const char* rate)
+                     Results results, const std::string& rate)
     : points(std::move(line)) {
   struct Rate {
     Index trial = 0;

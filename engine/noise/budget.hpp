@@ -26,7 +26,7 @@ inline constexpr Index kMostTrialGroups = 250;
 // The grid points that differ only in `sigma`, lowest level first.
 struct RateCurve {
   RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results,
-            const char* rate);
+            const std::string& rate);
 
   std::vector<Index> points;
   std::vector<double> sigmas;

@@ -1,78 +1,45 @@
-// Clusters a GPLVM's fit and scores it against classes; see docs/noise-scores.md. The two steps
-// meet in the trial's kept arrays, so the classes may come later: for a table without labels they
-// are the clusters of a noise-free fit.
+// Scores a trial's clusters against classes; see docs/noise-scores.md. The clusters come from its
+// kept arrays, so the classes may come later: for a table without labels they are the clusters of a
+// noise-free fit.
 #pragma once
 
-#include <array>
-#include <span>
+#include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "engine/core/observed.hpp"
-#include "engine/core/trial.hpp"
-#include "engine/noise/settings.hpp"
+#include "engine/noise/methods.hpp"
 #include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 
-// The latent dimensions, from the shortest lengthscale to the longest.
-std::vector<Index> by_relevance(std::span<const double> lengthscales);
-
-// In the order of `Clusterer`. They are part of the names of scores and arrays.
-inline constexpr std::array kClustererNames = {"full", "tied", "diagonal", "spherical", "kmeans"};
-
 // What the scores are called. Without labels they measure no error, and must not be read as one.
 struct ClusterColumns {
   const char* rate;
-  const char* baseline_rate;
   const char* prefix;  // of the others
-};
-inline constexpr ClusterColumns kAgainstClasses = {"p_false", "pca_p_false", ""};
-inline constexpr ClusterColumns kAgainstReference = {"disagreement", "pca_disagreement",
-                                                     "reference_"};
-inline constexpr const char* kClusterCount = "clusters";
 
-// Every column that `cluster_fits` and `score_clusters` fill, the rate first.
+  std::string rate_of(const NoiseSettings& settings, Method method) const {
+    return method == Method::pca ? std::string("pca_") + rate
+                                 : rate + method_suffix(settings, method);
+  }
+};
+inline constexpr ClusterColumns kAgainstClasses = {"p_false", ""};
+inline constexpr ClusterColumns kAgainstReference = {"disagreement", "reference_"};
+
+// Every column that `score_clusters` fills, the rate first.
 std::vector<std::string> cluster_score_names(const NoiseSettings& settings,
                                              const ClusterColumns& columns);
 
-// What is clustered of one fit.
-struct ClusterInput {
-  Matrix points;             // μ/ℓ
-  std::vector<Index> plane;  // its two most relevant dimensions
-  Matrix components;         // the principal components of the data
-  TrialId trial;
-};
+// What a method's clusters are compared with.
+using ClassesFor = std::function<const Labels&(Method method)>;
 
-// `y` is the centred noisy data, without missing cells.
-ClusterInput cluster_input(const Matrix& means, std::span<const double> lengthscales,
-                           const Matrix& y, TrialId trial);
-
-// Clusters each fit's points in each way asked for, clusters its components, and finds each row's
-// nearest neighbours. Adds them to its result's `kept`, under names that start with "cluster_".
-void cluster_fits(const NoiseSettings& settings, std::span<const ClusterInput> fits,
-                  std::span<Trial* const> results, const kernels::Backend& backend);
-
-// The clusters of the first clusterer, with their probabilities. Throws DamagedModel where
-// `cluster_fits` did not write these arrays.
-Partition kept_partition(const Arrays& kept);
-
-// Scores what `cluster_fits` kept against a class for each row, and keeps the confusion table.
-// A second call replaces the first's.
-void score_clusters(const NoiseSettings& settings, const Labels& labels,
+// Scores what `cluster_fits` kept. A second call replaces the first's.
+void score_clusters(const NoiseSettings& settings, const ClassesFor& classes,
                     const ClusterColumns& columns, Trial& result);
-
-// Drops from `kept` what the two steps added to it.
-void forget_clusters(Trial& result, bool keep_confusion);
 
 // Clusters as classes, named "1", "2", … for their number from 1.
 Labels as_labels(const Partition& partition);
-
-// How many of each grid point's trials `class_outcomes` reads: the first that did not fail.
-inline Index tabulated_trials(Results results) {
-  return sample_size(10'000, results);
-}
 
 // Where one class's rows went at one grid point.
 struct ClassOutcome {
@@ -84,7 +51,23 @@ struct ClassOutcome {
   std::vector<std::pair<Index, double>> assigned = {};
 };
 
-// Of trials that were scored against so many classes.
-std::vector<ClassOutcome> class_outcomes(Results results, Index classes);
+// How many of each grid point's trials those are over: the first that did not fail.
+inline Index tabulated_trials(Results results) {
+  return sample_size(10'000, results);
+}
+
+// Gathers them from the trials of one grid point.
+class ClassTally {
+ public:
+  explicit ClassTally(Index classes) : total_(classes, classes + 1), rates_(classes) {}
+
+  void add(const Labels& labels, const Partition& partition);
+  std::vector<ClassOutcome> outcomes(Index point) const;
+
+ private:
+  Matrix total_;
+  std::vector<std::vector<double>> rates_;  // each class's, in each trial
+  Index trials_ = 0;
+};
 
 }  // namespace latentsweep::engine

@@ -25,16 +25,14 @@ constexpr double kLargerJitters[] = {1e-6, 1e-4, 1e-2};
 // A snapshot's stage is the attempt: the first, one for each larger jitter, and then this.
 constexpr Index kFinished = 1 + std::ssize(kLargerJitters);
 
-GplvmFit judge(const LbfgsState& state, std::vector<double> parameters, Index cells) {
+GplvmFit judge(const LbfgsState& state, std::vector<double> parameters, double material_gain) {
   GplvmFit fit{TrialStatus::ok, state.late_gain, -state.value, state.iterations,
                std::move(parameters)};
   const auto finite = [](double value) { return std::isfinite(value); };
   if (state.status == LbfgsStatus::failed || !finite(fit.elbo) ||
       !std::ranges::all_of(fit.parameters, finite)) {
     fit.status = TrialStatus::failed;
-
-  } else if (state.status == LbfgsStatus::iteration_limit &&
-             state.late_gain > kMaterialGain * cells) {
+  } else if (state.status == LbfgsStatus::iteration_limit && state.late_gain > material_gain) {
     fit.status = TrialStatus::not_converged;
   }
   return fit;
@@ -50,18 +48,18 @@ Index count_observed(const kernels::ObservedCells& cells, Index rows) {
 }
 
 // Calls `pause` with the share that is done after each call of the batch.
-std::vector<LbfgsState> optimise(kernels::GplvmBatch& batch, Pace pace, Index iteration_limit,
+std::vector<LbfgsState> optimise(kernels::GplvmBatch& batch, Pace pace, kernels::LbfgsLimit limit,
                                  const ProgressCallback& pause) {
   const auto running = [](const LbfgsState& state) { return state.status == LbfgsStatus::running; };
   while (true) {
     const Index evaluations = pace.steps();
     std::vector<LbfgsState> states =
-        pace.timed(evaluations, [&] { return batch.optimise(evaluations, iteration_limit); });
+        pace.timed(evaluations, [&] { return batch.optimise(evaluations, limit); });
     Index done = 0;
     for (const LbfgsState& state : states) {
-      done += running(state) ? state.iterations : iteration_limit;
+      done += running(state) ? std::min(state.iterations, limit.iterations) : limit.iterations;
     }
-    pause(static_cast<double>(done) / (std::ssize(states) * iteration_limit));
+    pause(static_cast<double>(done) / (std::ssize(states) * limit.iterations));
     if (std::ranges::none_of(states, running)) return states;
   }
 }
@@ -97,10 +95,11 @@ double evaluation_seconds(const kernels::GplvmShape& shape, Index patterns) {
 std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels::GplvmShape& shape,
                                  const kernels::ObservedCells& cells,
                                  std::span<const kernels::GplvmProblem> problems,
-                                 Index iteration_limit, const ProgressCallback& progress,
+                                 Iterations iterations, const ProgressCallback& progress,
                                  Snapshots* snapshots) {
   const Index count = std::ssize(problems);
-  const Index observed = count_observed(cells, shape.rows);
+  const kernels::LbfgsLimit limit(iterations.least, iterations.cap,
+                                  kMaterialGain * count_observed(cells, shape.rows));
   // A snapshot holds a problem's fit from the attempts before, and its state in the current one.
   std::vector<GplvmFit> fits(count);
   const Index resumed = resumed_stage(snapshots);
@@ -125,19 +124,18 @@ std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels:
     }
     const Pace pace(evaluation_seconds(shape, cells.patterns()), std::ssize(attempt.problems),
                     backend.info());
-    const std::vector<LbfgsState> states =
-        optimise(*batch, pace, iteration_limit, [&](double done) {
-          progress(stage == 0 ? done : 1);
-          if (!is_due(snapshots)) return;
-          for (Index k = 0; k < count; ++k) {
-            save_trial(
-                *snapshots, k, stage, fits[k],
-                places[k] == Attempt::kAbsent ? std::vector<std::byte>() : batch->save(places[k]));
-          }
-        });
+    const std::vector<LbfgsState> states = optimise(*batch, pace, limit, [&](double done) {
+      progress(stage == 0 ? done : 1);
+      if (!is_due(snapshots)) return;
+      for (Index k = 0; k < count; ++k) {
+        save_trial(
+            *snapshots, k, stage, fits[k],
+            places[k] == Attempt::kAbsent ? std::vector<std::byte>() : batch->save(places[k]));
+      }
+    });
     for (Index k = 0; k < count; ++k) {
       if (places[k] == Attempt::kAbsent) continue;
-      fits[k] = judge(states[places[k]], batch->parameters(places[k]), observed);
+      fits[k] = judge(states[places[k]], batch->parameters(places[k]), limit.material_gain);
       fits[k].jitter = attempt.problems[places[k]].jitter;
     }
   }

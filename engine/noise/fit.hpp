@@ -26,7 +26,7 @@ std::vector<double> starting_parameters(const Matrix& y, const kernels::GplvmSha
 
 struct GplvmFit {
   TrialStatus status = TrialStatus::ok;
-  double late_gain = 0;  // of the ELBO, over the last twentieth of the iterations
+  double late_gain = 0;  // of the ELBO, over the last twentieth of `Iterations::least`
   double elbo = 0;
   Index iterations = 0;
   std::vector<double> parameters;
@@ -36,12 +36,18 @@ struct GplvmFit {
 // A rough time for one evaluation of the bound and its gradient, on one core.
 double evaluation_seconds(const kernels::GplvmShape& shape, Index patterns = 1);
 
+// A fit that is still rising after `least` goes on until it is not, up to `cap`.
+struct Iterations {
+  Index least = 0;
+  Index cap = 0;
+};
+
 // Problems that fail are tried again, with a hundred times the jitter, up to 0.01. Problem k is
 // trial k of `snapshots`.
 std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels::GplvmShape& shape,
                                  const kernels::ObservedCells& cells,
                                  std::span<const kernels::GplvmProblem> problems,
-                                 Index iteration_limit, const ProgressCallback& progress,
+                                 Iterations iterations, const ProgressCallback& progress,
                                  Snapshots* snapshots = nullptr);
 
 // If it is due, leaves finished fits where `fit_gplvms` will take them up without more work.

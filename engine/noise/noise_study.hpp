@@ -1,4 +1,4 @@
-// Clustering by a Bayesian GPLVM at several levels of added noise; see docs/noise.md.
+// Clustering at several levels of added noise; see docs/noise.md.
 #pragma once
 
 #include <optional>
@@ -8,31 +8,38 @@
 
 #include "engine/noise/bound.hpp"
 #include "engine/noise/cluster_scores.hpp"
-#include "engine/noise/noise_trial.hpp"
+#include "engine/noise/embedding.hpp"
 #include "engine/noise/subset_divergence.hpp"
+#include "engine/noise/verdict.hpp"
 
 namespace latentsweep::engine {
 
 struct NoiseCurve {
-  RateCurve rates;
-  std::optional<Budget> budget;
-  Bound bound;
-  bool pca_no_worse = false;  // than the GPLVM, on average at every level
+  std::vector<MethodCurve> methods;  // as `all_methods`
+  Bound bound;                       // on the rates of `NoiseAnswer::bounded`
 };
 
 struct NoiseAnswer {
   std::vector<NoiseCurve> curves;  // one for each combination of the other axes
+  // Places among a curve's methods: the one that gives the answer, and the bound's.
+  std::size_t method = 0;
+  std::size_t bounded = 0;
 
   // The rest is empty where every trial failed.
-  std::optional<TrialPlace> fit;  // the highest ELBO at the lowest level
-  std::size_t curve = 0;          // that it lies on
-  Labels classes;                 // the labels, or else its clusters
+  std::optional<TrialPlace> fit;  // at the lowest level, the first or that with the highest ELBO
+  std::size_t curve = 0;          // that it lies on, which the method is chosen on
+  Labels classes;                 // the labels, or else its clusters by that method
   Index clusters = 0;
   std::vector<ClassOutcome> outcomes;
   // The one with the highest rate at that curve's first level past the budget, or else its last.
   std::optional<Index> weakest_class;
+  // With labels, whether a method that used it clearly beat those that did not. Without, whether
+  // `auto` chose it for `fit`.
+  std::optional<bool> gplvm_gained;
   Index collapsed_fits = 0;  // with no active dimension
   std::vector<SubsetDivergence> subsets;
+
+  const MethodCurve& chosen() const { return curves[curve].methods[method]; }
 };
 
 class NoiseStudy final : public Study {
@@ -54,16 +61,13 @@ class NoiseStudy final : public Study {
                          const kernels::Backend& backend, const ProgressCallback& progress,
                          Snapshots* snapshots) const override;
 
-  // Without labels it also clusters and scores the trials. So that memory does not grow with their
-  // number, stored ones then keep their clusters only where they are the first fit of a point
-  // among `pictured`.
+  // Without labels it also scores the trials, and clusters those that waited for a number of
+  // clusters. So that memory does not grow with their number, stored ones then keep their clusters
+  // only where they are the first fit of a point among `pictured`.
   NoiseAnswer answer(Results results, const kernels::Backend& backend,
                      std::span<const Index> pictured = {}) const;
 
  private:
-  Labels score_against(TrialPlace reference, Results results, const kernels::Backend& backend,
-                       std::span<const Index> pictured) const;
-
   std::vector<NoiseSettings> grid_;
   NoiseData data_;
 };

@@ -1,6 +1,8 @@
 // The noise study's settings at one grid point; docs/options.md says what each means.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -14,23 +16,55 @@ enum class ClusterModel { clusters };
 enum class NoiseKind { gaussian, rayleigh, laplace };
 enum class Normalization { log1p, library_log };
 
+enum class EmbeddingKind { gplvm, pca };
+
+// The first six are each `Clusterer`, on the embedding. `custom` is the user's function, and `pca`
+// the baseline, which every trial has.
+enum class Method : std::uint8_t {
+  full,
+  tied,
+  diagonal,
+  spherical,
+  pooled,
+  kmeans,
+  leiden,
+  automatic,
+  custom,
+  pca
+};
+// They are part of the names of scores and arrays.
+inline constexpr std::array kMethodNames = {"full",   "tied",   "diagonal", "spherical", "pooled",
+                                            "kmeans", "leiden", "auto",     "custom",    "pca"};
+
+inline const char* method_name(Method method) {
+  return kMethodNames.at(static_cast<std::size_t>(method));
+}
+
 struct NoiseSettings {
   std::optional<ClusterModel> generate = {};
   Index samples = 300;
   NoiseKind noise = NoiseKind::gaussian;
   double sigma = 0;
+  EmbeddingKind embedding = EmbeddingKind::gplvm;
   Index latents = 10;
   Index inducing = 50;
   Index iterations = 400;
+  std::optional<Index> iteration_cap = {};
   std::optional<Normalization> normalize = {};
   std::optional<Index> top_variable = {};
   Scale scale = Scale::center;
   std::optional<double> max_error = {};
-  std::vector<Clusterer> clustering = {Clusterer::full};
-  std::optional<Index> clusters = {};  // or else BIC chooses
+  std::vector<Method> clustering = {Method::automatic, Method::full, Method::leiden};
+  std::optional<Index> clusters = {};  // absent only for `as_in_paper`
   std::vector<double> calibrate = {};  // two of the grid's levels, or none
   double inherent_noise = 0;
   Index subset_simulations = 0;
+
+  bool fits_gplvm() const { return embedding == EmbeddingKind::gplvm; }
+  bool lists(Method method) const { return std::ranges::count(clustering, method) > 0; }
+  // Whether only a GPLVM's latent space is clustered. Without labels, the best clean fit then
+  // gives both the number of clusters and the one clustering that all are compared with.
+  bool as_in_paper() const { return fits_gplvm() && std::ranges::max(clustering) < Method::leiden; }
 
   auto operator<=>(const NoiseSettings&) const = default;
 };
@@ -40,7 +74,8 @@ struct NoiseSettings {
 struct ElboNotFinite {};
 
 struct StillRising {
-  double gain = 0;  // of the ELBO, over the last twentieth of the iterations
+  double gain = 0;  // of the ELBO, over the last `window` of the iterations
+  Index window = 0;
   Index iterations = 0;
 };
 

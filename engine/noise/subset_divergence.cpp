@@ -44,7 +44,7 @@ void simulate_batch(const SubsetPlan& plan, const Matrix& y, const kernels::Gplv
   });
   const kernels::ObservedCells cells = kernels::ObservedCells::all(shape);
   const std::vector<GplvmFit> fits =
-      fit_gplvms(backend, shape, cells, problems, plan.iterations, [](double /*done*/) {});
+      fit_gplvms(backend, shape, cells, problems, {plan.iterations}, [](double /*done*/) {});
   const std::vector<FrozenGplvm> frozen = freeze(backend, shape, cells, as_fitted(problems, fits));
   for (Index own = 0; own < count; own += kFits) {
     if (fits[own].status == TrialStatus::failed) continue;

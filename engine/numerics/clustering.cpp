@@ -1,6 +1,7 @@
 #include "engine/numerics/clustering.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "engine/numerics/parallel.hpp"
 
@@ -24,6 +25,7 @@ struct Problem {
   Clusterer clusterer = Clusterer::full;
   double ridge = 0;
   Index count = 0;
+  double log_jacobian = 0;                // from a row's log density in x to that among the points
   std::vector<std::int32_t> starts = {};  // a mixture's, as `kernels::MixtureProblem` has them
 };
 
@@ -35,7 +37,11 @@ Problem pose(const Matrix& points, Clusterer clusterer, double least_variance) {
   for (Index j = 0; j < scaled.columns; ++j) {
     if (variances[j] > least_variance * ridge) telling.push_back(j);
   }
-  return {select_columns(scaled, telling), clusterer, ridge};
+  // A dimension that is left out would have had the ridge for its variance.
+  const double left_out = scaled.columns - std::ssize(telling);
+  return {select_columns(scaled, telling), clusterer, ridge, 0,
+          -scaled.columns * std::log(overall_scale(points)) -
+              left_out * std::log(2 * std::numbers::pi * ridge) / 2};
 }
 
 // Every row, in order, where there are few enough.
@@ -45,7 +51,8 @@ std::vector<Index> sample_rows(Index rows, Index count, const RandomStream& rand
 }
 
 Problem on_rows(const Problem& problem, std::span<const Index> rows) {
-  return {select_rows(problem.x, rows), problem.clusterer, problem.ridge, problem.count};
+  return {select_rows(problem.x, rows), problem.clusterer, problem.ridge, problem.count,
+          problem.log_jacobian};
 }
 
 void set_starts(Problem& problem, std::span<const Clustering> seeds) {
@@ -73,7 +80,10 @@ void fit_mixtures(std::span<const Problem> problems, const kernels::Backend& bac
   std::vector<kernels::MixtureResult> results = backend.mixtures(mixtures);
   auto next = results.begin();
   for (std::size_t k = 0; k < problems.size(); ++k) {
-    if (!problems[k].starts.empty()) partitions[k] = std::move(next++->partition);
+    if (problems[k].starts.empty()) continue;
+    partitions[k] = {std::move(next->partition),
+                     next->log_likelihoods[next->best] + problems[k].log_jacobian};
+    ++next;
   }
 }
 
@@ -86,8 +96,8 @@ Partition best_kmeans(const Matrix& x, std::vector<Clustering> fits) {
       squares[k] += squared_distance(x.row(i), fits[k].centres.row(fits[k].clusters[i]));
     }
   });
-  return {std::move(fits[std::ranges::min_element(squares) - squares.begin()].clusters),
-          std::vector<double>(x.rows, 1)};
+  return hard_partition(
+      std::move(fits[std::ranges::min_element(squares) - squares.begin()].clusters));
 }
 
 // k-means is done at once; a mixture gets the starts, for `fit_mixtures`.
@@ -101,6 +111,11 @@ void begin(Problem& problem, std::vector<Clustering> seeds, Partition& partition
 
 }  // namespace
 
+Partition hard_partition(std::vector<std::int32_t> clusters) {
+  std::vector<double> probabilities(clusters.size(), 1);
+  return {{std::move(clusters), std::move(probabilities)}};
+}
+
 std::vector<Partition> find_clusters(std::span<const ClusterRequest> requests,
                                      const kernels::Backend& backend) {
   std::vector<Problem> whole(requests.size());
@@ -108,9 +123,14 @@ std::vector<Partition> find_clusters(std::span<const ClusterRequest> requests,
   std::vector<std::vector<Index>> samples(requests.size());
   std::vector<Partition> partitions(requests.size());
   for_each_index(std::ssize(requests), [&](Index k) {
-    const auto& [points, clusterer, count, random] = requests[k];
+    const auto& [points, clusterer, count, random, start] = requests[k];
     whole[k] = pose(points, clusterer, kNegligibleVariance);
     whole[k].count = count;
+    if (!start.empty()) {
+      begin(whole[k], {{Matrix(count, whole[k].x.columns), {start.begin(), start.end()}}},
+            partitions[k]);
+      return;
+    }
     samples[k] = sample_rows(points.rows, count, random);
     sampled[k] = on_rows(whole[k], samples[k]);
     begin(sampled[k], seed_many(sampled[k].x, count, kStarts, random), partitions[k]);
@@ -119,7 +139,7 @@ std::vector<Partition> find_clusters(std::span<const ClusterRequest> requests,
 
   for_each_index(std::ssize(requests), [&](Index k) {
     const Matrix& x = whole[k].x;
-    if (std::ssize(samples[k]) == x.rows) return;
+    if (samples[k].empty() || std::ssize(samples[k]) == x.rows) return;
     Clustering best{Matrix(whole[k].count, x.columns), std::vector(x.rows, kernels::kUnassigned)};
     for (std::size_t i = 0; i < samples[k].size(); ++i) {
       best.clusters[samples[k][i]] = partitions[k].clusters[i];
@@ -134,7 +154,7 @@ double bic(const kernels::MixtureShape& shape, double log_likelihood) {
   using enum kernels::Covariance;
   const auto [rows, d, components, covariance] = shape;
   Index covariances = components;
-  if (covariance == full) covariances = components * d * (d + 1) / 2;
+  if (covariance == full || covariance == pooled) covariances = components * d * (d + 1) / 2;
   if (covariance == tied) covariances = d * (d + 1) / 2;
   if (covariance == diagonal) covariances = components * d;
   const Index parameters = covariances + components * d + components - 1;
@@ -147,9 +167,9 @@ Index choose_cluster_count(const Matrix& points, Clusterer clusterer, const Rand
   Problem problem = on_rows(pose(points, shape, kUncountedVariance),
                             sample_rows(points.rows, kMostChosenClusters, random));
   const Index most = std::min(kMostChosenClusters, points.rows / 2);
-  Index chosen = 2;
+  Index chosen = 1;
   double lowest = HUGE_VAL;
-  for (Index count = 2; count <= std::min(most, chosen + kFruitlessCounts); ++count) {
+  for (Index count = 1; count <= std::min(most, chosen + kFruitlessCounts); ++count) {
     problem.count = count;
     set_starts(problem, seed_many(problem.x, count, kStartsForEachCount, random.branch(count)));
     const kernels::MixtureProblem mixture = as_mixture(problem);

@@ -31,16 +31,22 @@ Clustering lloyd(const Matrix& points, Clustering start, Index passes);
 // A few of those iterations from those seeds.
 Clustering kmeans(const Matrix& points, Index count, RandomStream& random);
 
-// The first four are Gaussian mixtures, in the order of `kernels::Covariance`.
-enum class Clusterer : std::uint8_t { full, tied, diagonal, spherical, kmeans };
+// All but the last are Gaussian mixtures, in the order of `kernels::Covariance`.
+enum class Clusterer : std::uint8_t { full, tied, diagonal, spherical, pooled, kmeans };
 
-using kernels::Partition;  // the probabilities of k-means are 1
+struct Partition : kernels::Partition {  // the probabilities are 1 unless it is a mixture's
+  double log_likelihood = 0;  // a mixture's: the mean over the rows, in the points' units
+};
+
+// With probabilities of 1.
+Partition hard_partition(std::vector<std::int32_t> clusters);
 
 struct ClusterRequest {
   const Matrix& points;
   Clusterer clusterer = Clusterer::full;
   Index count = 0;
   RandomStream random;
+  std::span<const std::int32_t> start = {};  // a cluster for each row, in place of the 100 starts
 };
 
 // For each request the best of 100 fits from k-means++ starts: the most likely mixture, with a
@@ -55,7 +61,7 @@ double bic(const kernels::MixtureShape& shape, double log_likelihood);
 
 inline constexpr Index kMostChosenClusters = 20;
 
-// The count with the lowest BIC, from 2 to `kMostChosenClusters`, or to half the rows if that is
+// The count with the lowest BIC, from 1 to `kMostChosenClusters`, or to half the rows if that is
 // fewer. A spherical mixture stands in for k-means, which has no likelihood.
 Index choose_cluster_count(const Matrix& points, Clusterer clusterer, const RandomStream& random,
                            const kernels::Backend& backend);

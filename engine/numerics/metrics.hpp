@@ -37,8 +37,14 @@ Matrix confusion_table(std::span<const std::int32_t> classes, Index class_count,
 // first. There are at least that many points.
 std::vector<Index> nearest_rows(const Matrix& points, const Matrix& queries, Index count);
 
-// The nearest row to each, itself left out. There are at least two.
-std::vector<Index> nearest_other_rows(const Matrix& points);
+// An exact search in ten dimensions is far from linear in the rows. From this many on, a scalable
+// one may take a row that is up to twice as far as the right one.
+inline constexpr Index kMostExactlySearchedRows = 5000;
+enum class Search { exact, scalable };
+
+// The same for the points themselves, each with itself left out.
+std::vector<Index> nearest_other_rows(const Matrix& points, Index count = 1,
+                                      Search search = Search::exact);
 
 inline constexpr Index kVotingNeighbours = 15;
 

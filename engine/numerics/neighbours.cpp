@@ -37,9 +37,22 @@ struct CancellableCloud : Cloud {
 using Tree = nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Simple_Adaptor<double, Cloud>,
                                                  CancellableCloud, -1, std::uint32_t>;
 
-}  // namespace
+// nanoflann renamed its struct in 1.5, so this becomes whichever it takes.
+struct Slack {
+  float value;
 
-std::vector<Index> nearest_rows(const Matrix& points, const Matrix& queries, Index count) {
+  template <class Parameters>
+  operator Parameters() const {
+    Parameters parameters;
+    parameters.eps = value;
+    return parameters;
+  }
+};
+
+// A branch is passed over unless it may hold a row whose squared distance is 1 + `slack` times
+// smaller than the worst so far.
+std::vector<Index> search_tree(const Matrix& points, const Matrix& queries, Index count,
+                               float slack) {
   // No search needs further copies, and a tree cannot prune among equal points: a network with dead
   // units maps most rows to one, and every query would then visit them all.
   const std::vector<Index> candidates = first_copies(points, count);
@@ -54,17 +67,31 @@ std::vector<Index> nearest_rows(const Matrix& points, const Matrix& queries, Ind
     const Index first = task * kQueriesPerTask;
     for (Index i = first; i < std::min(queries.rows, first + kQueriesPerTask); ++i) {
       kernels::stop_if_cancelled();
-      tree.knnSearch(queries.row(i).data(), count, found.data(), distances.data());
+      nanoflann::KNNResultSet<double, std::uint32_t> nearest(count);
+      nearest.init(found.data(), distances.data());
+      tree.findNeighbors(nearest, queries.row(i).data(), Slack{slack});
       for (Index n = 0; n < count; ++n) rows[i * count + n] = candidates[found[n]];
     }
   });
   return rows;
 }
 
-std::vector<Index> nearest_other_rows(const Matrix& points) {
-  const std::vector<Index> pairs = nearest_rows(points, points, 2);
-  std::vector<Index> others(points.rows);
-  for (Index i = 0; i < points.rows; ++i) others[i] = pairs[2 * i + (pairs[2 * i] == i ? 1 : 0)];
+}  // namespace
+
+std::vector<Index> nearest_rows(const Matrix& points, const Matrix& queries, Index count) {
+  return search_tree(points, queries, count, 0);
+}
+
+std::vector<Index> nearest_other_rows(const Matrix& points, Index count, Search search) {
+  const bool exact = search == Search::exact || points.rows <= kMostExactlySearchedRows;
+  const std::vector<Index> found = search_tree(points, points, count + 1, exact ? 0 : 3);
+  std::vector<Index> others;
+  others.reserve(points.rows * count);
+  for (Index i = 0; i < points.rows; ++i) {
+    for (const Index row : std::span(found).subspan(i * (count + 1), count + 1)) {
+      if (row != i && std::ssize(others) < (i + 1) * count) others.push_back(row);
+    }
+  }
   return others;
 }
 

@@ -45,6 +45,8 @@ enum class Purpose : std::uint8_t {
   segment_scales = 41,
   validation = 42,
   ica_start = 43,
+  leiden = 44,
+  shuffles = 45,
 };
 
 class RandomStream {

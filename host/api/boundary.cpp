@@ -103,7 +103,8 @@ SweepRequest request_of(std::span<const Study> studies, const Options& options) 
                                                   checked_options(study.options, table, study.kind),
                                                   study.place,
                                                   {},
-                                                  study.generator ? &*study.generator : nullptr});
+                                                  study.generator ? &*study.generator : nullptr,
+                                                  study.cluster});
     for (const Option& option : top) {
       if (option.scope != Scope::sweep || !added.options.has(option)) continue;
       const Values& values = added.options.at(option.key);

@@ -90,11 +90,12 @@ Result plan_sweep(const Sweep& sweep, const Monitor& monitor) {
 }
 
 Result resume(const fs::path& folder, const Options& options, const Monitor& monitor,
-              const std::optional<Generator>& generator) {
+              const std::optional<Generator>& generator, const ClusterFunction& cluster) {
   return follow(monitor, nullptr, [&](Listener& listener) {
-    return resume_sweep(stored_sweep(folder, checked_options(options, run_options(), "run"),
-                                     generator ? &*generator : nullptr),
-                        listener);
+    StoredSweep stored = stored_sweep(folder, checked_options(options, run_options(), "run"),
+                                      generator ? &*generator : nullptr);
+    stored.cluster = cluster;
+    return resume_sweep(stored, listener);
   });
 }
 

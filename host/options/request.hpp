@@ -17,6 +17,7 @@ struct StudyRequest {
   std::string place = {};    // in a spec, its file and line
   MemoryTables tables = {};  // that some of its options stand for
   const Generator* generator = nullptr;
+  ClusterFunction cluster = {};
 
   std::string name() const { return options.get(&StudySettings::name); }
   // Gives what specs of this format took by default.

@@ -113,6 +113,11 @@ class SpecReader {
             "Give the generator again from Python or C++, to the sweep or to resume. For the "
             "built-in data, write generate.");
       }
+      if (key == option_of(&StudySettings::cluster).key) {
+        throw InputError(
+            place(node, key) + ": this study clusters with a function, which a spec cannot hold.",
+            "Give it again from Python or C++. For the built-in methods, write clustering.");
+      }
       const bool belongs_on_top = key == "format" || find_option(sweep_options_, key) != nullptr;
       throw InputError(
           fmt::format("{}: [[{}]] has no key {}.", place(node), kind.name, in_quotes(key)),

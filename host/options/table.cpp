@@ -111,7 +111,8 @@ OptionTable declared(Of<StudySettings>) {
                   "Of the table as it was read, which spec.toml records for the check changed-data")
               .shown_as("TEXT")
               .in(Scope::input),
-          declare("generator", &S::generator, "")};
+          declare("generator", &S::generator, ""),
+          declare("cluster", &S::cluster, "")};
 }
 
 OptionTable declared(Of<TransformSettings>) {
@@ -228,6 +229,7 @@ OptionTable study_options(const StudyKind& kind) {
 OptionTable recorded_options(const StudyKind& kind) {
   OptionTable table = study_options(kind);
   table.push_back(option_of(&StudySettings::generator));
+  table.push_back(option_of(&StudySettings::cluster));
   return table;
 }
 

@@ -31,6 +31,7 @@ struct StudySettings {
   Index seed = 1;
   std::optional<std::string> checksum = {};
   std::optional<std::string> generator = {};  // its checksum, which no user gives
+  std::optional<std::string> cluster = {};    // the same for the user's function to cluster
 };
 
 struct TransformSettings {

@@ -2,6 +2,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include <latentsweep/sweep.hpp>
 
@@ -13,22 +14,31 @@ namespace {
 using namespace nb::literals;
 using std::filesystem::path;
 using Tables = std::map<std::string, Table>;
-using Functions = std::pair<nb::handle, nb::handle>;  // an `_inputs.Generator`
+using Functions = std::tuple<nb::handle, nb::handle, nb::handle>;  // an `_inputs.Functions`
 
 std::optional<Generator> to_generator(const Functions& functions, Call& call) {
-  if (functions.first.is_none()) return std::nullopt;
-  Generator generator{.draw = [draw = functions.first, &call](auto seed, auto rows) {
+  if (std::get<0>(functions).is_none()) return std::nullopt;
+  Generator generator{.draw = [draw = std::get<0>(functions), &call](auto seed, auto rows) {
     Tables drawn;
     call.relay([&] { drawn = nb::cast<Tables>(draw(seed, rows)); });
     return Sample{drawn["data"], drawn["labels"], drawn["aux"], drawn["sources"]};
   }};
-  if (functions.second.is_none()) return generator;
-  generator.unmix = [unmix = functions.second, &call](auto seed, const Table& data) {
+  if (std::get<1>(functions).is_none()) return generator;
+  generator.unmix = [unmix = std::get<1>(functions), &call](auto seed, const Table& data) {
     Table sources;
     call.relay([&] { sources = nb::cast<Table>(unmix(seed, Table(data))); });
     return sources;
   };
   return generator;
+}
+
+ClusterFunction to_cluster(const Functions& functions, Call& call) {
+  if (std::get<2>(functions).is_none()) return {};
+  return [cluster = std::get<2>(functions), &call](const Table& x, auto seed) {
+    std::vector<std::int64_t> clusters;
+    call.relay([&] { clusters = nb::cast<std::vector<std::int64_t>>(cluster(Table(x), seed)); });
+    return clusters;
+  };
 }
 
 // `run_sweep` or `plan_sweep`.
@@ -37,19 +47,26 @@ Result use_study(std::string kind, Options options, Tables tables, const Functio
                  nb::handle listener) {
   Call call(listener);
   Sweep sweep;
-  sweep.studies.push_back(
-      {std::move(kind), std::move(options), std::move(tables), to_generator(functions, call)});
+  sweep.studies.push_back({std::move(kind), std::move(options), std::move(tables),
+                           to_generator(functions, call), "", to_cluster(functions, call)});
   return call.run([&](const Monitor& monitor) { return function(sweep, monitor); });
 }
 
-// `resume` or `report`.
-template <auto function>
-Result use_folder(const path& folder, const Options& options, const Functions& functions,
-                  nb::handle listener) {
+Result resume_folder(const path& folder, const Options& options, const Functions& functions,
+                     nb::handle listener) {
+  Call call(listener);
+  const std::optional<Generator> generator = to_generator(functions, call);
+  const ClusterFunction cluster = to_cluster(functions, call);
+  return call.run(
+      [&](const Monitor& monitor) { return resume(folder, options, monitor, generator, cluster); });
+}
+
+Result report_folder(const path& folder, const Options& options, const Functions& functions,
+                     nb::handle listener) {
   Call call(listener);
   const std::optional<Generator> generator = to_generator(functions, call);
   return call.run(
-      [&](const Monitor& monitor) { return function(folder, options, monitor, generator); });
+      [&](const Monitor& monitor) { return report(folder, options, monitor, generator); });
 }
 
 // A struct of plain fields crosses as a SimpleNamespace of its name, which prints and pickles.
@@ -107,8 +124,8 @@ void bind_sweeps(nb::module_& module) {
       .def("table", without_gil<Result, std::string, std::string>(&Result::table));
   module.def("run_sweep", use_study<run_sweep>);
   module.def("plan_sweep", use_study<plan_sweep>);
-  module.def("resume", use_folder<resume>);
-  module.def("report", use_folder<report>);
+  module.def("resume", resume_folder);
+  module.def("report", report_folder);
   module.def("load", without_gil<path>(load));
   module.def("status", [](const path& folder, const Options& options) {
     return from_status(without_gil<path, Options>(read_status)(folder, options));

@@ -76,6 +76,13 @@ void add_references(const Summary& summary, const ReportCurve& curve, const Curv
   Index style = 0;
   for (const auto& [name, legend] : curve.references) {
     if (is_edge(name)) continue;
+    if (curve.rivals) {
+      Series& rival = all.emplace_back(means(summary, {{curve.axis, name, "", "", ""}}, line, 0));
+      rival.label = legend;
+      rival.style = ++style;
+      rival.faint = true;
+      continue;
+    }
     Series& series = all.emplace_back(Series{legend, Look::reference, ++style});
     for (const auto& [x, point] : line.points) {
       series.marks.push_back(
@@ -95,7 +102,7 @@ void add_references(const Summary& summary, const ReportCurve& curve, const Curv
 }  // namespace
 
 Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
-  Figure figure{.name = curve.score,
+  Figure figure{.name = curve.file_name(),
                 .title = curve.title,
                 .caption = curve.caption,
                 .x_label = curve.axis_label,
@@ -152,9 +159,14 @@ Figure curve_figure(const Summary& summary, const ReportCurve& curve) {
     const std::size_t panel = std::ranges::find_if(lines, is_recommended) - lines.begin();
     if (!guide.vertical || panel == lines.size()) continue;
     std::vector<Series>& all = figure.panels[panel].series;
-    const auto mark = std::ranges::find(all[0].marks, guide.value, &Mark::x);
-    if (mark != all[0].marks.end())
-      all.push_back({guide.label, Look::rings, 0, {{mark->x, mark->y}}});
+    const std::vector<Mark>& along = all[0].marks;
+    const auto mark = std::ranges::lower_bound(along, guide.value, {}, &Mark::x);
+    if (mark == along.end()) continue;
+    const Mark& before = mark == along.begin() ? *mark : *(mark - 1);
+    const double share =
+        mark->x == guide.value ? 1 : (guide.value - before.x) / (mark->x - before.x);
+    all.push_back(
+        {guide.label, Look::rings, 0, {{guide.value, std::lerp(before.y, mark->y, share)}}});
   }
   std::erase_if(figure.guides, [](const Guide& guide) { return guide.vertical; });
   return figure;

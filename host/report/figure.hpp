@@ -52,6 +52,7 @@ struct Series {
   Look look = Look::means;
   Index style = 0;
   std::vector<Mark> marks = {};
+  bool faint = false;  // means that stand behind the others
 };
 
 // A table of numbers from 0 to 1, drawn as shades.
@@ -90,6 +91,10 @@ struct ReportCurve : Curve {
   std::string legend = {};                        // what the score is of, beside references
   bool heavy_tailed = false;  // it then gets medians, quartiles and a logarithmic axis
   bool single_trials = true;  // false where a trial's value means nothing alone
+  bool rivals = false;        // its references are scores, drawn as fainter means
+  std::string name = {};      // of its file, where that is not its score
+
+  const std::string& file_name() const { return name.empty() ? score : name; }
 };
 
 // The mean of the values, with its interval.

@@ -12,6 +12,7 @@ namespace {
 using Look = Series::Look;
 
 constexpr std::size_t kLongestLabel = 34;
+constexpr double kFaintWeight = 0.6;
 constexpr std::string_view kInk = R"(fill="none" stroke="#222")";
 constexpr std::string_view kRing = R"(fill="none" stroke="#222" stroke-width="1.3")";
 
@@ -69,7 +70,7 @@ Extent extent_of(std::span<const Panel* const> panels, const Figure& figure) {
         extent.y.push_back(mark.y);
         std::ranges::copy(mark.trials, std::back_inserter(logarithmic ? outer : extent.y));
         if (!has_interval(mark)) continue;
-        const bool only_spread = series.look == Look::means && mark.trials.empty();
+        const bool only_spread = series.look == Look::means && mark.trials.empty() && !series.faint;
         std::vector<double>& ends = only_spread ? extent.y : outer;
         ends.insert(ends.end(), {mark.low, mark.high});
       }
@@ -133,9 +134,14 @@ class Plot {
     }
     Index rank = 0;
     for (const Series& series : panel_.series) {
+      if (series.faint) draw_means(series, rank++);
+    }
+    const bool has_rivals = rank > 0;
+    for (const Series& series : panel_.series) {
       const Style style(series.style);
       const std::string faint = style.marker_paint() + R"( opacity="0.8")";
-      if (series.look == Look::means) draw_means(series, rank++);
+      if (series.look == Look::means && !series.faint)
+        draw_means(series, has_rivals ? kInFront : rank++);
       if (series.look == Look::line) draw_marked_line(series);
       if (series.look == Look::points) draw_markers(series.marks, style, 0, 2, faint);
       if (series.look == Look::rings) draw_markers(series.marks, Style(0), 0, 8, kRing);
@@ -144,6 +150,7 @@ class Plot {
   }
 
  private:
+  static constexpr Index kInFront = -1;  // the rank of means that have faint rivals
   static constexpr double kTitleLine = 16;
   static constexpr double kShareForLabels = 0.85;  // side by side, they need more room than stacked
 
@@ -246,7 +253,11 @@ class Plot {
     // Series stand a little apart, so that their intervals do not cover each other.
     const double count = std::ranges::count(panel_.series, Look::means, &Series::look);
     const double room = std::min(36.0, (right_ - left_) / (1.5 * series.marks.size())) / count;
-    const double shift = std::min(10.0, room) * (rank - (count - 1) / 2);
+    // One in front stays where it is, so that it meets the guides, and its rivals take turns aside.
+    const Index turn = (rank / 2 + 1) * (rank % 2 == 0 ? 1 : -1);
+    const double steps = rank == kInFront ? 0 : series.faint ? turn / 2.0 : rank - (count - 1) / 2;
+    const double shift = std::min(10.0, room) * steps;
+    const double weight = rank == kInFront ? 1.5 : series.faint ? kFaintWeight : 1;
     const double scatter = std::min(12.0, room);
     std::string bars;
     std::string trials;
@@ -265,9 +276,9 @@ class Plot {
       }
     }
     drawing_.path(trials, style.stroke(4) + R"( stroke-linecap="round" opacity="0.45")");
-    drawing_.path(bars, style.stroke(1.4));
-    draw_line(series, shift, 1.8);
-    draw_markers(series.marks, style, shift, 4, style.marker_paint());
+    drawing_.path(bars, style.stroke(1.4 * std::min(weight, 1.0)));
+    draw_line(series, shift, 1.8 * weight);
+    draw_markers(series.marks, style, shift, series.faint ? 2.5 : 4, style.marker_paint());
   }
 
   const Figure& figure_;
@@ -290,12 +301,14 @@ Drawing sample_of(const Series& series) {
     if (series.look != Look::means && std::ranges::any_of(series.marks, has_interval)) {
       sample.path("M0 2h34v12h-34Z", band_paint(style));
     }
-    sample.path("M0 8h34", style.dashed(series.look == Look::means ? 1.8 : 1.4));
+    sample.path("M0 8h34", style.dashed(series.faint                 ? 1.8 * kFaintWeight
+                                        : series.look == Look::means ? 1.8
+                                                                     : 1.4));
   }
   if (series.look == Look::rings) {
     sample.path(Style(0).marker(8, 8, 7), kRing);
   } else if (series.look != Look::reference) {
-    sample.path(style.marker(sample.width / 2, 8, 4), style.marker_paint());
+    sample.path(style.marker(sample.width / 2, 8, series.faint ? 2.5 : 4), style.marker_paint());
   }
   return sample;
 }

@@ -13,7 +13,7 @@ Beginnings beginnings_for(const std::optional<std::string>& out) {
       const Plan plan = read_plan(folder, id);
       if (plan.spec_format != 1) continue;
       for (const PlannedStudy& study : plan.studies) {
-        if (!study.data.empty()) beginnings.data_hashes.insert(study.data_hash);
+        beginnings.data_hashes.insert(study.data_hash);
         for (const PlannedPoint& point : study.points) beginnings.point_keys.insert(point.key);
       }
     }

@@ -24,7 +24,10 @@ std::string point_key(const StudyKind& kind, const PlannedStudy& study, OptionMa
       return one.added && one.key == entry.first && entry.second == Values{one.earlier};
     };
     const Option* const option = find_option(kind.options, entry.first);
-    if (option == nullptr) return entry.first != option_of(&StudySettings::generator).key;
+    if (option == nullptr) {
+      return entry.first != option_of(&StudySettings::generator).key &&
+             entry.first != option_of(&StudySettings::cluster).key;
+    }
     return option->summary_only || option->scope == Scope::input ||
            std::ranges::any_of(kind.migrations, is_earlier);
   });
@@ -55,6 +58,9 @@ OpenStudy open_study(const StudyKind& kind, StudyDraft& draft) {
                      "transform and load need none.");
   }
   OpenStudy opened = kind.open(draft);
+  if (draft.cluster && !draft.options.has(&StudySettings::cluster))
+    throw InputError(fmt::format("this {} study takes no function to cluster.", kind.name),
+                     "Leave it out.");
   if (draft.generator == nullptr || draft.options.has(&StudySettings::generator)) return opened;
   throw InputError(fmt::format("a {} study takes no generator.", kind.name), "Give it a table.");
 }
@@ -81,7 +87,7 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
                           .seed = static_cast<std::uint64_t>(common.seed),
                           .trials = common.trials}};
   PlannedStudy& planned = prepared.planned;
-  StudyDraft draft{request.options, {}, request.generator, single};
+  StudyDraft draft{request.options, {}, request.generator, single, request.cluster};
 
   check_before_opening(request, input ? &input->table : nullptr, memory);
   if (input) {
@@ -116,11 +122,11 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
 }
 
 // Absent unless the request repeats a study of format 1, from its spec or in its folder.
-std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& input,
+std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const std::optional<Input>& input,
                                            const Beginnings& beginnings, Index memory) {
   const std::optional<std::string> recorded = format_1_checksum(request);
   const std::set<std::string> hashes = recorded ? std::set{*recorded} : beginnings.data_hashes;
-  if (hashes.empty() || !hashes.contains(data_hash(input.table))) return std::nullopt;
+  if (hashes.empty() || !hashes.contains(input ? data_hash(input->table) : "")) return std::nullopt;
   request.migrate_from(1);
   PreparedStudy prepared = plan_study(request, input, memory, false);
   const auto was_begun = [&](const PlannedPoint& point) {
@@ -137,19 +143,22 @@ std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const Input& in
 PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings, Index memory,
                             bool single) {
   const auto reading = request.options.as<ReadSettings>();
-  if (reading.data.empty()) return plan_study(request, std::nullopt, memory, single);
+  if (reading.data.empty()) {
+    auto begun = plan_as_begun(request, std::nullopt, beginnings, memory);
+    return begun ? std::move(*begun) : plan_study(request, std::nullopt, memory, single);
+  }
   const StudyKind& kind = *request.kind;
   const StudyNeeds needs = needs_of(kind, request.options);
-  Input input =
+  std::optional<Input> input =
       read_input(reading, needs,
                  {.tables = request.tables,
                   .check_size = reading_check(request, memory),
                   .spares = format_1_checksum(request) || !beginnings.data_hashes.empty()});
   if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
-  screen(input, reading, needs);
-  stop_at(doubts_about(input, reading, needs), reading);
+  screen(*input, reading, needs);
+  stop_at(doubts_about(*input, reading, needs), reading);
   if (const auto doubt =
-          kind.doubt != nullptr ? kind.doubt(request.options, input.table) : std::nullopt)
+          kind.doubt != nullptr ? kind.doubt(request.options, input->table) : std::nullopt)
     stop_at({*doubt}, reading);
   return plan_study(request, std::move(input), memory, single);
 }
@@ -198,7 +207,7 @@ PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings,
 }
 
 PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator,
-                      Index memory) {
+                      const ClusterFunction& cluster, Index memory) {
   const auto draws = [](const PlannedStudy& study) {
     return study.recipe.options.has(&StudySettings::generator);
   };
@@ -211,6 +220,7 @@ PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Gene
   for (const PlannedStudy& planned : sweep.plan.studies) {
     const StudyKind& kind = kind_of(planned.recipe);
     StudyDraft draft{stored_options(planned.recipe), {}, draws(planned) ? generator : nullptr};
+    if (draft.options.has(&StudySettings::cluster)) draft.cluster = cluster;
     if (!planned.data.empty()) draft.data = read_stored_table(folder, planned.data);
     check_before_opening({&kind, draft.options}, draft.data ? &*draft.data : nullptr, memory);
     add_job(sweep, planned, open_study(kind, draft));

@@ -21,7 +21,7 @@ namespace latentsweep::host {
 
 // Of the sweeps of format 1 in the folders that a request may go to.
 struct Beginnings {
-  std::set<std::string> data_hashes;
+  std::set<std::string> data_hashes;  // an empty one stands for generated data
   std::set<std::string> point_keys;
 };
 
@@ -47,7 +47,7 @@ struct PreparedSweep {
 PreparedSweep prepare(const SweepRequest& request, const Beginnings& beginnings = {},
                       bool single = false);
 PreparedSweep prepare(const std::filesystem::path& folder, Plan plan, const Generator* generator,
-                      Index memory);
+                      const ClusterFunction& cluster, Index memory);
 
 const StudyKind& kind_of(const Recipe& recipe);
 

@@ -80,7 +80,7 @@ WrittenStudy record_of(const Plan& plan, Index attempt, const StudyResults& stud
   record.answer["trial"] = record.recommended.empty() ? AnswerField() : record.recommended;
   record.answer.try_emplace("reason");
   for (const auto& [name, table] : findings.tables) record.tables.push_back(name);
-  for (const Curve& curve : findings.curves) record.figures.push_back(curve.score);
+  for (const ReportCurve& curve : findings.curves) record.figures.push_back(curve.file_name());
   for (const Figure& figure : findings.figures) record.figures.push_back(figure.name);
   return record;
 }

@@ -317,10 +317,10 @@ SweepOutcome use_stored(const StoredSweep& stored, Listener& listener, Use use) 
   Plan plan = read_plan(stored.folder, settings.sweep);
   if (!stored.options.has(&RunSettings::device)) settings.device = plan.device;
   const auto open = [&] {
-    return FolderSweep(
-        stored.folder,
-        prepare(stored.folder, std::move(plan), stored.generator, memory_budget(settings.memory)),
-        settings, false);
+    return FolderSweep(stored.folder,
+                       prepare(stored.folder, std::move(plan), stored.generator, stored.cluster,
+                               memory_budget(settings.memory)),
+                       settings, false);
   };
   return open_and_use(settings, listener, open, use);
 }
@@ -330,7 +330,8 @@ std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_fo
   bool from_caller = false;
   for (const PlannedStudy& study : plan.studies) {
     const OptionMap& options = study.recipe.options;
-    from_caller = from_caller || options.has(&StudySettings::generator);
+    from_caller = from_caller || options.has(&StudySettings::generator) ||
+                  options.has(&StudySettings::cluster);
     for (const Option& option : study_options(kind_of(study.recipe))) {
       for (const OptionValue& value :
            option.path&& options.has(option) ? options.at(option.key) : Values()) {
@@ -340,7 +341,8 @@ std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_fo
     }
   }
   if (from_caller)
-    return "Its data came from Python or C++, so change it there, in the call that started it.";
+    return "Its data or a function came from Python or C++, so change it there, in the call that "
+           "started it.";
   return fmt::format("To change it, {}give the option to latentsweep run {}{}",
                      piped ? "pipe its data in again, and " : "",
                      shell_word((folder / "spec.toml").string()),

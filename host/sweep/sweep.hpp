@@ -17,6 +17,7 @@ struct StoredSweep {
   std::filesystem::path folder;
   OptionMap options = {};                // of `run_options()`, but not `out`, `trials` or `seed`
   const Generator* generator = nullptr;  // for those of its studies that had one
+  ClusterFunction cluster = {};          // the same
 };
 
 // Throws InputError for an option that would change the sweep.

@@ -81,7 +81,7 @@ class Em {
 
   void add_moments(Index first) const {
     stop_if_cancelled_every(16 * kTile, first);
-    if (shape_.covariance != Covariance::full) {
+    if (!parameters_.has_triangles()) {
       return multiply_add(shape_.components, round_up(parameters_.features(), kStep),
                           tile_rows(first), entries_of(shares_), rows_of(features_, first),
                           {parameters_.moments(0), parameters_.stride()});
@@ -126,7 +126,7 @@ class Em {
       }
       z = whitened_.data();
     }
-    const bool full = shape_.covariance == Covariance::full;
+    const bool full = parameters_.has_triangles();
     for (Index k = 0; k < shape_.components; ++k) {
       Group squares;
 #pragma GCC unroll 4

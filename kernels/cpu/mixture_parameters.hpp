@@ -29,7 +29,11 @@ class MixtureParameters {
     return shape_.covariance == Covariance::diagonal || shape_.covariance == Covariance::spherical;
   }
 
-  // The sums to add to. A full covariance has a row for each element of z, and the others have one.
+  bool has_triangles() const {
+    return shape_.covariance == Covariance::full || shape_.covariance == Covariance::pooled;
+  }
+
+  // The sums to add to. A triangle has a row for each element of z, and the others have one.
   Index stride() const { return stride_; }
   double* moments(Index component) const { return moments_.row(component * moment_rows_); }
   double* scatter() const { return scatter_.data(); }  // Σ z zᵀ, for a tied mixture
@@ -42,9 +46,10 @@ class MixtureParameters {
   // Turns the components' moments into their parameters, and clears them.
   void maximise() {
     for (Index k = 0; k < shape_.components; ++k) moments(k)[0] += kLeastMass;
+    if (shape_.covariance == Covariance::pooled) pool();
     double log_determinant = shape_.covariance == Covariance::tied ? invert_shared() : 0;
     for (Index k = 0; k < shape_.components; ++k) {
-      if (shape_.covariance == Covariance::full) {
+      if (has_triangles()) {
         log_determinant = invert_factor(moments(k), inverses_.row(k));
       } else if (shape_.covariance == Covariance::tied) {
         whiten_mean(moments(k), inverses_.row(k));
@@ -58,6 +63,27 @@ class MixtureParameters {
   }
 
  private:
+  // Changes each component's second moments to those that its pooled covariance would give.
+  void pool() const {
+    double total = 0;
+    for (Index k = 0; k < shape_.components; ++k) total += moments(k)[0];
+    for (Index i = 1; i < size_; ++i) {
+      for (Index j = 1; j <= i; ++j) {
+        const auto scatter_of = [&](const double* sums) {
+          return sums[i * stride_ + j] - sums[i * stride_] * sums[j * stride_] / sums[0];
+        };
+        double tied = 0;
+        for (Index k = 0; k < shape_.components; ++k) tied += scatter_of(moments(k));
+        tied /= total;
+        for (Index k = 0; k < shape_.components; ++k) {
+          double* sums = moments(k);
+          const double borrowed = kPooledRows / (sums[0] + kPooledRows);
+          sums[i * stride_ + j] += borrowed * (sums[0] * tied - scatter_of(sums));
+        }
+      }
+    }
+  }
+
   // Writes L⁻¹ for these moments, and returns the log of the covariance's determinant.
   double invert_factor(const double* sums, double* inverse) const {
     const double inverse_mass = 1 / sums[0];
@@ -125,7 +151,7 @@ class MixtureParameters {
   double ridge_;
   Index size_ = shape_.dimensions + 1;  // of z
   Index stride_ = round_up(features(), kPerLine<double>);
-  Index moment_rows_ = shape_.covariance == Covariance::full ? size_ : 1;
+  Index moment_rows_ = has_triangles() ? size_ : 1;
   Buffer<double> moments_{shape_.components * moment_rows_, stride_};
   Buffer<double> scatter_{size_, stride_};
   Buffer<double> inverses_{shape_.components, triangle(size_)};

@@ -110,7 +110,7 @@ class CudaGplvmBatch final : public GplvmBatch {
     return part(best(), problem * size_, size_);
   }
 
-  std::vector<LbfgsState> optimise(Index evaluations, Index iteration_limit) override {
+  std::vector<LbfgsState> optimise(Index evaluations, LbfgsLimit limit) override {
     stream_.activate();
     downloaded_best_.clear();
     GplvmWork work = work_;
@@ -124,7 +124,7 @@ class CudaGplvmBatch final : public GplvmBatch {
         evaluate(work);
         advance_lbfgs(stream_, work, device_states_.data(),
                       {vectors_.data(), LbfgsVectors::count() * size_}, work_.all_parameters,
-                      iteration_limit);
+                      limit);
       }
       states_ = device_states_.download();
     }

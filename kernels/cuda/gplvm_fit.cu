@@ -75,7 +75,7 @@ struct Fit {
   LbfgsState* states;
   PerProblem vectors;
   PerProblem best;
-  Index iteration_limit;
+  LbfgsLimit limit;
 };
 
 __device__ __forceinline__ void take_gradient(const GplvmWork& work, const LbfgsVectors& vectors,
@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(kStepThreads, 1)
   const LbfgsVectors vectors{fit.vectors[problem], ops.end};
   take_gradient(work, vectors, ops);
   const Index iterations = state.iterations;
-  lbfgs_step(state, vectors, ops, -work.values[blockIdx.x].elbo, fit.iteration_limit);
+  lbfgs_step(state, vectors, ops, -work.values[blockIdx.x].elbo, fit.limit);
   move_to_trial(work, vectors, ops, state.iterations > iterations ? fit.best[problem] : nullptr);
   if (threadIdx.x == 0) fit.states[problem] = state;
 }
@@ -138,7 +138,7 @@ __global__ void __launch_bounds__(kStepThreads, 1)
     if (leader) record.dots[round - 1] = ops.newest;
   }
   const Index iterations = state.iterations;
-  lbfgs_step(state, vectors, ops, -work.values[blockIdx.x].elbo, fit.iteration_limit);
+  lbfgs_step(state, vectors, ops, -work.values[blockIdx.x].elbo, fit.limit);
   if (round < StepRecord::kMostDots) return;
   move_to_trial(work, vectors, own, state.iterations > iterations ? fit.best[problem] : nullptr);
   if (leader) fit.states[problem] = state;
@@ -147,8 +147,8 @@ __global__ void __launch_bounds__(kStepThreads, 1)
 }  // namespace
 
 void advance_lbfgs(const Stream& stream, const GplvmWork& work, LbfgsState* states,
-                   PerProblem vectors, PerProblem best, Index iteration_limit) {
-  const Fit fit{states, vectors, best, iteration_limit};
+                   PerProblem vectors, PerProblem best, LbfgsLimit limit) {
+  const Fit fit{states, vectors, best, limit};
   const LaunchShape shape{dim3(work.slots, work.step_parts), kStepThreads, kBlockSumBytes};
   if (work.step_parts == 1) {
     launch(stream, take_lbfgs_step, shape, work, fit);

@@ -209,6 +209,6 @@ void compute_gradient(const Stream& stream, const GplvmWork& work);
 // Feeds an evaluation at `work.all_parameters` to L-BFGS, and puts the next parameters there. Those
 // of an accepted step go to `best`.
 void advance_lbfgs(const Stream& stream, const GplvmWork& work, LbfgsState* states,
-                   PerProblem vectors, PerProblem best, Index iteration_limit);
+                   PerProblem vectors, PerProblem best, LbfgsLimit limit);
 
 }  // namespace latentsweep::kernels::cuda

@@ -2,7 +2,7 @@
 //
 // Each row is extended to z = (1, x), so that one triangle of moments Σ r·z zᵀ holds a component's
 // mass, mean and covariance, and a second, W, takes z to its whitened distance from the mean. A
-// tied mixture is a full one whose covariances are pooled.
+// tied or pooled mixture is a full one whose covariances are drawn to their mean.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +35,7 @@ struct MixtureJob {
   LATENTSWEEP_PORTABLE Index size() const { return shape.dimensions + 1; }
   LATENTSWEEP_PORTABLE Index padded() const { return round_up(shape.components, kTogether); }
   LATENTSWEEP_PORTABLE bool correlated() const {
-    return shape.covariance == Covariance::full || shape.covariance == Covariance::tied;
+    return shape.covariance != Covariance::diagonal && shape.covariance != Covariance::spherical;
   }
   // The moments that matter: all, or the first column and the diagonal.
   LATENTSWEEP_PORTABLE Index entries() const {
@@ -204,7 +204,8 @@ class BlockEm {
         moment(i, j, k) = (moment(i, j, k) - mean * moment(j, 0, k)) * inverse_mass;
       }
     });
-    if (job_.shape.covariance == Covariance::tied) {
+    const bool tied = job_.shape.covariance == Covariance::tied;
+    if (tied || job_.shape.covariance == Covariance::pooled) {
       // Row i has a column for each of up to i threads.
       for_each_row(1, [&](int i, int first) {
 #pragma unroll 1
@@ -217,7 +218,10 @@ class BlockEm {
             total += mass(k);
           }
 #pragma unroll 1
-          for (int k = 0; k < count_; ++k) moment(i, j, k) = scatter / total;
+          for (int k = 0; k < count_; ++k) {
+            const double own = tied ? 0 : mass(k) / (mass(k) + kPooledRows);
+            moment(i, j, k) = own * moment(i, j, k) + (1 - own) * (scatter / total);
+          }
         }
       });
     } else if (job_.shape.covariance == Covariance::spherical) {

@@ -111,9 +111,9 @@ class GplvmFits final : public GplvmBatch {
 
   std::vector<double> parameters(Index problem) override { return fits_.at(problem).parameters; }
 
-  std::vector<LbfgsState> optimise(Index evaluations, Index iteration_limit) override {
+  std::vector<LbfgsState> optimise(Index evaluations, LbfgsLimit limit) override {
     return collect([&](GplvmFit& fit) {
-      optimise_one(fit, evaluations, iteration_limit);
+      optimise_one(fit, evaluations, limit);
       return fit.state;
     });
   }
@@ -148,7 +148,7 @@ class GplvmFits final : public GplvmBatch {
         [&](Index i) { parameters[i] = std::exp(coordinates[i] * shape_.log_rate(i)); });
   }
 
-  void optimise_one(GplvmFit& fit, Index evaluations, Index iteration_limit) const {
+  void optimise_one(GplvmFit& fit, Index evaluations, LbfgsLimit limit) const {
     const Index size = shape_.parameter_count();
     const bool fresh = fit.lbfgs_vectors.empty();
     if (fresh) fit.lbfgs_vectors = zeros(LbfgsVectors::count() * size);
@@ -165,7 +165,7 @@ class GplvmFits final : public GplvmBatch {
       const double elbo = fit.bound->elbo(trial.data(), gradient).elbo;
       for_each_positive([&](Index i) { gradient[i] *= trial[i] * shape_.log_rate(i); });
       fit.bound->combine(gradient, -1, gradient, 0, gradient);
-      lbfgs_step(fit.state, vectors, *fit.bound, -elbo, iteration_limit);
+      lbfgs_step(fit.state, vectors, *fit.bound, -elbo, limit);
     }
     if (fit.state.iterations > 0) to_parameters(vectors.point(), fit.parameters.data());
   }

@@ -43,6 +43,10 @@ Matrix covariance(Covariance kind, std::span<const Component> components, Index 
     }
     return (1 / mass) * scatter;
   }
+  if (kind == Covariance::pooled) {
+    const Matrix tied = covariance(Covariance::tied, components, k);
+    return (1 / (components[k].mass + kPooledRows)) * (components[k].scatter + kPooledRows * tied);
+  }
   Matrix own = (1 / components[k].mass) * components[k].scatter;
   if (kind == Covariance::full) return own;
   const double trace = inner(own, identity(d));

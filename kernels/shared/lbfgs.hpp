@@ -16,12 +16,25 @@ enum class LbfgsStatus {
   failed,           // the start has no finite value and gradient
 };
 
+// After `iterations`, a search that still gains more than `material_gain` in a window goes on, a
+// window at a time, up to `cap`.
+struct LbfgsLimit {
+  LATENTSWEEP_PORTABLE constexpr LbfgsLimit(Index least, Index most = 0, double gain = 0)
+      : iterations(least), cap(most), material_gain(gain) {}
+
+  LATENTSWEEP_PORTABLE constexpr Index window() const { return divide_up(iterations, 20); }
+
+  Index iterations;
+  Index cap;
+  double material_gain;
+};
+
 struct LbfgsState {
   LbfgsStatus status = LbfgsStatus::running;
   Index iterations = 0;
   Index evaluations = 0;
   double value = 0;      // at `point`
-  double late_gain = 0;  // the decrease over the last twentieth of the allowed iterations
+  double late_gain = 0;  // the decrease over the last window of the limit
 
   double step = 0;
   double slope = 0;  // gradient · direction

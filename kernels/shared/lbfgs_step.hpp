@@ -101,13 +101,23 @@ LATENTSWEEP_PORTABLE void backtrack(LbfgsState& state, const LbfgsVectors& v, Op
   }
 }
 
+LATENTSWEEP_PORTABLE inline void judge_window(LbfgsState& state, const LbfgsLimit& limit) {
+  const Index beyond = state.iterations - limit.iterations;
+  if (beyond > 0 && beyond % limit.window() != 0) return;
+  if (state.late_gain > limit.material_gain && state.iterations + limit.window() <= limit.cap) {
+    state.late_gain = 0;
+  } else {
+    state.status = LbfgsStatus::iteration_limit;
+  }
+}
+
 }  // namespace lbfgs_detail
 
 // Takes the value to minimise at `trial`, with its gradient in `trial_gradient`, and moves `trial`
 // on. A value that is not finite, as after a failed Cholesky factorisation, makes it step back.
 template <class Ops>
 LATENTSWEEP_PORTABLE void lbfgs_step(LbfgsState& state, const LbfgsVectors& v, Ops& ops,
-                                     double value, Index iteration_limit) {
+                                     double value, const LbfgsLimit& limit) {
   using namespace lbfgs_detail;
   const bool first = state.evaluations++ == 0;
   const bool usable =
@@ -119,16 +129,14 @@ LATENTSWEEP_PORTABLE void lbfgs_step(LbfgsState& state, const LbfgsVectors& v, O
     if (!first) {
       const double gain = state.value - value;
       remember_step(state, v, ops);
-      if (++state.iterations > iteration_limit - divide_up(iteration_limit, 20)) {
-        state.late_gain += gain;
-      }
+      if (++state.iterations > limit.iterations - limit.window()) state.late_gain += gain;
       if (gain <= kNegligibleGain * fabs(value)) state.status = LbfgsStatus::converged;
     }
     state.value = value;
     copy(ops, v.point(), v.trial());
     copy(ops, v.gradient(), v.trial_gradient());
-    if (state.status == LbfgsStatus::running && state.iterations >= iteration_limit) {
-      state.status = LbfgsStatus::iteration_limit;
+    if (state.status == LbfgsStatus::running && state.iterations >= limit.iterations) {
+      judge_window(state, limit);
     }
     if (state.status == LbfgsStatus::running) choose_direction(state, v, ops);
   } else {

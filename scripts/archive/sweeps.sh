@@ -8,15 +8,15 @@ plan_grids() {
   plan "$title" 360 run_grids
 }
 
-# An example's first study is its paper's. $1 and $2 are further keys for the two kinds of study.
+# An example's first study is its paper's. $1 holds further keys for a width study.
 first_study() {
-  awk -v width="$1" -v noise="$2" '/^\[\[/ { ++studies } studies == 1 { print }
-    studies == 1 && /^\[\[width/ { print width } studies == 1 && /^\[\[noise/ { print noise }' "$3"
+  awk -v width="$1" '/^\[\[/ { ++studies } studies == 1 { print }
+    studies == 1 && /^\[\[width/ { print width }' "$2"
 }
 
 run_grids() {
-  local example file missing='' trials=100 width='precision = "tf32"' noise='' target="under 180 s"
-  [[ $device == cuda ]] || trials=1 width='steps = 2' noise='iterations = 2' target=''
+  local example file missing='' trials=100 width='precision = "tf32"' target="under 180 s"
+  [[ $device == cuda ]] || trials=1 width='steps = 2' target=''
   ln -s "$data" "$work/data"
   for example in "$root"/examples/{tcl,mvcl,eeg,qpcr-gaussian,qpcr-rayleigh}.toml; do
     file=$(sed -n 's/^data = "\(.*\)"/\1/p; T; q' "$example")
@@ -24,11 +24,12 @@ run_grids() {
       missing+=" ${example##*/}"
       figure "The grid of ${example##*/}" "not measured: ${file#data/} is not in $data"
     else
-      first_study "$width" "$noise" "$example" |
+      first_study "$width" "$example" |
         sed "s/^name = .*/name = \"$(basename "$example" .toml)\"/" >>"$work/grids.toml"
     fi
   done
-  [[ $device == cuda ]] || sed -i 's/^widths = .*/widths = [8]/' "$work/grids.toml"
+  [[ $device == cuda ]] ||
+    sed -i 's/^widths = .*/widths = [8]/; s/^iterations = .*/iterations = 2/' "$work/grids.toml"
   attempt "${with_cuda[@]}" "$program" run "$work/grids.toml" --device "$device" \
     --trials "$trials" --out "$work/grids"
   if [[ -f $work/grids/report.html ]]; then

@@ -106,7 +106,7 @@ TEST(CudaGplvm, TheHostWaitsLessThanOnceInTenIterations) {
   const Problems problems(kSmall, cells, 1);
   Index waits = 0;  // up to the last report, so without those for freeing memory
   const auto fits =
-      engine::fit_gplvms(*open_cuda(0), kSmall, cells, problems.list(), kIterations,
+      engine::fit_gplvms(*open_cuda(0), kSmall, cells, problems.list(), {kIterations},
                          [&](double /*done*/) { waits = emulator::counts().synchronisations; });
   ASSERT_EQ(fits[0].status, engine::TrialStatus::ok);
   EXPECT_GT(waits, 0);
@@ -121,7 +121,7 @@ TEST(CudaGplvm, MoreTrialsTakeNoMoreWaitsOrBatches) {
     const Problems data(kSmall, cells, trials);
     const std::vector<GplvmProblem> problems = data.list();
     const auto fits =
-        engine::fit_gplvms(*backend, kSmall, cells, problems, 1, [](double /*done*/) {});
+        engine::fit_gplvms(*backend, kSmall, cells, problems, {1}, [](double /*done*/) {});
     const auto models = engine::freeze(*backend, kSmall, cells, engine::as_fitted(problems, fits));
     EXPECT_EQ(models.back().kernel_variance,
               fits.back().parameters[kSmall.kernel_variance_offset()]);

@@ -14,6 +14,8 @@ namespace latentsweep::testing {
 namespace {
 
 using namespace engine;
+using ::testing::Contains;
+using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Problem = Calibration::Problem;
@@ -52,10 +54,10 @@ host::Findings presented(void (*add)(const host::NoiseReport&, host::Findings&),
   const auto& study = opened.as<NoiseStudy>();
   const NoiseSettings& settings = study.grid()[0];
   NoiseAnswer answer;
-  answer.curves.push_back(
-      {curve, find_budget(curve, settings.max_error), find_bound(settings, 1, curve)});
+  answer.curves.push_back({{{Method::full, curve, find_budget(curve, settings.max_error)}},
+                           find_bound(settings, 1, curve)});
   host::Findings findings;
-  add({study, opened.grid, {}, answer}, findings);
+  add({study, opened.grid, {}, answer, {}}, findings);
   return findings;
 }
 
@@ -215,7 +217,7 @@ RateCurve humped(const std::vector<double>& factors = {0.9, 1, 1.1}) {
 }
 
 host::Findings budget_at(double limit, const RateCurve& curve = humped()) {
-  return presented(host::add_budgets, curve, "max_error=" + host::option_text(limit));
+  return presented(host::add_answer, curve, "max_error=" + host::option_text(limit));
 }
 
 TEST(NoiseBudget, IsTheFirstCrossingWithAnInterval) {
@@ -230,9 +232,10 @@ TEST(NoiseBudget, IsTheFirstCrossingWithAnInterval) {
   EXPECT_EQ(summary_column(findings, "noise_budget")[0], budget.sigma);
   EXPECT_EQ(summary_column(findings, "noise_budget_low")[0], low);
   EXPECT_EQ(summary_column(findings, "noise_budget_high")[0], high);
-  EXPECT_THAT(findings.conclusion, ElementsAre(HasSubstr("under 0.2 up to sigma 0.3 (95%")));
+  EXPECT_THAT(findings.conclusion, ElementsAre(ContainsRegex("up to sigma 0.3 .95%.* under 20% of"),
+                                               HasSubstr("jumps")));
   EXPECT_THAT(budget_at(0.2, humped({1})).conclusion,
-              ElementsAre(HasSubstr("One trial gives no interval")));
+              Contains(HasSubstr("one trial gives no interval")));
 }
 
 TEST(NoiseBudget, IsWhereAWalkAlongTheCurveFirstReachesTheLimit) {
@@ -278,7 +281,7 @@ TEST(NoiseBudget, WithoutALimitIsWhereTheRateHasRisenByFiveHundredths) {
     return curve_of({{0, 0.1}, {0.2, 0.1}, {0.4, last}}, factors);
   };
   const auto answer = [&](double last, const std::vector<double>& factors) {
-    return presented(host::add_budgets, rising(last, factors)).conclusion.at(0);
+    return presented(host::add_answer, rising(last, factors)).conclusion.at(0);
   };
   // Each resample has its own lowest rate: with a factor f, the answer is 0.2 + 0.05 / f.
   const Budget budget = find_budget(rising(0.3, {0.5, 1.5}), {}).value();
@@ -290,18 +293,18 @@ TEST(NoiseBudget, WithoutALimitIsWhereTheRateHasRisenByFiveHundredths) {
       HasSubstr("up to sigma 0.25 (95% interval: 0.233 to 0.3; likely too narrow with only 2"));
   EXPECT_THAT(answer(0.14, {1}),
               HasSubstr("survives up to sigma 0.4 at least (one trial gives no"));
-  EXPECT_THAT(answer(0.3, {3}),
-              HasSubstr("poor from the start: the misclustering rate is 0.300 at sigma 0."));
+  EXPECT_THAT(answer(0.3, {3}), HasSubstr("is poor from the start"));
 }
 
 TEST(NoiseBudget, WarnsWhereItRestsOnALineAcrossAJump) {
   for (const char* options : {"", "max_error=0.12"}) {
     const auto answer = [&](double next) {
       const RateCurve curve = curve_of({{0, 0.05}, {0.05, next}, {0.1, 0.45}});
-      return presented(host::add_budgets, curve, options).conclusion.at(0);
+      return presented(host::add_answer, curve, options).conclusion;
     };
-    EXPECT_THAT(answer(0.4), HasSubstr("jumps from 0.050 to 0.400 between sigma 0 and 0.05"));
-    EXPECT_THAT(answer(0.13), ::testing::Not(HasSubstr("jumps")));
+    EXPECT_THAT(answer(0.4),
+                Contains(HasSubstr("jumps from 0.050 to 0.400 between sigma 0 and 0.05")));
+    EXPECT_THAT(answer(0.13), ::testing::Not(Contains(HasSubstr("jumps"))));
   }
 }
 
@@ -309,11 +312,67 @@ TEST(NoiseBudget, SaysWhereNoLevelCrossesOrNoneIsUnder) {
   EXPECT_EQ(find_budget(humped(), 0.5).value().sigma, HUGE_VAL);
   EXPECT_EQ(find_budget(humped(), 0.05).value().sigma, -HUGE_VAL);
   EXPECT_EQ(find_budget(humped(), 0.29).value().interval.value().second, HUGE_VAL);
-  EXPECT_THAT(budget_at(0.5).conclusion, ElementsAre(HasSubstr("none crossed it")));
+  EXPECT_THAT(budget_at(0.5).conclusion,
+              ElementsAre(HasSubstr("0.6 at least"), "Try higher --sigmas."));
   EXPECT_THAT(budget_at(0.05).conclusion, ElementsAre(HasSubstr("already 0.100 at sigma 0")));
-  EXPECT_THAT(budget_at(0.29).conclusion, ElementsAre(HasSubstr("to beyond 0.6")));
+  EXPECT_THAT(budget_at(0.29).conclusion, Contains(HasSubstr("to beyond 0.6")));
   for (const double limit : {0.05, 0.5})
     EXPECT_THAT(summary_column(budget_at(limit), "noise_budget"), ElementsAre(-1, -1, -1, -1));
+}
+
+MethodCurve judged(const RateCurve& rates, double chance = 0.5, Method method = Method::full) {
+  MethodCurve curve{method, rates, find_budget(rates, {})};
+  judge_rates(curve, chance);
+  return curve;
+}
+
+TEST(NoiseVerdict, ARateThatClearlyFallsGivesNoBudget) {
+  const MethodCurve falling = judged(curve_of({{0, 0.149}, {0.3, 0.097}, {0.6, 0.3}}));
+  EXPECT_EQ(falling.objection, Objection::falling);
+  EXPECT_EQ(falling.fallen.sigma, 0.3);
+  EXPECT_EQ(judged(curve_of({{0, 0.149}, {0.3, 0.13}})).objection, Objection::none);
+
+  // The same fall, which one trial of three makes alone.
+  RateCurve lucky = curve_of({{0, 0.149}, {0.3, 0.097}}, {1, 1, 1});
+  lucky.groups[0].sums = {0.305, 0.097};
+  lucky.groups[1].sums = lucky.groups[2].sums = {0.071, 0.097};
+  EXPECT_EQ(judged(lucky).objection, Objection::none);
+}
+
+TEST(NoiseVerdict, HardlyAnyRandomClusteringPassesForBetterThanChance) {
+  Index passes = 0;
+  for (Index seed = 0; seed < 100; ++seed) {
+    RandomStream random({2, seed}, Purpose::noise);
+    const Index count = 2 + random.below(9);
+    Labels labels{std::vector<std::string>(count), {}};
+    std::vector<std::int32_t> clusters;
+    for (Index row = 0; row < 4 * count + seed; ++row) {
+      labels.classes.push_back(static_cast<std::int32_t>(row % count));
+      clusters.push_back(static_cast<std::int32_t>(random.below(count)));
+    }
+    passes += compare_partitions(labels.classes, clusters).p_false < chance_rate(labels, clusters)
+                  ? 1
+                  : 0;
+    EXPECT_GT(chance_rate(labels, labels.classes), 0);
+  }
+  EXPECT_LE(passes, 2);
+}
+
+TEST(NoiseVerdict, ARareClassMustBeFoundAndNotOnlyOutvoted) {
+  Labels labels{{"common", "rare"}, std::vector<std::int32_t>(1000)};
+  std::fill_n(labels.classes.begin(), 50, 1);
+  const double chance = chance_rate(labels, labels.classes);
+  EXPECT_EQ(judged(curve_of({{0, 0.049}}), chance).objection, Objection::chance);
+  EXPECT_EQ(judged(curve_of({{0, 0.01}}), chance).objection, Objection::none);
+}
+
+TEST(NoiseVerdict, TheBestMethodHasTheLowestMeanOverTheLevels) {
+  const RateCurve brittle = curve_of({{0, 0.01}, {1, 0.4}});
+  const RateCurve steady = curve_of({{0, 0.05}, {1, 0.1}});
+  EXPECT_EQ(best_method(std::vector{judged(brittle), judged(steady), judged(steady)}), 1U);
+  EXPECT_EQ(best_method(std::vector{judged(steady), judged(steady, 1, Method::custom)}), 1U);
+  EXPECT_TRUE(is_clearly_better(judged(steady), judged(brittle)));
+  EXPECT_FALSE(is_clearly_better(judged(steady), judged(curve_of({{0, 0.05}, {1, 0.11}}))));
 }
 
 }  // namespace

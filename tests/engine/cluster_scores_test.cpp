@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/numerics/arrays.hpp"
+#include <numbers>
+
+#include "engine/numerics/linear_algebra.hpp"
 #include "host/report/noise/findings.hpp"
 #include "kernels/devices.hpp"
 #include "tests/engine/studies.hpp"
@@ -37,22 +39,46 @@ Matrix latent_means() {
   return means;
 }
 
-NoiseSettings with_clusters(Index count) {
-  return {.clusters = count};
+NoiseSettings with_clusters(std::optional<Index> count, Method method = Method::full) {
+  return {.latents = 4, .clustering = {method}, .clusters = count};
+}
+
+void score(const NoiseSettings& settings, const Labels& labels, Trial& result) {
+  score_clusters(
+      settings, [&](Method) -> const Labels& { return labels; }, kAgainstClasses, result);
 }
 
 Trial scored(const NoiseSettings& settings, const Labels& labels = three_classes(),
              const std::vector<double>& lengthscales = {1000, 3, 1, 2},
-             const Matrix& y = gaussian(kClusteredRows, 6, 5)) {
-  Trial result;
-  cluster_fits(settings, std::array{cluster_input(latent_means(), lengthscales, y, {1, 0})},
-               std::array{&result}, *kernels::open_cpu());
-  score_clusters(settings, labels, kAgainstClasses, result);
+             const Matrix& y = gaussian(kClusteredRows, 6, 5), double elbo = 0) {
+  Trial result{.scores = {{kElbo, elbo}},
+               .kept = {{"gplvm_means", as_array(latent_means())},
+                        {"gplvm_lengthscales", as_array(lengthscales)}}};
+  const NoisyTable table = noisy_table(NoiseData(Preprocessed{{y}}), settings, {});
+  cluster_fits(settings, std::array{&table}, std::array{&result}, *kernels::open_cpu());
+  result.scores.erase(kElbo);
+  score(settings, labels, result);
   return result;
 }
 
+// The pooled mixture on Gaussian noise is next to one Gaussian, and so L_B is known to a few nats.
+TEST(ClusterScores, AutoTakesTheLatentSpaceWhereTheElboIsAboveThePlainLikelihood) {
+  Matrix y = gaussian(kClusteredRows, 6, 5);
+  multiply_columns(y, std::vector{50.0, 50.0, 50.0, 50.0, 5.0, 5.0});
+  double likelihood = 0;
+  for (const double variance : principal_axes(centred(y), 6, 0).values)
+    likelihood -= kClusteredRows * (std::log(2 * std::numbers::pi * variance) + 1) / 2;
+  for (const double lead : {-30.0, 30.0}) {
+    const Trial result = scored(with_clusters(3, Method::automatic), three_classes(),
+                                {1000, 3, 1, 2}, y, likelihood + lead);
+    EXPECT_EQ(result.scores.at(kAutoUsedGplvm), lead > 0 ? 1 : 0);
+    // The components are noise, and the run on them may not undo what the latent space found.
+    EXPECT_EQ(result.scores.at("p_false") <= 0.25, lead > 0);
+  }
+}
+
 TEST(ClusterScores, FillEveryColumnFromTheScaledMeans) {
-  const NoiseSettings settings{.clustering = {Clusterer::tied, Clusterer::kmeans}, .clusters = 3};
+  const NoiseSettings settings{.clustering = {Method::tied, Method::kmeans}, .clusters = 3};
   const Trial result = scored(settings);
   const std::vector<std::string> names = cluster_score_names(settings, kAgainstClasses);
   EXPECT_THAT(names, ElementsAre("p_false", "ari", "nmi", "p_false_kmeans", "nn_errors",
@@ -63,7 +89,7 @@ TEST(ClusterScores, FillEveryColumnFromTheScaledMeans) {
   }
   EXPECT_EQ(result.scores.at("ari"), 1);
   EXPECT_GT(result.scores.at("pca_p_false"), 0.5);  // its data is noise
-  EXPECT_THAT(kept_partition(result.kept).probabilities, Each(1));
+  EXPECT_THAT(kept_partition(result.kept, settings, Method::tied).probabilities, Each(1));
 }
 
 TEST(ClusterScores, ThePlaneIsThatOfTheShortestLengthscales) {
@@ -85,22 +111,25 @@ TEST(ClusterScores, TheBaselineClustersTheData) {
 TEST(ClusterScores, AClassWithoutAClusterIsWrong) {
   const Trial result = scored(with_clusters(2));
   EXPECT_EQ(result.scores.at("p_false"), 1.0 / 3);
-  const Matrix confusion = engine::kept_matrix(result.kept, "cluster_confusion");
+  const Matrix confusion =
+      confusion_table(three_classes().classes, 3,
+                      kept_partition(result.kept, with_clusters(2), Method::full).clusters);
   const double size = confusion(0, 0) + confusion(0, 1) + confusion(0, 2) + confusion(0, 3);
   EXPECT_THAT((std::vector{confusion(0, 0), confusion(1, 1), confusion(2, 2)}),
               UnorderedElementsAreArray({size, size, 0.0}));
 }
 
 TEST(ClusterScores, WithoutLabelsBicChoosesAndClustersServeAsClasses) {
-  const NoiseSettings settings;
-  EXPECT_THAT(cluster_score_names(settings, kAgainstClasses), Contains("clusters"));
+  const NoiseSettings settings = with_clusters({});
   Trial result = scored(settings);
   EXPECT_EQ(result.scores.at("clusters"), 3);
-  const Labels two = as_labels(kept_partition(scored(with_clusters(2)).kept));
+  const Labels two =
+      as_labels(kept_partition(scored(with_clusters(2)).kept, settings, Method::full));
   EXPECT_THAT(two.names, ElementsAre("1", "2"));
-  score_clusters(settings, two, kAgainstClasses, result);
+  score(settings, two, result);
   EXPECT_EQ(result.scores.at("p_false"), 1.0 / 3);
-  const Matrix confusion = kept_matrix(result.kept, "cluster_confusion");
+  const Matrix confusion =
+      confusion_table(two.classes, 2, kept_partition(result.kept, settings, Method::full).clusters);
   EXPECT_EQ(confusion(0, 2) + confusion(1, 2), 30);  // the rows of the cluster left over
 }
 
@@ -119,24 +148,16 @@ TEST(ClusterScores, OptionsAreCheckedAgainstTheTable) {
 TEST(ClusterScores, DamagedArraysAreRefused) {
   Trial result = scored(with_clusters(3));
   result.kept["cluster_nearest"] = as_array(std::vector<double>(kClusteredRows, kClusteredRows));
-  EXPECT_THROW(score_clusters(with_clusters(3), three_classes(), kAgainstClasses, result),
-               DamagedModel);
-  EXPECT_THROW(kept_partition({}), DamagedModel);
+  EXPECT_THROW(score(with_clusters(3), three_classes(), result), DamagedModel);
+  EXPECT_THROW(kept_partition({}, {}, Method::pca), DamagedModel);
 }
 
 TEST(ClusterScores, TablesAverageTheTrialsThatWereScored) {
   const Labels labels{{"a,b", "empty", "c"}, {0, 0, 0, 0, 2, 2}};
-  const auto trial = [&](const std::vector<double>& clusters) {
-    Trial result;
-    for (const char* name : {"index", "index_pca", "nearest", "nearest_2d"}) {
-      result.kept[std::string("cluster_") + name] = as_array(clusters);
-    }
-    score_clusters(with_clusters(3), labels, kAgainstClasses, result);
-    return result;
-  };
-  std::vector<testing::Trials> made = {
-      {}, {trial({1, 1, 1, 0, 0, 0}), {TrialStatus::failed}, trial({0, 0, 0, 2, 1, 1})}};
-  const std::vector<ClassOutcome> outcomes = class_outcomes(made, 3);
+  ClassTally tally(3);
+  tally.add(labels, hard_partition({1, 1, 1, 0, 0, 0}));
+  tally.add(labels, hard_partition({0, 0, 0, 2, 1, 1}));
+  const std::vector<ClassOutcome> outcomes = tally.outcomes(1);
   ASSERT_EQ(outcomes.size(), 2U);
   EXPECT_EQ(outcomes[0].point, 1);
   EXPECT_EQ(outcomes[0].rows, 4);
@@ -154,12 +175,13 @@ TEST(ClusterScores, TablesAverageTheTrialsThatWereScored) {
   NoiseAnswer answer = study.answer(results, *kernels::open_cpu());
   answer.classes = labels;
   answer.outcomes = outcomes;
-  const auto tables = host::noise_findings({study, opened.grid, results, answer}, {}).tables;
+  const auto tables = host::noise_findings({study, opened.grid, results, answer, {}}, {}).tables;
 
   using testing::Cell;
   using testing::cells_of;
   using testing::Row;
-  ASSERT_THAT(tables, ElementsAre(Key("classes"), Key("confusion"), Key("embedding")));
+  ASSERT_THAT(tables,
+              ElementsAre(Key("classes"), Key("confusion"), Key("embedding"), Key("methods")));
   EXPECT_THAT(cells_of(tables.at("classes")).header,
               ElementsAre("noise", "sigma", "class", "rows", "p_false_mean", "p_false_sd"));
   EXPECT_THAT(cells_of(tables.at("classes")).rows,

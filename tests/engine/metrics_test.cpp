@@ -384,7 +384,7 @@ TEST(Clusterers, BicFindsTheNumberOfClasses) {
       EXPECT_EQ(choose_cluster_count(beads(500, classes, 12).x, clusterer, stream(), *cpu),
                 classes);
     }
-    EXPECT_EQ(choose_cluster_count(Matrix(4, 2), clusterer, stream(), *cpu), 2);
+    EXPECT_EQ(choose_cluster_count(Matrix(4, 2), clusterer, stream(), *cpu), 1);
   }
 }
 

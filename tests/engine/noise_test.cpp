@@ -188,7 +188,7 @@ TEST(NoiseStudy, JitterGrowsForATroubledProblemAlone) {
   const kernels::GplvmProblem problems[] = {{y.values, sound, 1e-6}, {y.values, coincident, 1e-6}};
   const auto run = [&](std::size_t count) {
     return engine::fit_gplvms(*kernels::open_cpu(), shape, kernels::ObservedCells::all(shape),
-                              {problems, count}, 10, [](double) {});
+                              {problems, count}, {10}, [](double) {});
   };
   const std::vector<engine::GplvmFit> fits = run(2);
   EXPECT_EQ(fits[0].jitter, 1e-6);
@@ -273,9 +273,9 @@ TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
   static constexpr Index kClasses = 4;
   static constexpr double kClassRows = 10;
   const NoiseStudy study(
-      {{.sigma = 0.4, .max_error = 0.3},
-       {.sigma = 0, .max_error = 0.3},
-       {.sigma = 0.2, .max_error = 0.3}},
+      {{.sigma = 0.4, .max_error = 0.3, .clustering = {engine::Method::full}},
+       {.sigma = 0, .max_error = 0.3, .clustering = {engine::Method::full}},
+       {.sigma = 0.2, .max_error = 0.3, .clustering = {engine::Method::full}}},
       open_study("noise", "", as_table(gaussian(40, 2), kClasses)).as<NoiseStudy>().data());
   check_property(100, [&] {
     const Index trials = draw_up_to(3);
@@ -287,18 +287,20 @@ TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
       std::vector<Index> wrong(kClasses);
       double rates = 0;
       for (Index k = 0; k < trials; ++k) {
-        Matrix confusion(kClasses, kClasses + 1);
+        std::vector<Index> clusters = engine::indices_below(40);  // a wrong row stays alone
         double rate = 0.001;  // so that no mean is the limit but for rounding
         for (Index c = 0; c < kClasses; ++c) {
           const Index rows = draw_up_to(most) - 1;
-          confusion(c, c) = kClassRows - rows;
-          confusion(c, kClasses) = rows;
+          for (Index i = 1; i < kClassRows - rows; ++i) clusters[c + i * kClasses] = c;
           wrong[c] += rows;
           rate += rows / (kClasses * kClassRows);
         }
         rates += rate;
         results[point].push_back(made_trial(k, {{engine::kElbo, 0}, {"p_false", rate}}));
-        results[point].back().kept["cluster_confusion"] = engine::as_array(confusion);
+        results[point].back().kept = {
+            {"cluster_index", engine::as_array(clusters)},
+            {"cluster_index_pca", engine::as_array(clusters)},
+            {"cluster_probability", engine::as_array(std::vector(40, 1.0))}};
       }
       if (!past) lost = wrong;
       past = past || rates / trials > 0.3;
@@ -453,7 +455,8 @@ TEST(NoiseStudy, TellsAnUnfinishedFitFromAFinishedOne) {
 
 // With no signal left the bound is the likelihood of independent Gaussians.
 TEST(NoiseStudy, FlagsAFitThatIsAllNoise) {
-  const Opened opened = open_study("noise", "sigmas=1000", as_table(separated(60, 6), 3));
+  const Opened opened =
+      open_study("noise", "sigmas=1000 clustering=full", as_table(separated(60, 6), 3));
   Trials results = run_trials(opened, 0, 1);
   const auto& scores = results[0].scores;
   EXPECT_EQ(scores.at("active_dims"), 0);

@@ -303,7 +303,7 @@ TEST(SubsetDivergence, SaysWhatTheControlShows) {
   const auto presented = [&](const Simulations& simulations) {
     engine::NoiseAnswer answer = study.answer(none, *kernels::open_cpu());
     answer.subsets = simulations;
-    return host::noise_findings({study, opened.grid, none, answer}, {});
+    return host::noise_findings({study, opened.grid, none, answer, {}}, {});
   };
   const host::Findings noisy = presented({{100, 90}, {300, 30}, {{}, 5}});
   EXPECT_THAT(noisy.conclusion.back(), ContainsRegex("2 simulations.* 200, .* 60: .* 30%.*out 1 "));

@@ -58,7 +58,8 @@ class ShortCalls final : public ForwardingBackend {
     std::vector<kernels::PsiStatistics> psi() override { return real->psi(); }
     std::vector<kernels::ElboValue> elbo() override { return real->elbo(); }
     std::vector<double> parameters(Index problem) override { return real->parameters(problem); }
-    std::vector<kernels::LbfgsState> optimise(Index /*evaluations*/, Index limit) override {
+    std::vector<kernels::LbfgsState> optimise(Index /*evaluations*/,
+                                              kernels::LbfgsLimit limit) override {
       return real->optimise(2, limit);
     }
     Bytes save(Index problem) override { return real->save(problem); }
@@ -170,7 +171,7 @@ TEST_P(Resuming, FitsDoDuringARetry) {
   const kernels::GplvmProblem problems[] = {{y.values, sound, 1e-6}, {y.values, coincident, 1e-6}};
   const auto fit = [&](Recorder& snapshots) {
     return fit_gplvms(
-        ShortCalls(*backend_), shape, kernels::ObservedCells::all(shape), problems, 5,
+        ShortCalls(*backend_), shape, kernels::ObservedCells::all(shape), problems, {5},
         [](double /*done*/) {}, &snapshots);
   };
   Recorder first;

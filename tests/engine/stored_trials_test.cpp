@@ -147,7 +147,7 @@ TEST(StoredTrials, AreSummarisedAsThoseInMemoryWhicheverAreMissing) {
       ASSERT_EQ(found.tables.size(), expected.tables.size());
       for (const auto& [name, table] : expected.tables) {
         EXPECT_EQ(cells_of(found.tables.at(name)).rows, cells_of(table).rows) << name;
-        EXPECT_EQ(cells_of(table).rows.empty(), present == 0) << name;
+        EXPECT_EQ(cells_of(table).rows.empty(), present == 0 && name != "methods") << name;
       }
     }
   }
@@ -202,11 +202,11 @@ TEST(ManyTrials, WithoutLabelsAreAllScoredAndLeaveNoClustersInMemory) {
   EXPECT_EQ(results[0].back().scores.at("disagreement"), results[0][0].scores.at("disagreement"));
   EXPECT_TRUE(results[0].back().kept.empty());
 
-  const auto by_bic = noise_of_file(0).open();
+  const auto by_bic = noise_of_file(0, " clustering=full").open();
   results = many_stored(by_bic, 70, reads);
   by_bic.findings(results, *kernels::open_cpu());
   EXPECT_TRUE(results[0].back().scores.contains("disagreement"));
-  EXPECT_THAT(results[0].back().kept, ::testing::ElementsAre(::testing::Key("cluster_confusion")));
+  EXPECT_TRUE(results[0].back().kept.empty());
 }
 
 TEST(ManyTrials, ResampledInGroupsGiveTheMeansStandardError) {

@@ -170,8 +170,8 @@ class AlteredBackend final : public kernels::Backend {
       owner.touch("parameter", parameters.back());
       return parameters;
     }
-    std::vector<kernels::LbfgsState> optimise(Index most, Index iteration_limit) override {
-      auto results = batch->optimise(most, iteration_limit);
+    std::vector<kernels::LbfgsState> optimise(Index most, kernels::LbfgsLimit limit) override {
+      auto results = batch->optimise(most, limit);
       owner.touch("fit value", results.back().value);
       const Index before = std::exchange(evaluations, 0);
       for (const kernels::LbfgsState& state : results) evaluations += state.evaluations;

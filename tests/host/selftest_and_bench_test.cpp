@@ -146,7 +146,7 @@ TEST(Selftest, GoesOnAfterAMismatchAndListsEach) {
   EXPECT_THAT(found.failures,
               ElementsAre(StartsWith("probes"), StartsWith("probes"), StartsWith("probes"),
                           StartsWith("probes"), StartsWith("batch")));
-  EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 5 of 12 checks"));
+  EXPECT_THAT(found.log, ContainsRegex("FAILED.*\nmixture .*: ok.*\nFailed 5 of 13 checks"));
 }
 
 TEST(Selftest, TakesNoOracleThatDisagreesWithTheReference) {

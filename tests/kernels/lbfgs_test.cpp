@@ -22,7 +22,7 @@ struct SerialOps {
 };
 
 // Leaves the minimiser in `x`.
-LbfgsState minimise(const Objective& objective, std::vector<double>& x, Index iteration_limit) {
+LbfgsState minimise(const Objective& objective, std::vector<double>& x, LbfgsLimit limit) {
   SerialOps ops{std::ssize(x)};
   std::vector<double> storage(LbfgsVectors::count() * ops.size);
   const LbfgsVectors vectors{storage.data(), ops.size};
@@ -31,7 +31,7 @@ LbfgsState minimise(const Objective& objective, std::vector<double>& x, Index it
   LbfgsState state;
   while (state.status == LbfgsStatus::running) {
     const double value = objective(vectors.trial(), vectors.trial_gradient());
-    lbfgs_step(state, vectors, ops, value, iteration_limit);
+    lbfgs_step(state, vectors, ops, value, limit);
   }
   x.assign(vectors.point(), vectors.point() + ops.size);
   return state;
@@ -58,6 +58,23 @@ TEST(Lbfgs, ReportsWhatTheLastIterationsGained) {
   EXPECT_EQ(state.status, LbfgsStatus::iteration_limit);
   EXPECT_GT(state.late_gain, 0);
   EXPECT_DOUBLE_EQ(state.late_gain, minimise(rosenbrock, earlier, 19).value - state.value);
+}
+
+TEST(Lbfgs, GoesOnWhileAWindowGainsMuchAndUpToTheCap) {
+  const auto run = [](LbfgsLimit limit) {
+    std::vector<double> x{-1.2, 1};
+    return minimise(rosenbrock, x, limit);
+  };
+  constexpr double kMaterial = 1e-5;
+  const LbfgsState extended = run({21, 1000, kMaterial});  // windows of 2
+  ASSERT_GT(extended.iterations, 23);
+  EXPECT_EQ(extended.value, run(extended.iterations).value);
+  for (Index end = 21; end <= extended.iterations; end += 2)
+    EXPECT_EQ(run(end - 2).value - run(end).value > kMaterial, end < extended.iterations) << end;
+
+  const LbfgsState capped = run({21, 24, kMaterial});
+  EXPECT_EQ(capped.iterations, 23);
+  EXPECT_GT(capped.late_gain, kMaterial);
 }
 
 TEST(Lbfgs, StepsBackFromWhereTheValueIsUndefined) {

@@ -15,7 +15,7 @@ namespace {
 using testing::relative_error;
 using enum Covariance;
 
-constexpr Covariance kCovariances[] = {full, tied, diagonal, spherical};
+constexpr Covariance kCovariances[] = {full, tied, diagonal, spherical, pooled};
 
 // Relative to 1 at least, since without dimensions the log-likelihood is 0.
 double likelihood_error(std::vector<double> actual, std::vector<double> expected) {
@@ -62,8 +62,8 @@ TEST_P(Mixtures, MatchTheReferenceAtRandomShapes) {
   Draws draws(3);
   const auto up_to = [&](Index most) { return 1 + draws.word() % most; };
   std::vector<RandomMixture> data;
-  for (std::uint32_t k = 0; k < 24; ++k) {
-    const MixtureShape shape{up_to(150), up_to(9), up_to(13), kCovariances[k % 4]};
+  for (std::uint32_t k = 0; k < 30; ++k) {
+    const MixtureShape shape{up_to(150), up_to(9), up_to(13), kCovariances[k % 5]};
     data.emplace_back(shape, up_to(3), k);
   }
   expect_reference(data);

@@ -36,7 +36,15 @@ def answer_of(result: ls.SweepResult) -> dict[str, Any]:
 def test_the_budget_is_where_the_mean_rate_crosses_the_limit(max_error: float | None) -> None:
     result = noise(max_error=max_error)
     answer = answer_of(result)
-    sigmas, rates = result.summary[["sigma", "p_false_mean"]].to_numpy().T
+    columns = {
+        "auto": "p_false",
+        "full": "p_false_full",
+        "leiden": "p_false_leiden",
+        "pca": "pca_p_false",
+    }
+    means = {method: result.summary[f"{column}_mean"] for method, column in columns.items()}
+    best = min(means, key=lambda method: means[method].mean())
+    sigmas, rates = result.summary["sigma"].to_numpy(), means[best].to_numpy()
     limit = max_error or rates[0] + 0.05
     over = np.flatnonzero(rates >= limit)[0]
     crossing = np.interp(limit, rates[over - 1 : over + 1], sigmas[over - 1 : over + 1])
@@ -45,7 +53,7 @@ def test_the_budget_is_where_the_mean_rate_crosses_the_limit(max_error: float | 
     assert f"up to sigma {crossing:.3g} " in result.conclusion
     assert answer["error"] == pytest.approx(rates[0])
     assert answer["beyond_grid"] is False and answer["reason"] is None
-    assert (answer["method"], answer["clusters"]) == ("full", 3)
+    assert (answer["method"], answer["clusters"]) == (best, 3)
     assert answer["weakest_class"] in set(result.table("classes")["class"])
     assert result.trials.set_index("id").loc[answer["trial"], "sigma"] == 0
 
@@ -56,7 +64,7 @@ def test_a_grid_within_the_limit_gives_its_end() -> None:
     assert (result.summary["p_false_mean"] < 0.5).all()
     assert answer["beyond_grid"] is True and answer["reason"] is None
     assert [answer[name] for name in BUDGETS] == [0.25] * 3
-    assert "at every level up to sigma 0.25" in result.conclusion
+    assert "up to sigma 0.25 at least" in result.conclusion
 
 
 def test_a_grid_over_the_limit_gives_no_budget() -> None:
@@ -70,11 +78,11 @@ def test_a_grid_over_the_limit_gives_no_budget() -> None:
 
 
 def test_a_fit_that_finds_only_noise_gives_no_budget() -> None:
-    result = noise(sigmas=[9, 12])
+    result = noise(sigmas=[9, 12], clustering="full")
     answer = answer_of(result)
     assert (result.trials["active_dims"] == 0).all()
     assert [answer[name] for name in BUDGETS] == [None] * 3
-    assert "everything as noise" in answer["reason"] and answer["reason"] in result.conclusion
+    assert "everything as noise" in answer["reason"] and answer["reason"][1:] in result.conclusion
 
 
 def test_the_width_is_the_one_that_learns() -> None:

@@ -114,8 +114,9 @@ def test_numbers_and_defaults_are_the_command_lines(
     pd.testing.assert_frame_equal(fitted.transform(frame), expected, check_exact=True)
     swept = ls.load(out).model()
     assert type(swept) is type(estimator)
-    assert {**swept.options_, "data": ""} == {**fitted.options_, "data": ""}
-    assert swept.scores_ == fitted.scores_
+    apart = {"data": "", "clusters": ""}  # a single model clusters nothing
+    assert swept.options_ | apart == fitted.options_ | apart
+    assert {key: swept.scores_[key] for key in fitted.scores_} == fitted.scores_
     for rows in (file, frame.to_numpy(), frame[["c", "a", "b"]].assign(note="text")):
         assert_array_equal(swept.transform(rows), expected)
     assert_array_equal(clone(swept).fit_transform(frame), expected)

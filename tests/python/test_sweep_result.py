@@ -48,9 +48,11 @@ def test_failed_trials_warn() -> None:
 
 
 def test_plot_draws_the_summary(noise: ls.SweepResult) -> None:
-    ax = noise.plot(ax=Figure().subplots())
+    ax = noise.plot("p_false", Figure().subplots())
     assert np.array_equal(ax.lines[0].get_xydata(), noise.summary[["sigma", "p_false_mean"]])
-    assert ax.get_legend() is not None
+    ax = noise.plot(ax=Figure().subplots())
+    assert ax.lines[0].get_ydata().mean() == noise.table("methods")["mean_error"].min()
+    assert len(ax.get_legend().texts) == 4
     with pytest.raises(ValueError, match="The scores are elbo"):
         noise.plot("elbow")
 

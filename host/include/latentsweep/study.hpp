@@ -36,6 +36,11 @@ struct Generator {
   std::function<Table(std::uint64_t seed, const Table& data)> unmix = {};
 };
 
+// The user's own clustering, for a noise study: a number for each row of a noisy table. It is
+// called as a generator's functions are, with the trial's seed.
+using ClusterFunction =
+    std::function<std::vector<std::int64_t>(const Table& x, std::uint64_t seed)>;
+
 struct Study {
   std::string kind;  // "width" or "noise"
   Options options = {};
@@ -43,6 +48,7 @@ struct Study {
   std::map<std::string, Table> tables = {};
   std::optional<Generator> generator = {};
   std::string place = {};  // where messages say that it stands, such as a spec's line
+  ClusterFunction cluster = {};
 };
 
 struct Progress {

@@ -115,10 +115,11 @@ LATENTSWEEP_API Result run_sweep(const Sweep& sweep, const Monitor& monitor = {}
 LATENTSWEEP_API Result plan_sweep(const Sweep& sweep, const Monitor& monitor = {});
 
 // These are `run DIR`, `report DIR` and `status DIR`, with their options. A sweep that had a
-// generator needs it again.
+// generator needs it again, and to resume also its function to cluster.
 LATENTSWEEP_API Result resume(const std::filesystem::path& folder, const Options& options = {},
                               const Monitor& monitor = {},
-                              const std::optional<Generator>& generator = {});
+                              const std::optional<Generator>& generator = {},
+                              const ClusterFunction& cluster = {});
 LATENTSWEEP_API Result report(const std::filesystem::path& folder, const Options& options = {},
                               const Monitor& monitor = {},
                               const std::optional<Generator>& generator = {});

@@ -11,6 +11,7 @@ __version__ = _core.version()
 __all__ = [
     "BayesianGPLVM",
     "ContrastiveICA",
+    "PrincipalComponents",
     "SweepResult",
     "kernels",
     "load",
@@ -20,7 +21,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._estimators import BayesianGPLVM, ContrastiveICA
+    from ._estimators import BayesianGPLVM, ContrastiveICA, PrincipalComponents
 else:
 
     def __getattr__(name):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import Generator
+from ._inputs import Functions
 from ._options import Options
 from ._progress import Display
 
@@ -70,9 +70,9 @@ class Result:
     def table(self, name: str, study: str, /) -> Table: ...
 
 def run_sweep(
-    kind: str, options: Options, tables: _Tables, generator: Generator, display: Display, /
+    kind: str, options: Options, tables: _Tables, functions: Functions, display: Display, /
 ) -> Result: ...
-def resume(folder: Path, options: Options, generator: Generator, display: Display, /) -> Result: ...
+def resume(folder: Path, options: Options, functions: Functions, display: Display, /) -> Result: ...
 
 plan_sweep = run_sweep
 report = resume

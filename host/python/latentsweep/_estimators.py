@@ -22,6 +22,7 @@ from ._tables import Floats, row_names, to_matrix, to_table
 class _Estimator(Transformer):
     _kind: ClassVar[str]
     _keys: ClassVar = {"random_state": "seed"}  # of the options, where parameters differ
+    _fixed: ClassVar[dict[str, str]] = {}  # options that are no parameter
 
     missing: str = "error"
     accept: str | Sequence[str] | None = None
@@ -40,7 +41,10 @@ class _Estimator(Transformer):
         self._from_sweep = False
         tables = {"data": self._table(data, fitting=True), **more_tables()}
         given = {self._keys.get(key, key): value for key, value in self.get_params(False).items()}
-        given |= {"seed": _seed(self.random_state), "columns": _all_numbers(tables["data"])}
+        given |= self._fixed | {
+            "seed": _seed(self.random_state),
+            "columns": _all_numbers(tables["data"]),
+        }
         del given["verbose"]
         if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
             given["undetected"] = 0
@@ -208,7 +212,8 @@ class BayesianGPLVM(_Estimator):
 
     latents: int | None = None
     inducing: int | None = None
-    iterations: int = 400
+    iterations: int | None = None
+    iteration_cap: int | None = None
     normalize: str | None = None
     top_variable: int | None = None
     scale: str = "auto"
@@ -242,11 +247,51 @@ class BayesianGPLVM(_Estimator):
         self.n_iter_ = int(self.scores_["iterations"])
 
 
-def to_estimator(model: _core.Model) -> ContrastiveICA | BayesianGPLVM:
+@dataclass(kw_only=True, eq=False, repr=False)
+class PrincipalComponents(_Estimator):
+    """The model of a sweep with `embedding="pca"`. Its parameters are as in `BayesianGPLVM`.
+
+    Attributes
+    ----------
+    latent_means_ : array of shape (rows, latents)
+        The components of the training rows, in the data's units after `scale`.
+    options_, scores_, device_, n_features_in_, feature_names_in_
+        As in `ContrastiveICA`.
+    """
+
+    _kind = "noise"
+    _fixed: ClassVar = {"embedding": "pca"}
+
+    latents: int | None = None
+    normalize: str | None = None
+    top_variable: int | None = None
+    scale: str = "auto"
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """`y` is ignored."""
+        return self._fit(X)
+
+    def transform(self, X: Any) -> Floats:
+        """The components of each row of a table or a file."""
+        return self._transform(X)
+
+    def _describe(self, arrays: dict[str, Floats]) -> None:
+        self.n_features_in_ = int(arrays["feature_count"].item())
+        self.latent_means_ = arrays["pca_scores"]
+
+
+Estimator = ContrastiveICA | BayesianGPLVM | PrincipalComponents
+
+
+def to_estimator(model: _core.Model) -> Estimator:
     """Of a sweep's trial."""
-    estimators = ContrastiveICA(), BayesianGPLVM()
-    estimator = next(one for one in estimators if one._kind == model.kind())
     options = model.options()
+    estimators = ContrastiveICA(), PrincipalComponents(), BayesianGPLVM()
+    estimator = next(
+        one
+        for one in estimators
+        if one._kind == model.kind() and one._fixed.items() <= options.items()
+    )
     for name in estimator.get_params():
         if (key := estimator._keys.get(name, name)) in options:
             setattr(estimator, name, options[key])
@@ -257,6 +302,7 @@ def to_estimator(model: _core.Model) -> ContrastiveICA | BayesianGPLVM:
 
 # Pickles name the public place.
 ContrastiveICA.__module__ = BayesianGPLVM.__module__ = "latentsweep"
+PrincipalComponents.__module__ = "latentsweep"
 
 
 def _all_numbers(table: Table) -> list[Item]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ._core import Table
@@ -13,19 +14,32 @@ from ._options import to_options
 from ._tables import Floats, to_labels, to_matrix, to_table
 
 Unmix = Callable[[int, Floats], Any]
-# The user's functions, to draw and to unmix, answering in tables. They pickle if the user's do.
-Generator = tuple[partial[dict[str, Table]] | None, partial[Table] | None]
+Cluster = Callable[[Floats, int], Any]
+# The user's functions, to draw, unmix and cluster, in the core's types. They pickle if those do.
+Functions = tuple[
+    partial[dict[str, Table]] | None, partial[Table] | None, partial[list[int]] | None
+]
 
 
-def to_generator(data: Any, parts: tuple[str, ...], unmix: Unmix | None = None) -> Generator:
+def to_functions(
+    data: Any, parts: tuple[str, ...], unmix: Unmix | None = None, cluster: Cluster | None = None
+) -> Functions:
     """`parts` are what `data` may return, if it is a function, in the order of a tuple."""
     if unmix is not None and not (callable(unmix) and callable(data)):
         raise TypeError(
             "unmix goes with a generator.\n"
             "Give the data as a function f(seed, rows), and unmix as a function g(seed, x)."
         )
-    draw = partial(_draw, data, parts) if callable(data) else None
-    return draw, None if unmix is None else partial(_unmix, unmix)
+    if cluster is not None and not callable(cluster):
+        raise TypeError(
+            f"cluster is of type {type(cluster).__name__}.\n"
+            "Give a function f(x, seed), or clusters for their number, or clustering for a method."
+        )
+    return (
+        partial(_draw, data, parts) if callable(data) else None,
+        None if unmix is None else partial(_unmix, unmix),
+        None if cluster is None else partial(_cluster, cluster),
+    )
 
 
 def _draw(draw: Any, parts: tuple[str, ...], seed: int, rows: int) -> dict[str, Table]:
@@ -51,6 +65,16 @@ def _draw(draw: Any, parts: tuple[str, ...], seed: int, rows: int) -> dict[str, 
 
 def _unmix(unmix: Unmix, seed: int, data: Table) -> Table:
     return to_table(unmix(seed, to_matrix(data)), "what unmix returned")
+
+
+def _cluster(cluster: Cluster, x: Table, seed: int) -> list[int]:
+    clusters = np.asarray(cluster(to_matrix(x), seed))
+    if clusters.ndim == 0 or clusters.size != len(clusters):
+        raise ValueError(
+            f"cluster returned an array of shape {clusters.shape}.\n"
+            "Return one cluster for each row, as fit_predict does."
+        )
+    return list(map(int, pd.factorize(clusters.ravel())[0]))
 
 
 def with_data(data: Any, labels: Any, options: dict[str, Any]) -> dict[str, Any]:

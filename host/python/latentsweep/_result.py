@@ -14,7 +14,7 @@ from ._tables import to_frame
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ._estimators import BayesianGPLVM, ContrastiveICA
+    from ._estimators import Estimator
 
 
 class SweepResult:
@@ -102,7 +102,7 @@ class SweepResult:
         """The id of the trial whose model to use."""
         return self._study.recommended or None
 
-    def model(self, id: str | None = None) -> "ContrastiveICA | BayesianGPLVM":
+    def model(self, id: str | None = None) -> "Estimator":
         """The fitted estimator of a trial in `trials`, by default the recommended one."""
         from ._estimators import to_estimator
 

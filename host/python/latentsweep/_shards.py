@@ -14,7 +14,7 @@ from typing import Any
 
 from . import _core
 from ._core import Result
-from ._inputs import Generator
+from ._inputs import Functions
 from ._options import Options
 from ._progress import Display
 
@@ -23,7 +23,7 @@ _STOP_SECONDS = 1.5
 _SHARDS_FOR_UNKNOWN_WORKERS = 8
 
 
-def _run_shard(marker: Path, options: Options, generator: Generator) -> list[str]:
+def _run_shard(marker: Path, options: Options, functions: Functions) -> list[str]:
     if not marker.exists():
         raise FileNotFoundError(
             f"a worker on {os.uname().nodename} cannot see the sweep in {marker.parent}.\n"
@@ -38,12 +38,12 @@ def _run_shard(marker: Path, options: Options, generator: Generator) -> list[str
     warnings: list[str] = []
     display: Any = SimpleNamespace(progress=watch, warn=warnings.append, remark=lambda *_: None)
     with contextlib.suppress(concurrent.futures.CancelledError):
-        _core.resume(marker.parent, options, generator, display)
+        _core.resume(marker.parent, options, functions, display)
     return warnings
 
 
 def run_shards(
-    plan: Result, given: Options, generator: Generator, pool: Executor, count: int, display: Display
+    plan: Result, given: Options, functions: Functions, pool: Executor, count: int, display: Display
 ) -> Result:
     def chosen(*keys: str) -> Options:
         return {"sweep": plan.status.sweep} | {key: given[key] for key in keys if key in given}
@@ -62,8 +62,8 @@ def run_shards(
     try:
         marker.touch()
         for index in range(count):
-            # In one piece, or Dask would take the generator's tuple for a task of its own.
-            task = partial(_run_shard, marker, {**options, "shard": f"{index}/{count}"}, generator)
+            # In one piece, or Dask would take the functions' tuple for a task of its own.
+            task = partial(_run_shard, marker, {**options, "shard": f"{index}/{count}"}, functions)
             futures.append(pool.submit(task))
         _follow(futures, plan, display)
     finally:
@@ -73,7 +73,7 @@ def run_shards(
 
     for warning in dict.fromkeys(text for future in futures for text in future.result()):
         display.warn(warning)
-    result = _core.report(plan.folder, chosen("threads", "memory"), generator, display)
+    result = _core.report(plan.folder, chosen("threads", "memory"), functions, display)
     if (status := result.status).done + status.failed < status.trials:
         raise RuntimeError(
             f"the shards have ended, but {plan.folder} holds only {status.done + status.failed} "

@@ -6,7 +6,16 @@ from contextlib import closing
 from typing import Any
 
 from . import _core
-from ._inputs import Generator, Unmix, is_path, names_columns, to_generator, to_source, with_data
+from ._inputs import (
+    Cluster,
+    Functions,
+    Unmix,
+    is_path,
+    names_columns,
+    to_functions,
+    to_source,
+    with_data,
+)
 from ._options import to_options
 from ._progress import Display, warn
 from ._result import SweepResult
@@ -49,7 +58,7 @@ def width_sweep(
     TypeError, ValueError
         For an unknown option, and for bad input, with the command line's text.
     """
-    generator = to_generator(data, ("data", "aux", "sources", "labels"), unmix)
+    functions = to_functions(data, ("data", "aux", "sources", "labels"), unmix)
     # In a list, a name with a comma stays whole.
     given = with_data([data] if is_path(data) else data, labels, options)
     if aux is not None and not names_columns(aux, given.get("data")):
@@ -58,18 +67,19 @@ def width_sweep(
         aux, given["aux_file"] = None, aux
     given["aux_file"] = to_source(given.get("aux_file"), "aux")
     given["sources"] = to_source(sources, "sources")
-    return _run("width", generator, executor, shards, aux=aux, **given)
+    return _run("width", functions, executor, shards, aux=aux, **given)
 
 
 def noise_sweep(
     data: Any = None,
     *,
     labels: Any = None,
+    cluster: Cluster | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
     **options: Any,
 ) -> SweepResult:
-    """Fit Bayesian GPLVMs to the data under growing noise, several trials at each level.
+    """Cluster the data under growing noise, by several methods and several trials at each level.
 
     Parameters
     ----------
@@ -78,12 +88,15 @@ def noise_sweep(
         ``f(seed, rows)`` that returns ``y``, or ``(y, labels)``. None with ``generate=``.
     labels
         The rows' classes, of any type, or a path. ``label=`` names a column of the data instead.
+    cluster
+        Your own pipeline, ``f(x, seed)``, which returns a cluster for each row of a noisy array.
+        It joins the methods as ``custom``.
     executor, shards, **options
         As for `width_sweep`, whose errors it raises too, with the options of
         ``latentsweep noise --help``.
     """
-    generator = to_generator(data, ("data", "labels"))
-    return _run("noise", generator, executor, shards, **with_data(data, labels, options))
+    functions = to_functions(data, ("data", "labels"), cluster=cluster)
+    return _run("noise", functions, executor, shards, **with_data(data, labels, options))
 
 
 def load(folder: str | os.PathLike[str]) -> SweepResult:
@@ -92,17 +105,17 @@ def load(folder: str | os.PathLike[str]) -> SweepResult:
 
 
 def _run(
-    kind: str, generator: Generator, pool: Executor | None, shards: int | None, /, **given: Any
+    kind: str, functions: Functions, pool: Executor | None, shards: int | None, /, **given: Any
 ) -> SweepResult:
     tables = {key: value for key, value in given.items() if isinstance(value, _core.Table)}
     options = to_options({key: value for key, value in given.items() if key not in tables})
     count = count_shards(options, pool, shards)
     with closing(Display(quiet=options.get("quiet") is True)) as display:
         if pool is None or options.get("dry_run") is True:
-            result = SweepResult(_core.run_sweep(kind, options, tables, generator, display))
+            result = SweepResult(_core.run_sweep(kind, options, tables, functions, display))
         else:
-            plan = _core.plan_sweep(kind, options, tables, generator, display)
-            result = SweepResult(run_shards(plan, options, generator, pool, count, display), plan)
+            plan = _core.plan_sweep(kind, options, tables, functions, display)
+            result = SweepResult(run_shards(plan, options, functions, pool, count, display), plan)
     for study in result._studies:
         if study.failed:
             warn("\n  ".join(["Failed trials, which retry_failed=True runs again:", *study.failed]))

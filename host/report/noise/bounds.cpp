@@ -57,22 +57,23 @@ void add_bounds(const NoiseReport& report, Findings& findings) {
   std::vector<Values> rows(report.grid.size());
   for (const engine::NoiseCurve& curve : report.answer.curves) {
     const engine::Bound& bound = curve.bound;
+    const engine::MethodCurve& bounded = curve.methods[report.answer.bounded];
     const std::string problem = problem_text(bound.calibration);
-    findings.conclusion.push_back(fmt::format("With {} {}", report.name_of(curve),
-                                              problem.empty()
-                                                  ? bound_text(bound, curve.rates.sigmas)
-                                                  : "there is no bound: " + problem + '.'));
+    findings.conclusion.push_back(fmt::format(
+        "With {} and the method {}, {}", report.name_of(curve), method_name(bounded.method),
+        problem.empty() ? bound_text(bound, bounded.rates.sigmas)
+                        : "there is no bound: " + problem + '.'));
     const auto [k, c] = problem.empty() ? bound.calibration.curve : engine::BoundCurve{NAN, NAN};
     for (std::size_t level = 0; level < bound.levels.size(); ++level) {
       const auto& [floor, low, high, violated] = bound.levels[level];
-      rows[curve.rates.points[level]] = {floor,
-                                         low,
-                                         high,
-                                         violated ? static_cast<double>(*violated) : NAN,
-                                         k,
-                                         c,
-                                         bound.valid_share,
-                                         problem};
+      rows[bounded.rates.points[level]] = {floor,
+                                           low,
+                                           high,
+                                           violated ? static_cast<double>(*violated) : NAN,
+                                           k,
+                                           c,
+                                           bound.valid_share,
+                                           problem};
     }
   }
   Table columns = table_with({"bound", "bound_low", "bound_high", "below_bound", "bound_k",

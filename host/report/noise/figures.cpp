@@ -20,34 +20,48 @@ constexpr Index kRelevanceTrials = 50;
 constexpr std::size_t kConfusedClasses = 16;
 
 void add_noise_curves(const NoiseReport& report, Findings& findings) {
-  const std::string rate = report.study.columns().rate;
-  const std::string baseline = report.study.columns().baseline_rate;
+  const engine::MethodCurve& chosen = report.answer.chosen();
   const auto draw = [&](const std::string& score, const char* title, const char* label,
                         const char* caption) -> ReportCurve& {
     return findings.curves.emplace_back(
         ReportCurve{{"sigma", score, title, "Added noise σ", label}, caption});
   };
-  const char* const caption =
-      "Where the paper's lower bound can be fitted to two of these levels, it is drawn with its "
-      "95% band. It guarantees nothing.";
-  ReportCurve& main = report.labelled() ? draw(rate, "Clustering error",
-                                               "Share of rows in the wrong cluster", caption)
-                                        : draw(rate, "Disagreement with the noise-free clustering",
-                                               "Share of rows that change cluster", caption);
-  main.references = {{"bound", "Calibrated bound"},
-                     {"bound_low", "Bound, 2.5%"},
-                     {"bound_high", "Bound, 97.5%"},
-                     {baseline, "PCA baseline"}};
-  main.legend = "GPLVM";
-  main.flag = {"below_bound", "Violates the bound"};
-  if (const auto limit = report.at(0).max_error) main.guides = {{"--max-error", *limit}};
+  const char* const label = report.labelled() ? "Share of rows in the wrong cluster"
+                                              : "Share of rows that change cluster";
+  ReportCurve& main = draw(
+      report.rate_of(chosen.method),
+      report.labelled() ? "Clustering error" : "Disagreement with the noise-free clustering", label,
+      "Every method clusters the same draws of noise. The strongest line gives the answer.");
+  main.name = report.study.columns().rate;
+  main.legend = method_name(chosen.method);
+  main.rivals = true;
+  for (const engine::Method method : all_methods(report.at(0))) {
+    findings.headline_scores.push_back(report.rate_of(method));
+    if (method != chosen.method)
+      main.references.emplace_back(report.rate_of(method), method_name(method));
+  }
+  if (chosen.budget && (report.at(0).max_error || report.answer.curves.size() == 1))
+    main.guides.push_back(
+        {fmt::format("Limit, {:.3g}", chosen.budget->limit), chosen.budget->limit});
+  if (const double* budget = std::get_if<double>(&findings.answer.at("budget")))
+    main.guides.push_back({fmt::format("Budget, {:.3g}", *budget), *budget, true});
+  if (!report.at(0).fits_gplvm()) return;
+
+  const engine::Method bounded = all_methods(report.at(0))[report.answer.bounded];
+  ReportCurve& bound = draw(report.rate_of(bounded), "The paper's lower bound", label,
+                            "Where it can be fitted to two of these levels, it is drawn with its "
+                            "95% band. It guarantees nothing.");
+  bound.name = "bound";
+  bound.references = {
+      {"bound", "Calibrated bound"}, {"bound_low", "Bound, 2.5%"}, {"bound_high", "Bound, 97.5%"}};
+  bound.legend = method_name(bounded);
+  bound.flag = {"below_bound", "Violates the bound"};
   draw("active_dims", "Latent dimensions in use", "Active dimensions",
        "Those whose means vary. Noise drowns the weaker ones.");
   draw("noise_variance", "Noise that the model infers", "Noise variance",
        "The data's own noise and the added noise together.");
   draw("elbo", "Evidence lower bound", "ELBO (nats)",
        "Trials far below the others at their level found a poor optimum.");
-  findings.headline_scores = {rate, "bound", baseline, "active_dims"};
 }
 
 // The largest classes get a style each, in their own order, and the rest the pale one.
@@ -112,7 +126,7 @@ std::string level_name(const NoiseReport& report, Index point) {
 // A trial has the same data and the same draw of noise at every level.
 void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& points,
                        std::vector<Figure>& figures) {
-  const char* const rate = report.study.columns().rate;
+  const std::string rate = report.rate_of(report.method());
   const Index rows = report.study.data().example.x.rows;
   const Index drawn = std::ssize(drawn_rows(rows));
   const bool flat = report.at(points[0]).latents == 1;
@@ -138,7 +152,8 @@ void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& poin
     if (fits.empty()) continue;
     const engine::Arrays kept = fits[0]->arrays();
     const Matrix plane = training_plane(kept);
-    const Labels clusters = engine::as_labels(engine::kept_partition(kept));
+    const Labels clusters =
+        engine::as_labels(engine::kept_partition(kept, report.at(0), report.method()));
     if (report.labelled()) classes = report.study.data().labels(fits[0]->id);
     if (classes.names.empty()) classes = clusters;
     const std::string level = level_name(report, point);
@@ -236,13 +251,13 @@ void add_noise_figures(const NoiseReport& report, Findings& findings) {
         kPicturedCurves, curves.size()));
   }
   for (std::size_t i = 0; report.answer.fit && i < std::min(curves.size(), kPicturedCurves); ++i) {
-    std::vector<Index> fitted = curves[i].rates.points;
+    std::vector<Index> fitted = curves[i].methods[0].rates.points;
     std::erase_if(fitted,
                   [&](Index at) { return engine::first_fits(report.results[at], 1).empty(); });
     std::vector<Figure> figures;
-    add_latent_spaces(report, curves[i].rates.points, figures);
+    add_latent_spaces(report, curves[i].methods[0].rates.points, figures);
     figures.push_back(confusion(report, fitted));
-    figures.push_back(relevance(report, fitted));
+    if (report.at(0).fits_gplvm()) figures.push_back(relevance(report, fitted));
     for (Figure& figure : figures) {
       if (i > 0) figure.name += fmt::format("_{}", i + 1);
       if (curves.size() > 1) figure.title += ": with " + report.name_of(curves[i]);

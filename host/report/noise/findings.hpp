@@ -14,9 +14,12 @@ struct NoiseReport {
   const Grid& grid;
   engine::Results results;
   engine::NoiseAnswer answer;
+  const std::vector<std::string>& features;  // of a file
 
   const engine::NoiseSettings& at(Index point) const { return study.grid()[point]; }
   bool labelled() const { return study.data().example.labelled(); }
+  engine::Method method() const { return answer.chosen().method; }
+  std::string rate_of(engine::Method one) const { return study.columns().rate_of(at(0), one); }
   // To follow "with": "rayleigh noise, latents 5".
   std::string name_of(const engine::NoiseCurve& curve) const;
 };
@@ -24,9 +27,13 @@ struct NoiseReport {
 Findings noise_findings(const NoiseReport& report, const std::vector<std::string>& row_names);
 
 // Its parts. The first two add a conclusion for each curve, and columns to the summary.
-void add_budgets(const NoiseReport& report, Findings& findings);
+void add_answer(const NoiseReport& report, Findings& findings);
 void add_bounds(const NoiseReport& report, Findings& findings);
 void add_noise_figures(const NoiseReport& report, Findings& findings);
+
+// The answer's sentences, and why a method's curve gives no budget, which is empty where it does.
+std::vector<std::string> noise_conclusion(const NoiseReport& report);
+std::string reason_against(const NoiseReport& report, const engine::MethodCurve& curve);
 
 // The grid points whose first fit is drawn with its clusters.
 std::vector<Index> pictured_points(const engine::NoiseStudy& study);

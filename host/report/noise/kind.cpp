@@ -15,6 +15,8 @@ using engine::NoiseSettings;
 OpenStudy open_noise(StudyDraft& draft) {
   std::vector<std::string> row_names =
       draft.data ? draft.data->row_names : std::vector<std::string>();
+  const std::vector<std::string> columns =
+      draft.data ? draft.data->columns : std::vector<std::string>();
   engine::NoiseData data = resolve_noise(draft);
   const Grid grid(options_of<NoiseSettings>(), draft.options);
   const auto study =
@@ -23,11 +25,12 @@ OpenStudy open_noise(StudyDraft& draft) {
           grid,
           [=](engine::Results results, const kernels::Backend& backend) {
             return noise_findings(
-                {*study, grid, results, study->answer(results, backend, pictured_points(*study))},
+                {*study, grid, results, study->answer(results, backend, pictured_points(*study)),
+                 columns},
                 row_names);
           },
-          {"iterations", engine::kActiveDimensions, engine::kClusterCount, "nn_errors",
-           "nn_errors_2d"}};
+          {"iterations", engine::kActiveDimensions, engine::kClusterCount, engine::kAutoUsedGplvm,
+           "nn_errors", "nn_errors_2d"}};
 }
 
 // Opening many rows is slow, so what the largest trial is sure to need counts too, and is refused
@@ -66,7 +69,7 @@ std::string explain_noise(const std::any& fault) {
   if (const auto* rising = std::any_cast<engine::StillRising>(&fault)) {
     return fmt::format(
         "The ELBO rose by {:.1f} over the last {} of {} iterations. Raise --iterations.",
-        rising->gain, divide_up(rising->iterations, 20), rising->iterations);
+        rising->gain, rising->window, rising->iterations);
   }
   return fault.type() == typeid(engine::AllNoise)
              ? "The fit explains everything as noise: no latent dimension is active."
@@ -93,6 +96,10 @@ OptionTable declared(Of<NoiseSettings>) {
               {0, 1e100})
           .swept(kAlways, "sigma")
           .no_default(),
+      declare("embedding", &S::embedding,
+              "What is clustered: a Bayesian GPLVM's latent space and the principal components, or "
+              "for a quick sweep those alone",
+              {"gplvm", "pca"}),
       declare("latents", &S::latents,
               "Latent dimensions; by default 10, or the data's rank if that is lower", {1, 256})
           .swept()
@@ -102,8 +109,16 @@ OptionTable declared(Of<NoiseSettings>) {
               {1, 4096})
           .swept()
           .no_default(),
-      declare("iterations", &S::iterations, "The most L-BFGS iterations for a fit", {1, 1e7})
-          .swept(Option::Axis::where_it_varies, "iteration_limit"),
+      declare("iterations", &S::iterations,
+              "The most L-BFGS iterations for a fit; by default 400, and more for one that is "
+              "still rising",
+              {1, 1e7})
+          .swept(Option::Axis::where_it_varies, "iteration_limit")
+          .no_default(),
+      declare("iteration_cap", &S::iteration_cap,
+              "A fit that is still rising after --iterations goes on up to this many; by default "
+              "4000, unless --iterations is given",
+              {1, 1e7}),
       declare("normalize", &S::normalize,
               "For counts: log(1 + x), or that after scaling each row to a total of 10,000",
               {"log1p", "library-log"})
@@ -123,13 +138,14 @@ OptionTable declared(Of<NoiseSettings>) {
           .shown_as("P")
           .for_summary(),
       declare("clustering", &S::clustering,
-              "How to cluster each fit: a Gaussian mixture with that covariance, or k-means. The "
-              "first gives the scores, and each other adds a column p_false_KIND",
-              engine::kClustererNames),
+              "The methods to compare; by default auto,full,leiden. The first gives p_false, and "
+              "each other adds a column p_false_KIND",
+              std::span(engine::kMethodNames).first(static_cast<std::size_t>(engine::Method::pca)))
+          .no_default(),
       declare("clusters", &S::clusters,
               "Clusters to find; by default as many as there are classes, and without labels as "
               "many as BIC chooses",
-              {2}),
+              {1}),
       declare("calibrate", &S::calibrate,
               "The two levels that fix the bound's constants; by default those nearest to 0.25 and "
               "0.35 of the data's scale",
@@ -150,14 +166,17 @@ OptionTable declared(Of<NoiseSettings>) {
 
 StudyKind noise_kind() {
   return {.name = "noise",
-          .description = "Sweep the noise under which a Bayesian GPLVM finds clusters",
+          .description = "Find how much noise a clustering takes, by the best of several methods",
           .options = options_of<NoiseSettings>(),
           .open = open_noise,
           .explain = explain_noise,
           .examples = {"--generate clusters --out clusters",
                        "cells.csv --label 1 --sigmas 0:0.6:0.1 --max-error 0.15 --out cells",
                        "counts.csv --normalize library-log --top-variable 500 --out counts"},
-          .migrations = {{.key = "scale", .earlier = "center", .last_format = 1}},
+          .migrations = {{.key = "scale", .earlier = "center", .last_format = 1},
+                         {.key = "clustering", .earlier = "full", .last_format = 1},
+                         {.key = "iterations", .earlier = Index{400}, .last_format = 1},
+                         {.key = "embedding", .earlier = "gplvm", .added = true}},
           .models_missing_cells = true,
           .takes_counts =
               [](const OptionMap& options) { return options.has(&NoiseSettings::normalize); },

@@ -7,7 +7,9 @@
 
 #include "engine/noise/bound.hpp"
 #include "engine/noise/fit.hpp"
+#include "engine/noise/methods.hpp"
 #include "host/text/words.hpp"
+#include "kernels/devices.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -23,6 +25,25 @@ double two_digits(double value) {
   return value;
 }
 
+void resolve_embedding(StudyDraft& draft) {
+  constexpr Index kIterationCap = 4000;
+  using S = NoiseSettings;
+  OptionMap& options = draft.options;
+  if (options.as<S>().fits_gplvm()) {
+    if (options.set_default(&S::iterations, S().iterations))
+      options.set_default(&S::iteration_cap, kIterationCap);
+    return;
+  }
+  for (const Option& option : {option_of(&S::inducing), option_of(&S::iterations),
+                               option_of(&S::iteration_cap), option_of(&S::calibrate),
+                               option_of(&S::inherent_noise), option_of(&S::subset_simulations)}) {
+    if (!options.has(option) || options.at(option.key) == option.fallback) continue;
+    options.erase(option.key);
+    draft.note(fmt::format("{} is for the GPLVM, so --embedding pca leaves it unused.",
+                           flag_name(option.key)));
+  }
+}
+
 // The defaults of both are the most that the data allows.
 void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table,
                          const std::string& source) {
@@ -35,6 +56,7 @@ void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table,
   if (rank < latents)
     draft.note(fmt::format("Using {}, the data's rank, instead of {}.",
                            counted(rank, "latent dimension"), latents));
+  if (!options.as<NoiseSettings>().fits_gplvm()) return;
 
   const Index distinct = table.distinct_rows;
   const Index inducing = std::ranges::max(options.list(&NoiseSettings::inducing));
@@ -91,7 +113,8 @@ void resolve_sigmas(StudyDraft& draft, const engine::NoiseData& data) {
   draft.options.set(&NoiseSettings::sigma, sigmas);
 }
 
-void resolve_clusters(StudyDraft& draft, const engine::Observed& table, const std::string& source) {
+void resolve_clusters(StudyDraft& draft, const engine::NoiseData& data, const std::string& source) {
+  const engine::Observed& table = data.example;
   const Index classes = table.labelled() ? std::ssize(table.labels.names) : 0;
   if (classes > 0) draft.options.set_default(&NoiseSettings::clusters, classes);
   const Index count = draft.options.get(&NoiseSettings::clusters).value_or(0);
@@ -100,7 +123,15 @@ void resolve_clusters(StudyDraft& draft, const engine::Observed& table, const st
         fmt::format("--clusters is {}, but {} has only {} rows.", count, source, table.x.rows),
         fmt::format("Use --clusters {} or fewer, or leave it out.", table.x.rows));
   }
-  if (count == 0 && !draft.single) {
+  if (count == 0 && !draft.single && !draft.options.as<NoiseSettings>().as_in_paper()) {
+    const Index latents = std::ranges::max(draft.options.list(&NoiseSettings::latents));
+    const Index chosen = engine::count_clusters(data, latents, *kernels::open_cpu());
+    draft.options.set(&NoiseSettings::clusters, chosen);
+    draft.note(fmt::format(
+        "BIC finds {} among the principal components{}; --clusters sets another number.",
+        counted(chosen, "cluster"),
+        chosen == engine::kMostChosenClusters ? ", which is the most that it tries" : ""));
+  } else if (count == 0 && !draft.single) {
     draft.note(fmt::format(
         "BIC chooses the number of clusters on the noise-free fit, up to {}; --clusters fixes it.",
         std::min(engine::kMostChosenClusters, table.x.rows / 2)));
@@ -142,9 +173,11 @@ engine::NoiseData resolve_noise(StudyDraft& draft) {
   engine::NoiseData data = draft.data                   ? engine::NoiseData(preprocess_file(draft))
                            : draft.generator != nullptr ? preprocess_drawn(draft, source)
                                                         : preprocess_generated(draft);
+  resolve_embedding(draft);
   resolve_model_sizes(draft, data.example, source);
   resolve_sigmas(draft, data);
-  resolve_clusters(draft, data.example, source);
+  resolve_methods(draft, data);
+  resolve_clusters(draft, data, source);
   check_subsets(draft.options, data.example.x, source);
   return data;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/noise/noise_trial.hpp"
+#include "engine/noise/embedding.hpp"
 #include "host/input/screening/account.hpp"
 #include "host/report/presenter/presenter.hpp"
 
@@ -19,6 +19,9 @@ engine::NoiseData resolve_noise(StudyDraft& draft);
 engine::Preprocessed preprocess_file(StudyDraft& draft);
 engine::NoiseData preprocess_generated(StudyDraft& draft);
 engine::NoiseData preprocess_drawn(StudyDraft& draft, std::string& source);
+
+// Fills in the list of methods, and gives the data the user's own.
+void resolve_methods(StudyDraft& draft, engine::NoiseData& data);
 
 // As `StudyKind::preview`.
 void preview_preprocessing(const OptionMap& options, Input& input, Account& account);

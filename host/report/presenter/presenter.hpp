@@ -19,6 +19,7 @@ struct StudyDraft {
   std::optional<Data> data = {};  // absent where no file was given
   const Generator* generator = nullptr;
   bool single = false;  // it is for one model, which is compared with no other
+  ClusterFunction cluster = {};
   std::vector<Remark> remarks = {};
 
   void note(std::string text) { remarks.push_back({std::move(text)}); }

@@ -81,9 +81,13 @@ TEST(Model, ANetworkIsTheSweepsFirstTrial) {
 }
 
 TEST(Model, AGplvmIsTheSweepsFirstTrialAtTheLevelAskedFor) {
-  const Study study = small("noise", {{"sigmas", {0, 0.3}}, {"iterations", {3, 5}}});
-  expect_as_in_sweep(Model::fit(small("noise", {{"seed", 7}})), study, 1);
-  expect_as_in_sweep(Model::fit(small("noise", {{"seed", 7}, {"sigmas", 0.3}})), study, 3);
+  const auto noise = [](Options options) {
+    options["clustering"] = "full";  // the other methods cluster in a sweep alone
+    return small("noise", options);
+  };
+  const Study study = noise({{"sigmas", {0, 0.3}}, {"iterations", {3, 5}}});
+  expect_as_in_sweep(Model::fit(noise({{"seed", 7}})), study, 1);
+  expect_as_in_sweep(Model::fit(noise({{"seed", 7}, {"sigmas", 0.3}})), study, 3);
 }
 
 TEST(Model, OutlivesItsSweepAndReadsColumnsByName) {

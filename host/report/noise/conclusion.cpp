@@ -1,0 +1,186 @@
+#include <fmt/format.h>
+
+#include "host/report/noise/findings.hpp"
+#include "host/text/words.hpp"
+
+namespace latentsweep::host {
+namespace {
+
+using engine::Budget;
+using engine::MethodCurve;
+
+constexpr double kPoorRate = 0.2;
+constexpr double kJump = 0.1;
+constexpr std::size_t kFewestResampledTrials = 10;  // fewer miss much of their spread
+
+std::string per_cent(double share) {
+  return fmt::format("{:.3g}%", std::round(1000 * share) / 10);
+}
+
+const char* wrong_rows(const NoiseReport& report) {
+  return report.labelled() ? "of the rows are in the wrong cluster" : "of the rows change cluster";
+}
+
+// What a level is measured in, to follow it.
+std::string units_text(const NoiseReport& report, double sigma) {
+  const engine::NoiseSettings& settings = report.at(0);
+  if (settings.scale == engine::Scale::none || settings.scale == engine::Scale::center)
+    return settings.normalize ? "in log counts" : "in the data's own units";
+  if (settings.scale != engine::Scale::standard) return "in whitened units";
+  const engine::Preprocessed& table = report.study.data().example;
+  if (report.features.empty() || settings.normalize) return "in standard deviations of each column";
+  const std::vector<double> factors = engine::kept_values<double>(table.kept, "scaling_factors", 1);
+  const auto widest = std::ranges::min_element(factors);
+  return fmt::format("in standard deviations of each column, such as {:.3g} in {}", sigma / *widest,
+                     in_quotes(report.features[table.places[widest - factors.begin()]]));
+}
+
+std::string interval_text(const MethodCurve& curve, const Budget& budget) {
+  if (!budget.interval) return "one trial gives no interval";
+  const auto end = [&](double sigma) -> std::string {
+    if (sigma == -HUGE_VAL) return "none";
+    return sigma == HUGE_VAL ? fmt::format("beyond {}", budget.levels.back().sigma)
+                             : fmt::format("{:.3g}", sigma);
+  };
+  const auto [low, high] = *budget.interval;
+  const std::size_t trials = curve.rates.groups.size();
+  return (low == HUGE_VAL ? "the 95% interval lies beyond it"
+                          : fmt::format("95% interval: {} to {}", end(low), end(high))) +
+         (trials < kFewestResampledTrials
+              ? fmt::format("; likely too narrow with only {} trials", trials)
+              : "");
+}
+
+// To follow "With gaussian noise".
+std::string budget_text(const NoiseReport& report, const MethodCurve& curve) {
+  if (const std::string reason = reason_against(report, curve); !reason.empty() || !curve.budget)
+    return fmt::format("there is no budget: {}", reason);
+  const Budget& budget = *curve.budget;
+  const engine::Level& lowest = budget.levels.front();
+  const bool beyond = budget.sigma == HUGE_VAL;
+  const double sigma = beyond ? budget.levels.back().sigma : budget.sigma;
+  if (budget.levels.size() == 1)
+    return fmt::format("{} {} at sigma {}, the only level.", per_cent(lowest.rate),
+                       wrong_rows(report), sigma);
+  const bool poor = !report.at(0).max_error && lowest.rate > kPoorRate;
+  return fmt::format("the clustering {} up to sigma {:.3g}{} ({}), {}: that far, under {} {}.",
+                     poor ? "is poor from the start, and little worse" : "survives", sigma,
+                     beyond ? " at least" : "", interval_text(curve, budget),
+                     units_text(report, sigma), per_cent(budget.limit), wrong_rows(report));
+}
+
+std::string method_sentence(const NoiseReport& report, const Budget& budget) {
+  const engine::NoiseAnswer& answer = report.answer;
+  const bool compared = report.labelled() && report.at(0).clustering.size() > 1;
+  std::string text =
+      fmt::format("The {}method is {}, by which {} {} at sigma {}", compared ? "best " : "",
+                  method_name(report.method()), per_cent(budget.levels[0].rate), wrong_rows(report),
+                  budget.levels[0].sigma);
+  if (answer.weakest_class && answer.chosen().objection == engine::Objection::none) {
+    const std::string& name = answer.classes.names[*answer.weakest_class];
+    text += fmt::format(", and {} fails first",
+                        report.labelled() ? "the class " + in_quotes(name) : "cluster " + name);
+  }
+  return text + '.';
+}
+
+// The interval covers the trials' spread, and not the error of a straight line across a wide gap.
+std::string grid_advice(const MethodCurve& curve) {
+  if (!curve.budget || curve.objection != engine::Objection::none) return "";
+  const Budget& budget = *curve.budget;
+  if (budget.over == 0 || budget.levels.size() == 1) return "";
+  if (budget.sigma == HUGE_VAL) {
+    return budget.levels.back().sigma == curve.rates.sigmas.back()
+               ? "Try higher --sigmas."
+               : "The higher levels have no result.";
+  }
+  const engine::Level& under = budget.levels[budget.over - 1];
+  const engine::Level& over = budget.levels[budget.over];
+  if (over.rate - under.rate <= kJump) return "";
+  return fmt::format(
+      "The rate jumps from {:.3f} to {:.3f} between sigma {} and {}, so the budget could lie "
+      "anywhere "
+      "between them: add --sigmas there.",
+      under.rate, over.rate, under.sigma, over.sigma);
+}
+
+std::string gplvm_sentence(const NoiseReport& report, bool gained) {
+  if (!report.labelled()) {
+    return gained ? "The GPLVM explains the clean data better than the principal components do, so "
+                    "auto used it."
+                  : "The GPLVM gained nothing: the principal components explain the clean data "
+                    "better, and --embedding pca is quicker.";
+  }
+  const MethodCurve& baseline = report.answer.curves[report.answer.curve].methods.back();
+  return fmt::format(
+      "The GPLVM gained {}. Over the levels, {} has a mean rate of {:.3f}{}.",
+      gained ? "something: no method without it does as well"
+             : "nothing: the principal components alone do as well, and --embedding pca is quicker",
+      method_name(report.method()), report.answer.chosen().mean_rate(),
+      report.method() == engine::Method::pca
+          ? ""
+          : fmt::format(", and plain PCA {:.3f}", baseline.mean_rate()));
+}
+
+}  // namespace
+
+std::string reason_against(const NoiseReport& report, const MethodCurve& curve) {
+  using enum engine::Objection;
+  if (!curve.budget) return "no trial succeeded.";
+  const engine::Level& lowest = curve.budget->levels[0];
+  if (curve.objection == one_cluster)
+    return "the data looks like one cluster, which leaves noise nothing to break.";
+  if (curve.objection == all_noise)
+    return "even at the lowest level the fit explains everything as noise, so its clusters mean "
+           "nothing.";
+  if (curve.objection == chance) {
+    return fmt::format(
+        "even at sigma {}, {} {}, which is not clearly better than chance and than one cluster for "
+        "all.",
+        lowest.sigma, per_cent(lowest.rate), wrong_rows(report));
+  }
+  if (curve.objection == falling) {
+    return fmt::format(
+        "the rate falls as noise is added, from {:.3f} at sigma {} to {:.3f} at {}, so it measures "
+        "the method's faults and not the noise.",
+        lowest.rate, lowest.sigma, curve.fallen.rate, curve.fallen.sigma);
+  }
+  if (curve.budget->over > 0) return "";
+  return fmt::format(
+      "the rate is already {:.3f} at sigma {}, the lowest level, so no level keeps it under {}.",
+      lowest.rate, lowest.sigma, curve.budget->limit);
+}
+
+std::vector<std::string> noise_conclusion(const NoiseReport& report) {
+  const engine::NoiseAnswer& answer = report.answer;
+  const auto sentence = [&](const engine::NoiseCurve& curve) {
+    return fmt::format("With {} {}", report.name_of(curve),
+                       budget_text(report, curve.methods[answer.method]));
+  };
+  const engine::NoiseCurve& main = answer.curves[answer.curve];
+  const std::optional<Budget>& budget = answer.chosen().budget;
+  std::vector<std::string> sentences = {
+      sentence(main) +
+          (budget && answer.clusters > 1 ? ' ' + method_sentence(report, *budget) : ""),
+      grid_advice(answer.chosen())};
+  for (const engine::NoiseCurve& curve : answer.curves) {
+    if (&curve != &main)
+      sentences.emplace_back(
+          trimmed(sentence(curve) + ' ' + grid_advice(curve.methods[answer.method])));
+  }
+  for (const MethodCurve& other : main.methods) {
+    if (other.method == engine::Method::custom && other.method != report.method())
+      sentences.push_back("By your own function, " + budget_text(report, other));
+  }
+  if (answer.gplvm_gained && answer.clusters > 1)
+    sentences.push_back(gplvm_sentence(report, *answer.gplvm_gained));
+  if (!report.at(0).max_error && reason_against(report, answer.chosen()).empty()) {
+    sentences.push_back(
+        fmt::format("The limit is {} above the lowest level's rate; --max-error P sets another.",
+                    engine::kTolerableRise));
+  }
+  std::erase(sentences, "");
+  return sentences;
+}
+
+}  // namespace latentsweep::host

@@ -37,6 +37,12 @@ find_library(LIBZIP_LIBRARY zip)
 latentsweep_expect(LIBZIP_INCLUDE_DIR libzip-dev libzip)
 latentsweep_expect(LIBZIP_LIBRARY libzip-dev libzip)
 
+# Debian has no CMake package for HDF5, and CMake's own module needs a C compiler.
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial)
+find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5)
+latentsweep_expect(HDF5_INCLUDE_DIR libhdf5-dev hdf5)
+latentsweep_expect(HDF5_LIBRARY libhdf5-dev hdf5)
+
 find_package(ZLIB QUIET)
 latentsweep_expect(ZLIB_FOUND zlib1g-dev zlib)
 find_package(EXPAT QUIET)

@@ -13,7 +13,7 @@ add_library(latentsweep_kernels STATIC)
 latentsweep_add_folders(latentsweep_kernels cpu)
 # Highway has each of these include itself again for every instruction set.
 set_source_files_properties(cpu/contrastive.cpp cpu/gplvm.cpp cpu/mixture.cpp cpu/probes.cpp
-  cpu/timer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  cpu/sparse.cpp cpu/timer.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(latentsweep_kernels
   PUBLIC latentsweep_reference
   PRIVATE latentsweep_cuda_loader hwy::hwy TBB::tbb)

@@ -62,6 +62,9 @@ inline std::vector<double> gplvm_parameters(std::span<const double> means,
 struct ObservedCells {
   std::vector<Index> first_column;     // of each pattern, and then D
   std::vector<std::uint8_t> observed;  // patterns × N; 1 where the row has the pattern's cells
+  // The first pattern has so many more columns, of which the bound sees only the sum of squares.
+  // It explains none of them, and so stays a lower bound for the whole table.
+  Index hidden_columns = 0;
 
   Index patterns() const { return std::ssize(first_column) - 1; }
 
@@ -75,6 +78,7 @@ struct GplvmProblem {
   std::span<const double> y;           // N×D, with 0 in the missing cells
   std::span<const double> parameters;  // where the fit starts
   double jitter = 0;                   // added to the diagonal of Kmm as it stands
+  double hidden_squares = 0;           // of `ObservedCells::hidden_columns`
 };
 
 struct PsiStatistics {

@@ -11,6 +11,7 @@ readonly product_dependencies=(
   libeigen3-dev:eigen=3 libcli11-dev:cli11 libtomlplusplus-dev:tomlplusplus libfmt-dev:fmt
   libfast-float-dev:fast_float libnanoflann-dev:nanoflann libboost-math-dev:libboost-headers
   nlohmann-json3-dev:nlohmann_json libzip-dev:libzip zlib1g-dev:zlib libexpat1-dev:expat
+  libhdf5-dev:hdf5
 )
 # Debian 12's clang-format, since others format differently.
 readonly check_dependencies=(

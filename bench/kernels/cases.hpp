@@ -93,17 +93,20 @@ inline constexpr Sized<NetworkCase> kNetworks[] = {
 inline constexpr Sized<NetworkCase> kLongSets[] = {
     {card, {{1, 1, 2, true, 3, 1, tanh}, 64 * kOverGridY, 1}}};
 
-// Rows, columns, latents, inducing points; trials; patterns; whether some are singular.
+// Rows, columns, latents, inducing points; trials; patterns; whether some are singular; hidden
+// columns.
 inline constexpr Sized<GplvmCase> kGplvms[] = {
     {quick, {{2, 1, 1, 1}, 1}},
     {quick, {{19, 5, 3, 7}, 4}},
     {quick, {{33, 7, 4, 17}, 2, 3}},
     {quick, {{19, 5, 3, 7}, 5, 2, true}},
+    {quick, {{19, 5, 3, 7}, 3, 1, false, 40}},
     {quick, {{9, 3, 33, 3}, 2}},
     {quick, {{11, 2, 5, 83}, 1}},  // an M×M matrix is over 48 KB
     {full, {{437, 48, 2, 25}, 5}},
     {full, {{437, 48, 10, 50}, 5}},
     {full, {{150, 41, 3, 9}, 3, 41}},
+    {card, {{2000, 100, 10, 50}, 5, 1, false, 1900}},
     {full, {{129, 70, 20, 131}, 2}},
     {full, {{5003, 3, 2, 5}, 301}},
     {card, {{437, 48, 10, 50}, 601, 1, true}},

@@ -33,7 +33,9 @@ std::string text_of(const GplvmCase& which, const std::string& trials) {
   return fmt::format(
       "{}, {}{}{}", shape_text(which.shape), trials,
       which.patterns > 1 ? fmt::format(", {} patterns of missing cells", which.patterns) : "",
-      which.singular ? ", some singular" : "");
+      which.singular             ? ", some singular"
+      : which.hidden_columns > 0 ? ", with hidden columns"
+                                 : "");
 }
 
 std::string text_of(const ProbeCase& which, const std::string& trials) {

@@ -36,8 +36,11 @@ struct GplvmCase {
   Index trials = 1;
   Index patterns = 1;     // of missing cells
   bool singular = false;  // whether the second problem has no Cholesky factor
+  Index hidden_columns = 0;
 
-  kernels::ObservedCells cells() const { return kernels::random_cells(shape, patterns); }
+  kernels::ObservedCells cells() const {
+    return kernels::random_cells(shape, patterns, hidden_columns);
+  }
   kernels::RandomGplvm draw(Seed seed) const { return {shape, cells(), seed}; }
 };
 

@@ -105,8 +105,10 @@ struct RandomContrastive {
 struct RandomGplvm {
   std::vector<double> y, parameters;
   double jitter = 1e-4;
+  double hidden_squares = 0;
 
-  RandomGplvm(const GplvmShape& shape, const ObservedCells& cells, std::uint32_t seed) {
+  RandomGplvm(const GplvmShape& shape, const ObservedCells& cells, std::uint32_t seed)
+      : hidden_squares(0.1 * (1 + seed % 3) * shape.rows * cells.hidden_columns) {
     Draws draws(seed);
     for (Index i = 0; i < shape.parameter_count(); ++i) {
       parameters.push_back(i < shape.s_offset()             ? draws.uniform(-2, 2)
@@ -123,12 +125,14 @@ struct RandomGplvm {
     }
   }
 
-  GplvmProblem problem() const { return {y, parameters, jitter}; }
+  GplvmProblem problem() const { return {y, parameters, jitter, hidden_squares}; }
 };
 
 // One pattern is complete; where there are more, each misses about a quarter of the rows.
-inline ObservedCells random_cells(const GplvmShape& shape, Index patterns) {
+inline ObservedCells random_cells(const GplvmShape& shape, Index patterns,
+                                  Index hidden_columns = 0) {
   ObservedCells cells;
+  cells.hidden_columns = hidden_columns;
   Draws draws(5);
   for (Index g = 0; g <= patterns; ++g) cells.first_column.push_back(g * shape.columns / patterns);
   for (Index i = 0; i < patterns * shape.rows; ++i) {

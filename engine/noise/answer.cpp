@@ -1,4 +1,3 @@
-#include "engine/core/grid.hpp"
 #include "engine/noise/noise_study.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "engine/numerics/vectors.hpp"
@@ -15,7 +14,7 @@ void choose_fit(const std::vector<NoiseSettings>& grid, Results results, NoiseAn
   for (Index point = 0; point < std::ssize(results); ++point) {
     for (const Trial* fit : first_fits(results[point])) {
       if (fit->score(kActiveDimensions) == 0) ++answer.collapsed_fits;
-      const std::pair rank(grid[point].sigma, -fit->score(kElbo).value_or(0));
+      const std::pair rank(grid[point].strength(), -fit->score(kElbo).value_or(0));
       if (answer.fit && !(rank < best)) continue;
       answer.fit = {point, fit->id.trial};
       best = rank;
@@ -97,7 +96,7 @@ void tally_classes(const NoiseStudy& study, Results results, NoiseAnswer& answer
 }
 
 void add_curves(const NoiseStudy& study, Results results, NoiseAnswer& answer) {
-  for (const std::vector<Index>& line : lines_along(study.grid(), &NoiseSettings::sigma)) {
+  for (const std::vector<Index>& line : lines_of_levels(study.grid())) {
     const NoiseSettings& settings = study.grid()[line[0]];
     if (answer.fit && std::ranges::count(line, answer.fit->point) > 0)
       answer.curve = answer.curves.size();
@@ -106,7 +105,8 @@ void add_curves(const NoiseStudy& study, Results results, NoiseAnswer& answer) {
       const RateCurve rates(study.grid(), line, results, study.columns().rate_of(settings, method));
       curve.methods.push_back({method, rates, find_budget(rates, settings.max_error)});
     }
-    curve.bound = find_bound(settings, study.data().scale, curve.methods[answer.bounded].rates);
+    if (!settings.thins())
+      curve.bound = find_bound(settings, study.data().scale, curve.methods[answer.bounded].rates);
   }
 }
 
@@ -149,15 +149,18 @@ bool gplvm_lowered_rates(const NoiseCurve& curve, Results results) {
 std::optional<Index> weakest_class(const NoiseAnswer& answer) {
   const std::optional<Budget>& budget = answer.chosen().budget;
   if (!budget) return std::nullopt;
-  const Index point = budget->levels[std::min(budget->over, budget->levels.size() - 1)].point;
-  std::optional<Index> weakest;
-  double highest = 0;
+  // Between the levels on either side of the budget: far past it, any class may have collapsed.
+  const Level& under = budget->levels[std::max<std::size_t>(budget->over, 1) - 1];
+  const Level& over = budget->levels[std::min(budget->over, budget->levels.size() - 1)];
+  const double share =
+      &under == &over ? 1 : (budget->strength - under.strength) / (over.strength - under.strength);
+  std::vector<double> rates(answer.classes.names.size());
   for (const ClassOutcome& outcome : answer.outcomes) {
-    if (outcome.point != point || outcome.rate.mean <= highest) continue;
-    weakest = outcome.label;
-    highest = outcome.rate.mean;
+    if (outcome.point == under.point) rates[outcome.label] += (1 - share) * outcome.rate.mean;
+    if (outcome.point == over.point) rates[outcome.label] += share * outcome.rate.mean;
   }
-  return weakest;
+  const auto highest = std::ranges::max_element(rates);
+  return *highest > 0 ? std::optional(highest - rates.begin()) : std::nullopt;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ constexpr double kRounding = 1e-9;                 // the curve passes through i
 class Calibrator {
  public:
   Calibrator(const NoiseSettings& settings, double data_scale, const RateCurve& curve)
-      : sigmas_(curve.sigmas) {
+      : sigmas_(curve.strengths) {
     for (const double sigma : sigmas_) {
       divergences_.push_back(
           noise_divergence(settings.noise, sigma, settings.inherent_noise, data_scale));

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <set>
 
+#include "engine/core/grid.hpp"
+
 namespace latentsweep::engine {
 namespace {
 
@@ -31,7 +33,7 @@ Budget crossing(const RateCurve& curve, const MeanRates& means, std::optional<do
   std::vector<Level>& levels = budget.levels;
   for (std::size_t i = 0; i < means.size(); ++i) {
     if (const std::optional<double>& mean = means[i])
-      levels.push_back({curve.sigmas[i], *mean, curve.points[i]});
+      levels.push_back({curve.strengths[i], *mean, curve.points[i]});
   }
   const double limit = budget.limit =
       max_error.value_or(levels.empty() ? 0 : levels[0].rate + kTolerableRise);
@@ -39,16 +41,23 @@ Budget crossing(const RateCurve& curve, const MeanRates& means, std::optional<do
       std::ranges::find_if(levels, [&](const Level& level) { return level.rate >= limit; });
   budget.over = over - levels.begin();
   if (over == levels.begin() || over == levels.end()) {
-    budget.sigma = over == levels.begin() ? -HUGE_VAL : HUGE_VAL;
+    budget.strength = over == levels.begin() ? -HUGE_VAL : HUGE_VAL;
     return budget;
   }
   const Level& under = *(over - 1);
-  budget.sigma =
-      std::lerp(under.sigma, over->sigma, (limit - under.rate) / (over->rate - under.rate));
+  budget.strength =
+      std::lerp(under.strength, over->strength, (limit - under.rate) / (over->rate - under.rate));
   return budget;
 }
 
 }  // namespace
+
+std::vector<std::vector<Index>> lines_of_levels(const std::vector<NoiseSettings>& grid) {
+  if (!grid[0].thins()) return lines_along(grid, &NoiseSettings::sigma);
+  std::vector<std::vector<Index>> lines = lines_along(grid, &NoiseSettings::depth);
+  for (std::vector<Index>& line : lines) std::ranges::reverse(line);
+  return lines;
+}
 
 RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line,
                      Results results, const std::string& rate)
@@ -61,7 +70,7 @@ RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> 
   const std::size_t levels = points.size();
   std::vector<Rate> rates;
   for (std::size_t level = 0; level < levels; ++level) {
-    sigmas.push_back(grid[points[level]].sigma);
+    strengths.push_back(grid[points[level]].strength());
     for (const Trial& trial : results[points[level]]) {
       const std::optional<double> value = trial.score(rate);
       if (!value) continue;
@@ -99,7 +108,7 @@ std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> 
   // From order statistics, since the crossings may be infinite.
   std::multiset<double> crossings;
   for (const MeanRates& means : curve.resample())
-    crossings.insert(crossing(curve, means, max_error).sigma);
+    crossings.insert(crossing(curve, means, max_error).strength);
   if (const Index tail = std::ssize(crossings) / 40; !crossings.empty()) {
     budget.interval = {*std::next(crossings.begin(), tail), *std::next(crossings.rbegin(), tail)};
   }

@@ -23,13 +23,15 @@ struct TrialGroup {
 // Up to this many trials each is a group of its own, and more are dealt out among as many groups.
 inline constexpr Index kMostTrialGroups = 250;
 
-// The grid points that differ only in `sigma`, lowest level first.
+std::vector<std::vector<Index>> lines_of_levels(const std::vector<NoiseSettings>& grid);
+
+// The grid points that differ only in their level, with the weakest noise first.
 struct RateCurve {
   RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> line, Results results,
             const std::string& rate);
 
   std::vector<Index> points;
-  std::vector<double> sigmas;
+  std::vector<double> strengths;
   MeanRates means;
   std::vector<TrialGroup> groups;
   std::uint64_t seed = 0;
@@ -43,7 +45,7 @@ struct RateCurve {
 inline constexpr double kTolerableRise = 0.05;
 
 struct Level {
-  double sigma = 0;
+  double strength = 0;
   double rate = 0;
   Index point = 0;
 };
@@ -54,7 +56,7 @@ struct Budget {
   std::size_t over = 0;  // the first of them to reach the limit, or else their number
   // Where the lines between the levels first reach the limit: −∞ if the lowest already has, and +∞
   // if none does.
-  double sigma = 0;
+  double strength = 0;
   std::optional<std::pair<double, double>> interval = {};  // at 95%; a single trial gives none
 };
 

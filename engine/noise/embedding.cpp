@@ -1,6 +1,7 @@
 #include "engine/noise/embedding.hpp"
 
 #include "engine/noise/fit.hpp"
+#include "engine/noise/partial_fit.hpp"
 #include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/parallel.hpp"
 
@@ -35,23 +36,25 @@ void score_fit(const GplvmFit& fit, const FrozenGplvm& model, const NoisyTable& 
 }
 
 std::vector<Trial> fit_tables(const NoiseData& data, const NoiseSettings& settings,
-                              std::span<const TrialId> trials, std::span<NoisyTable> tables,
+                              std::span<const TrialId> trials, std::span<const NoisyTable> tables,
                               const kernels::Backend& backend, const ProgressCallback& progress,
                               Snapshots* snapshots) {
-  const kernels::GplvmShape shape = data.shape(settings);
+  const FittedPart part(data, settings);
+  const kernels::GplvmShape& shape = part.shape();
+  std::vector<Matrix> fitted(trials.size());
   std::vector<std::vector<double>> starts(trials.size());
   std::vector<kernels::GplvmProblem> problems(trials.size());
   for_each_index(std::ssize(trials), [&](Index k) {
-    Matrix& y = tables[k].y;
+    Matrix& y = fitted[k] = part.y_of(tables[k]);
     starts[k] = starting_parameters(imputed(y, shape.latents), shape,
                                     {trials[k], Purpose::inducing_points});
     y = with_zeros_for_missing(std::move(y));
-    problems[k] = {y.values, starts[k], kKernelJitter};
+    problems[k] = {y.values, starts[k], kKernelJitter, part.hidden_squares_of(tables[k])};
   });
-  const std::vector<GplvmFit> fits =
-      fit_gplvms(backend, shape, data.cells, problems,
+  std::vector<GplvmFit> fits =
+      fit_gplvms(backend, shape, part.cells(), problems,
                  {settings.iterations, settings.iteration_cap.value_or(0)}, progress, snapshots);
-  std::vector<FrozenGplvm> models = freeze(backend, shape, data.cells, as_fitted(problems, fits));
+  std::vector<FrozenGplvm> models = freeze(backend, shape, part.cells(), as_fitted(problems, fits));
   save_finished(fits, snapshots);
 
   std::vector<Trial> results(trials.size());
@@ -62,7 +65,8 @@ std::vector<Trial> fit_tables(const NoiseData& data, const NoiseSettings& settin
       result.faults.emplace_back(ElboNotFinite{});
       return;
     }
-    const FrozenGplvm model = std::move(models[k]);
+    FrozenGplvm model = std::move(models[k]);
+    fits[k].elbo += part.complete(model, tables[k], backend);
     score_fit(fits[k], model, tables[k], kernels::LbfgsLimit(settings.iterations).window(), result);
     result.kept = keep(model);
   });
@@ -107,6 +111,7 @@ std::vector<Trial> embed_tables(const NoiseData& data, const NoiseSettings& sett
   for (std::size_t k = 0; k < trials.size(); ++k) {
     results[k].id = trials[k];
     if (results[k].failed()) continue;
+    if (settings.thins()) results[k].scores[kCountsPerRow] = tables[k].counts_per_row;
     results[k].kept.merge(tables[k].preprocessing);
     results[k].kept["fit_scale"] = as_array(std::vector<double>{tables[k].scale});
   }

@@ -30,7 +30,7 @@ std::vector<Index> by_relevance(std::span<const double> lengthscales);
 // The means of a fit's own rows, with the most relevant dimension first.
 Matrix training_latents(const Arrays& kept);
 
-// The same for new rows, as `replay_preprocessing` gives them. Principal components have no
+// The same for new rows, as `replay_scaling` gives them. Principal components have no
 // variances.
 Latents new_latents(const Arrays& kept, Matrix rows, const kernels::Backend& backend);
 

@@ -39,7 +39,7 @@ GplvmFit judge(const LbfgsState& state, std::vector<double> parameters, double m
 }
 
 Index count_observed(const kernels::ObservedCells& cells, Index rows) {
-  Index count = 0;
+  Index count = rows * cells.hidden_columns;
   for (Index p = 0; p < cells.patterns(); ++p) {
     const auto observed = std::span(cells.observed).subspan(p * rows, rows);
     count += std::ranges::count(observed, 1) * (cells.first_column[p + 1] - cells.first_column[p]);
@@ -75,7 +75,7 @@ struct Attempt {
       if (number > 0 && (fits[k].status != TrialStatus::failed || jitter <= fits[k].jitter))
         continue;
       places[k] = std::ssize(problems);
-      problems.push_back({all[k].y, all[k].parameters, jitter});
+      problems.push_back({all[k].y, all[k].parameters, jitter, all[k].hidden_squares});
     }
   }
 
@@ -154,7 +154,7 @@ std::vector<kernels::GplvmProblem> as_fitted(std::span<const kernels::GplvmProbl
   std::vector<kernels::GplvmProblem> fitted(fits.size());
   for (std::size_t k = 0; k < fits.size(); ++k) {
     if (fits[k].status == TrialStatus::failed) continue;
-    fitted[k] = {problems[k].y, fits[k].parameters, fits[k].jitter};
+    fitted[k] = {problems[k].y, fits[k].parameters, fits[k].jitter, problems[k].hidden_squares};
   }
   return fitted;
 }

@@ -52,7 +52,14 @@ inline constexpr double kLargestPlacedCell = 1e100;
 
 // `rows` has the units and the columns of the fit's y, with NaN in missing cells and none beyond
 // that limit. A row's result depends on no other row, and one with no cell gets the prior.
-Latents place_rows(const FrozenGplvm& model, const Matrix& rows, const kernels::Backend& backend);
+// `bounds`, unless it is empty, gets each row's share of the ELBO.
+Latents place_rows(const FrozenGplvm& model, const Matrix& rows, const kernels::Backend& backend,
+                   std::span<double> bounds = {});
+
+// Of a table that is only made dense in part: enough to be worth a call, in about 64 MB.
+inline Index rows_placed_at_once(Index columns) {
+  return divide_up(Index{1} << 23, columns);
+}
 
 // The same rows and model, as the kernels take them.
 kernels::PlacementProblem placement_problem(const FrozenGplvm& model, const Matrix& rows);

@@ -1,6 +1,7 @@
 #include "engine/noise/methods.hpp"
 
 #include <numbers>
+#include <numeric>
 
 #include "engine/noise/embedding.hpp"
 #include "engine/numerics/leiden.hpp"
@@ -29,12 +30,15 @@ std::vector<std::int32_t> kept_indices(const Arrays& kept, const std::string& na
 struct Clustered {
   const NoisyTable* table = nullptr;
   Trial* trial = nullptr;
-  Matrix points = {};             // μ/ℓ, or else the principal components
+  Matrix all_points = {};         // μ/ℓ, or else the principal components
   std::vector<Index> plane = {};  // their two most relevant dimensions, or the only one
+  // The rows that are clustered: all, but for those that thinning left without a count.
+  std::vector<Index> rows = {};
+  Matrix points = {};
+  Matrix components = {};
   Index count = 0;
   std::map<Method, Partition> partitions = {};
 
-  const Matrix& components() const { return table->components.scores; }
   ClusterRequest request(const Matrix& x, Clusterer clusterer, Purpose purpose) const {
     return {x, clusterer, count, {trial->id, purpose}};
   }
@@ -48,10 +52,35 @@ Clustered take_up(const NoiseSettings& settings, const NoisyTable& table, Trial&
     fit.plane = by_relevance(embedding.lengthscales);
     for (double& lengthscale : embedding.lengthscales) lengthscale = 1 / lengthscale;
     multiply_columns(embedding.means, embedding.lengthscales);
-    fit.points = std::move(embedding.means);
+    fit.all_points = std::move(embedding.means);
   }
   fit.plane.resize(std::min<std::size_t>(2, fit.plane.size()));
+  fit.rows = indices_below(fit.all_points.rows);
+  if (!table.lost.empty()) std::erase_if(fit.rows, [&](Index row) { return table.lost[row]; });
+  fit.points = select_rows(fit.all_points, fit.rows);
+  fit.components = select_rows(table.components.scores, fit.rows);
   return fit;
+}
+
+// Thinning may leave next to nothing.
+bool can_be_clustered(const Clustered& fit) {
+  return fit.table->lost.empty() ||
+         (fit.points.rows >= fit.count && overall_scale(fit.components) > 0);
+}
+
+// Each of the others is a cluster of its own, and so counts as wrong.
+Partition with_lost_rows(const Clustered& fit, const Partition& found) {
+  const Index rows = fit.all_points.rows;
+  std::vector<Index> clusters(rows);
+  std::iota(clusters.begin(), clusters.end(), -rows);
+  std::vector<double> probabilities(rows);
+  for (std::size_t i = 0; i < found.clusters.size(); ++i) {
+    clusters[fit.rows[i]] = found.clusters[i];
+    probabilities[fit.rows[i]] = found.probabilities[i];
+  }
+  // Otherwise the numbers would follow the winning start, which rounding can change.
+  return {
+      {number_by_appearance(rows, [&](Index i) { return clusters[i]; }), std::move(probabilities)}};
 }
 
 // Requests of many trials, which go to the back end together.
@@ -76,10 +105,10 @@ class Requests {
 // one Gaussian variance for all that they leave.
 bool gplvm_explains_more(const Clustered& fit, const Partition& mixture) {
   const NoisyTable& table = *fit.table;
-  const double explained = std::ssize(fit.components().values);
+  const double explained = std::ssize(table.components.scores.values);
   const double left = table.observed - explained;
   double likelihood =
-      mixture.log_likelihood * fit.components().rows * std::min(1.0, table.observed / explained);
+      mixture.log_likelihood * fit.all_points.rows * std::min(1.0, table.observed / explained);
   if (left > 0) {
     const double variance = std::max(table.components.discarded_squares, 0.0) / left;
     likelihood -= left * (std::log(2 * std::numbers::pi * variance) + 1) / 2;
@@ -92,7 +121,7 @@ std::vector<Partition> continue_auto(std::span<Clustered* const> fits, bool on_c
                                      const kernels::Backend& backend) {
   std::vector<ClusterRequest> requests;
   for (const Clustered* fit : fits) {
-    requests.push_back(fit->request(on_components ? fit->components() : fit->points,
+    requests.push_back(fit->request(on_components ? fit->components : fit->points,
                                     Clusterer::pooled, Purpose::mixture));
     requests.back().start = fit->partitions.at(Method::automatic).clusters;
   }
@@ -108,7 +137,7 @@ void restart_from_gplvms(std::span<Clustered> fits, const kernels::Backend& back
   std::vector<Clustered*> restarted;
   for (Clustered& fit : fits) {
     Partition& partition = fit.partitions.at(Method::automatic);
-    const bool used = gplvm_explains_more(fit, partition);
+    const bool used = !partition.clusters.empty() && gplvm_explains_more(fit, partition);
     fit.trial->scores[kAutoUsedGplvm] = used ? 1 : 0;
     if (!used) continue;
     starts.add(fit.request(fit.points, Clusterer::kmeans, Purpose::mixture), partition);
@@ -135,11 +164,11 @@ bool repeats_baseline(const NoiseSettings& settings, Method method) {
 void request_mixtures(const NoiseSettings& settings, Clustered& fit, Requests& requests) {
   for (const Method method : all_methods(settings)) {
     Partition& result = fit.partitions[method];
+    if (!can_be_clustered(fit)) continue;
     if (method == Method::pca) {
-      requests.add(fit.request(fit.components(), Clusterer::tied, Purpose::baseline_mixture),
-                   result);
+      requests.add(fit.request(fit.components, Clusterer::tied, Purpose::baseline_mixture), result);
     } else if (method == Method::automatic) {
-      requests.add(fit.request(fit.components(), Clusterer::pooled, Purpose::mixture), result);
+      requests.add(fit.request(fit.components, Clusterer::pooled, Purpose::mixture), result);
     } else if (method < Method::leiden && !repeats_baseline(settings, method)) {
       requests.add(fit.request(fit.points, static_cast<Clusterer>(method), Purpose::mixture),
                    result);
@@ -151,19 +180,17 @@ void finish_and_keep(const NoiseSettings& settings, Clustered& fit) {
   Arrays& kept = fit.trial->kept;
   for (auto& [method, partition] : fit.partitions) {
     if (repeats_baseline(settings, method)) partition = fit.partitions.at(Method::pca);
-    if (method == Method::custom) partition = hard_partition(fit.table->custom);
-    if (method == Method::leiden) {
+    if (method == Method::custom) partition = hard_partition(pick(fit.table->custom, 1, fit.rows));
+    if (method == Method::leiden && can_be_clustered(fit)) {
       partition = hard_partition(
-          leiden_clusters(fit.components(), fit.count, {fit.trial->id, Purpose::leiden}));
+          leiden_clusters(fit.components, fit.count, {fit.trial->id, Purpose::leiden}));
     }
-    const std::vector<std::int32_t>& clusters = partition.clusters;
+    const Partition whole = with_lost_rows(fit, partition);
     const std::string suffix = method_suffix(settings, method);
-    // Otherwise the numbers would follow the winning start, which rounding can change.
-    kept[kClusters + suffix] =
-        as_array(number_by_appearance(fit.points.rows, [&](Index i) { return clusters[i]; }));
-    kept[kProbabilities + suffix] = as_array(partition.probabilities);
+    kept[kClusters + suffix] = as_array(whole.clusters);
+    kept[kProbabilities + suffix] = as_array(whole.probabilities);
   }
-  const Matrix points = normalised(fit.points);  // a collapsed fit's squares could underflow
+  const Matrix points = normalised(fit.all_points);  // a collapsed fit's squares could underflow
   kept[kNearest] = as_array(
       nearest_other_rows(points, 1, settings.as_in_paper() ? Search::exact : Search::scalable));
   kept[kNearestInPlane] = as_array(nearest_other_rows(select_columns(points, fit.plane)));
@@ -214,7 +241,8 @@ std::vector<std::int32_t> kept_neighbours(const Arrays& kept, bool in_plane, Ind
 }
 
 Index count_clusters(const NoiseData& data, Index latents, const kernels::Backend& backend) {
-  const NoisyTable table = noisy_table(data, {.latents = latents}, {});
+  const NoisyTable table =
+      noisy_table(data, {.embedding = EmbeddingKind::pca, .latents = latents}, {});
   return choose_cluster_count(table.components.scores, Clusterer::tied,
                               {{}, Purpose::cluster_count}, backend);
 }

@@ -13,14 +13,19 @@ constexpr Index kTrialsClusteredTogether = 32;
 
 double fitting_seconds(const NoiseData& data, const NoiseSettings& settings) {
   if (!settings.fits_gplvm()) return 0;
-  return evaluation_seconds(data.shape(settings), data.cells.patterns()) * settings.iterations;
+  constexpr double kEvaluationsToPlace = 60;
+  const kernels::GplvmShape shape = data.shape(settings);
+  const double placed = static_cast<double>(data.rows()) / shape.rows - 1;
+  return evaluation_seconds(shape, data.cells.patterns()) *
+         (settings.iterations + kEvaluationsToPlace * placed);
 }
 
 // For the table, its components and the methods.
 double clustering_seconds(const NoiseData& data, const NoiseSettings& settings) {
-  const kernels::GplvmShape shape = data.shape(settings);
+  const double cells =
+      data.counts ? std::ssize(data.counts->x->values) : data.rows() * data.columns;
   const double methods = std::ssize(settings.clustering) + 1;
-  return shape.rows * (5e-8 * shape.columns + 5e-6 * methods * shape.latents);
+  return 5e-8 * cells + 5e-6 * methods * data.rows() * settings.latents;
 }
 
 }  // namespace
@@ -30,6 +35,7 @@ std::vector<std::string> NoiseStudy::score_names() const {
   std::vector<std::string> names;
   if (settings.fits_gplvm()) names = fit_score_names();
   extend(names, cluster_score_names(settings, columns()));
+  if (settings.thins()) names.emplace_back(kCountsPerRow);
   if (!data_.example.labelled()) names.emplace_back(kClusterCount);
   if (!settings.fits_gplvm()) return names;
   if (settings.lists(Method::automatic)) names.emplace_back(kAutoUsedGplvm);
@@ -45,13 +51,17 @@ Footprint NoiseStudy::footprint(Index point, const kernels::Backend& backend) co
   const kernels::GplvmShape shape = data_.shape(grid_.at(point));
   // The noisy table with the copies that imputing and its principal axes take, and for each row
   // the methods' copies of its embedding and its edges in the graph.
+  const bool is_dense = !data_.counts || grid_[point].lists(Method::custom);
+  const Index columns = is_dense ? data_.columns : grid_[point].fits_gplvm() ? shape.columns : 0;
   const Index table =
-      shape.rows * (5 * shape.columns + 12 * shape.latents + 100) + data_.drawing_numbers;
+      data_.rows() * (5 * columns + 12 * shape.latents + 100) + data_.drawing_numbers;
+  const Index placing =
+      std::min(data_.rows() - shape.rows, rows_placed_at_once(data_.columns)) * data_.columns;
   if (!grid_[point].fits_gplvm()) return {8 * table, 0};
   const Index patterns = data_.cells.patterns();
   // The parameters that the start and the fit hold, and the frozen model's algebra.
-  const Index model = 6 * shape.parameter_count() +
-                      shape.inducing * 2 * (shape.rows + shape.columns) +
+  const Index model = placing + 6 * shape.parameter_count() +
+                      shape.inducing * 2 * (shape.rows + data_.columns) +
                       2 * patterns * shape.inducing * shape.inducing;
   // A snapshot is held twice on its way out.
   const Index saved = 2 * (kernels::LbfgsVectors::count() + 3) * shape.parameter_count();

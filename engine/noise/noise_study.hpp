@@ -31,7 +31,7 @@ struct NoiseAnswer {
   Labels classes;                 // the labels, or else its clusters by that method
   Index clusters = 0;
   std::vector<ClassOutcome> outcomes;
-  // The one with the highest rate at that curve's first level past the budget, or else its last.
+  // The one with the highest rate at that curve's budget, or else at the grid's nearer end.
   std::optional<Index> weakest_class;
   // With labels, whether a method that used it clearly beat those that did not. Without, whether
   // `auto` chose it for `fit`.

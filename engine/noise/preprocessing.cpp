@@ -11,21 +11,15 @@ double observed_total(std::span<const double> row) {
 }
 
 void normalize(Matrix& counts, Normalization method) {
-  constexpr double kLibrarySize = 1e4;
   for (Index i = 0; i < counts.rows; ++i) {
     kernels::stop_if_cancelled_every(256, i);
-    const std::span<double> row = counts.row(i);
-    if (method == Normalization::library_log) {
-      const double total = observed_total(row);
-      for (double& value : row) value = value / total * kLibrarySize;
-    }
-    for (double& value : row) value = std::log1p(value);
+    const double total = observed_total(counts.row(i));
+    for (double& value : counts.row(i)) value = normalised_count(value, total, method);
   }
 }
 
-std::vector<Index> most_variable(const Matrix& x, Index count) {
-  const std::vector<double> variances = column_variances(with_observed_moments(x));
-  std::vector<Index> columns = indices_below(x.columns);
+std::vector<Index> most_variable(std::span<const double> variances, Index count) {
+  std::vector<Index> columns = indices_below(std::ssize(variances));
   std::ranges::stable_sort(columns, [&](Index a, Index b) { return variances[a] > variances[b]; });
   columns.resize(count);
   std::ranges::sort(columns);
@@ -42,11 +36,17 @@ Preprocessed scale_and_centre(Observed table, std::vector<Index> places, Index f
   x = scaling.apply(std::move(x));
   subtract_from_rows(x, centre);
 
-  Arrays kept = {{"centre", as_array(centre)},
+  Arrays kept = kept_preprocessing(places, features, scaling, centre);
+  return {std::move(table), distinct_rows, std::move(kept), std::move(places)};
+}
+
+Arrays kept_preprocessing(const std::vector<Index>& places, Index features, const Scaling& scaling,
+                          std::vector<double> centre) {
+  Arrays kept = {{"centre", as_array(std::move(centre))},
                  {"feature_count", as_array(std::vector<Index>{features})},
                  {"feature_places", as_array(places)}};
   scaling.keep(kept, "scaling_");
-  return {std::move(table), distinct_rows, std::move(kept), std::move(places)};
+  return kept;
 }
 
 double replayed_feature_count(const Arrays& kept) {
@@ -55,17 +55,23 @@ double replayed_feature_count(const Arrays& kept) {
   return count[0];
 }
 
-Matrix replay_preprocessing(const Matrix& x, const Arrays& kept) {
+std::vector<Index> replayed_places(const Arrays& kept) {
+  const double features = replayed_feature_count(kept);
   std::vector<Index> places;
   for (const double place : kept_values<double>(kept, "feature_places", 1)) {
-    require_kept(place >= 0 && place < x.columns, "feature_places");
+    require_kept(place >= 0 && place < features, "feature_places");
     places.push_back(static_cast<Index>(place));
   }
+  return places;
+}
+
+Matrix replay_scaling(Matrix x, const Arrays& kept) {
   const std::vector<double> centre = kept_values<double>(kept, "centre", 1);
-  require_kept(centre.size() == places.size(), "centre");
-  Matrix scaled = Scaling(kept, "scaling_", std::ssize(places)).apply(select_columns(x, places));
-  subtract_from_rows(scaled, centre);
-  return scaled;
+  require_kept(std::ssize(centre) == x.columns, "centre");
+  const Scaling scaling(kept, "scaling_", x.columns);
+  x = scaling.apply(std::move(x));
+  subtract_from_rows(x, centre);
+  return x;
 }
 
 }  // namespace latentsweep::engine

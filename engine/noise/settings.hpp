@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/numerics/clustering.hpp"
@@ -12,9 +14,9 @@
 namespace latentsweep::engine {
 
 enum class ClusterModel { clusters };
-// A level σ is each distribution's scale parameter.
-enum class NoiseKind { gaussian, rayleigh, laplace };
-enum class Normalization { log1p, library_log };
+// A level σ is each distribution's scale parameter. Thinning has a depth instead.
+enum class NoiseKind { gaussian, rayleigh, laplace, thinning };
+enum class Normalization { log1p, library_log, none };
 
 enum class EmbeddingKind { gplvm, pca };
 
@@ -45,12 +47,16 @@ struct NoiseSettings {
   Index samples = 300;
   NoiseKind noise = NoiseKind::gaussian;
   double sigma = 0;
+  double depth = 1;
   EmbeddingKind embedding = EmbeddingKind::gplvm;
   Index latents = 10;
   Index inducing = 50;
   Index iterations = 400;
   std::optional<Index> iteration_cap = {};
-  std::optional<Normalization> normalize = {};
+  Index fit_rows = 0;  // in both, 0 means all
+  Index fit_columns = 0;
+  Normalization normalize = Normalization::none;
+  std::optional<std::string> group = {};
   std::optional<Index> top_variable = {};
   Scale scale = Scale::center;
   std::optional<double> max_error = {};
@@ -60,6 +66,15 @@ struct NoiseSettings {
   double inherent_noise = 0;
   Index subset_simulations = 0;
 
+  bool thins() const { return noise == NoiseKind::thinning; }
+  double level() const { return thins() ? depth : sigma; }
+  // Rises from 0 with the noise. Curves are taken to be straight in it.
+  double strength() const { return thins() ? 0 - std::log2(depth) : sigma; }
+  double level_at(double given_strength) const {
+    return thins() ? std::exp2(-given_strength) : given_strength;
+  }
+
+  bool normalizes() const { return normalize != Normalization::none; }
   bool fits_gplvm() const { return embedding == EmbeddingKind::gplvm; }
   bool lists(Method method) const { return std::ranges::count(clustering, method) > 0; }
   // Whether only a GPLVM's latent space is clustered. Without labels, the best clean fit then
@@ -85,5 +100,6 @@ struct AllNoise {};
 // The scores that the answer goes by.
 inline constexpr const char* kElbo = "elbo";
 inline constexpr const char* kActiveDimensions = "active_dims";
+inline constexpr const char* kCountsPerRow = "counts_per_row";
 
 }  // namespace latentsweep::engine

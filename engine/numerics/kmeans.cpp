@@ -18,7 +18,22 @@ constexpr Index kMostTabulatedRows = 1024;  // 8 MB of distances
 void measure(const Matrix& columns, std::span<const double> centre, std::vector<double>& squares) {
   kernels::stop_if_cancelled();
   squares.assign(columns.columns, 0);
-  for (Index j = 0; j < columns.rows; ++j) add_squared_gaps(columns.row(j), centre[j], squares);
+  constexpr Index kTogether = 5;  // dimensions, for which a sum stays in its register
+  Index first = 0;
+  for (; first + kTogether <= columns.rows; first += kTogether) {
+    std::array<double, kTogether> from;
+    std::copy_n(&centre[first], kTogether, from.begin());
+    const double* const cells = columns.row(first).data();
+    for (Index i = 0, size = columns.columns; i < size; ++i) {
+      double sum = squares[i];
+#pragma GCC unroll 5
+      for (Index j = 0; j < kTogether; ++j)
+        sum += (cells[j * size + i] - from[j]) * (cells[j * size + i] - from[j]);
+      squares[i] = sum;
+    }
+  }
+  for (; first < columns.rows; ++first)
+    add_squared_gaps(columns.row(first), centre[first], squares);
 }
 
 // Moves to `cluster` the rows that are nearer to it than to any before.

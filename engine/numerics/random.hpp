@@ -47,6 +47,8 @@ enum class Purpose : std::uint8_t {
   ica_start = 43,
   leiden = 44,
   shuffles = 45,
+  thinning = 46,
+  fitted_rows = 47,
 };
 
 class RandomStream {

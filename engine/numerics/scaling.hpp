@@ -18,6 +18,9 @@ Index numerical_rank(const Matrix& x);
 class Scaling {
  public:
   Scaling(Scale method, const Matrix& training);
+  // Subtracts and then multiplies. Either may be empty.
+  Scaling(std::vector<double> means, std::vector<double> factors)
+      : means_(std::move(means)), factors_(std::move(factors)) {}
   // Reads back what `keep` wrote. Throws DamagedModel unless that is a scaling of so many columns.
   Scaling(const Arrays& kept, const std::string& prefix, Index columns);
 

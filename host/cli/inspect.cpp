@@ -94,14 +94,19 @@ std::string as_text(const Input& input, const Account& account) {
 
 }  // namespace
 
-std::string inspect(const OptionMap& options) {
+std::string inspect(const OptionMap& given) {
+  OptionMap options = given;
   const auto reading = options.as<ReadSettings>();
   const auto run = options.as<RunSettings>();
-  Input input = read_input(
-      reading, {}, {.check_size = reading_check(memory_budget(run.memory)), .keep_missing = true});
+  Input input =
+      read_input(reading, {.takes_sparse = true},
+                 {.check_size = reading_check(memory_budget(run.memory)), .keep_missing = true});
+  for (const StudyKind& kind : study_kinds()) {
+    if (kind.adapt != nullptr) kind.adapt(options, input, false);
+  }
   Account account = account_of(input, reading);
   // They stay among the features, since a noise study uses them.
-  if (reading.columns.empty()) {
+  if (reading.columns.empty() && !input.table.sparse) {
     for (const auto& [name, reason] : clocks_in(input.table))
       account.left_out.push_back({name, in_quotes(name), "by width alone, as " + reason});
   }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/core/observed.hpp"
+#include "engine/numerics/sparse.hpp"
 
 namespace latentsweep::host {
 
@@ -17,7 +20,7 @@ struct SideColumn {
 };
 
 // A user's data as it was read, in the file's units. Its numbers are finite, but for a missing
-// feature cell under --missing model, which is NaN .
+// feature cell under --missing model, which is NaN.
 struct Data {
   std::string source;  // what messages call it
   Index rows = 0;
@@ -29,6 +32,12 @@ struct Data {
   engine::Labels files = {};  // which file each row came from, where there were several
   // By the key of each option given that names columns or a second file; a cell for each row.
   std::map<std::string, std::vector<SideColumn>> side = {};
+  // In place of `values`, for a study that takes it. It has no missing cell.
+  std::shared_ptr<const engine::SparseMatrix> sparse = {};
+
+  void make_dense() {
+    if (sparse) values = std::exchange(sparse, {})->dense().values;
+  }
 };
 
 struct Recording {

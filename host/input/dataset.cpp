@@ -28,7 +28,9 @@ ReadRules read_rules(const ReadSettings& settings, const StudyNeeds& study,
                            .sheet = settings.sheet.value_or(""),
                            .encoding = settings.encoding.value_or(""),
                            .transposed = settings.transpose,
-                           .skip = settings.skip.value_or(0)}};
+                           .skip = settings.skip.value_or(0)},
+                  .layer = settings.layer.value_or(""),
+                  .keeps_sparse = study.takes_sparse};
   if (settings.undetected) rules.undetected = to_number(*settings.undetected).value_or(NAN);
   if (settings.header) rules.form.header = settings.header == ReadSettings::Header::yes;
   return rules;
@@ -111,6 +113,13 @@ Input read_input(const ReadSettings& settings, const StudyNeeds& study, const In
   ReadRules rules = read_rules(settings, study, given);
   rules.keeps_keys = settings.labels || !study.second_files.empty();
   Input data = read_data_files(settings, study, rules);
+  if (settings.layer && !data.has_layers) {
+    throw InputError(fmt::format("--layer is {}, but {} has no layers.", in_quotes(*settings.layer),
+                                 data.table.source),
+                     "Leave it out.");
+  }
+  rules.layer.clear();
+  rules.keeps_sparse = false;
   for (const auto& [key, path] : study.second_files) attach_second_file(data, key, path, rules);
   if (settings.labels) attach_labels(data, *settings.labels, rules);
   if (settings.missing != Missing::error) apply_missing_rule(data, settings.missing);

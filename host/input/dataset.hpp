@@ -29,9 +29,12 @@ struct Input {
   std::vector<Doubt> doubts;
   std::map<std::string, std::string> spared;  // features that a rule would leave out, and why
   std::vector<RowNames> keys;
+  bool oriented = false;  // a matrix whose format says which are the samples and the features
+  bool has_layers = false;
   std::string line_word;
   std::vector<Index> lines;  // of each row, in a file without features
   Index missing_cells = 0;   // among the features, the labels and the columns set aside
+  Index empty_rows = 0;      // that were left out for having no count
   std::vector<bool> kept;    // for each row of the files, whether the table has it
   std::vector<std::string> names_before_dropping;
 
@@ -47,8 +50,9 @@ struct Input {
 using MemoryTables = std::map<std::string, const latentsweep::Table*>;
 
 // Told of a table's shape, or of a low estimate of it, before memory is taken for it. It throws to
-// refuse the table.
-using SizeCheck = std::function<void(const std::string& source, Index rows, Index columns)>;
+// refuse the table. A sparse one also gives its `stored` cells.
+using SizeCheck = std::function<void(const std::string& source, Index rows, Index columns,
+                                     std::optional<Index> stored)>;
 
 struct InputRules {
   MemoryTables tables = {};

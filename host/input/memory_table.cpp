@@ -103,16 +103,13 @@ class MemoryRecords final : public Records {
 
 }  // namespace
 
-Input read_table(const std::string& path, const ColumnChooser& choose, const ReadRules& rules) {
-  const auto table = rules.given.tables.find(path);
-  if (table == rules.given.tables.end()) {
-    return read_records(*open_records(path, rules.form), source_name(path), choose, rules);
-  }
-  check_columns(*table->second, path);
-  MemoryRecords records(*table->second, rules.form.transposed, rules.stand_ins);
+Input read_memory_table(const latentsweep::Table& table, const std::string& source,
+                        const ColumnChooser& choose, const ReadRules& rules) {
+  check_columns(table, source);
+  MemoryRecords records(table, rules.form.transposed, rules.stand_ins);
   ReadRules upright = rules;
   upright.form = {.decimal = rules.form.decimal};
-  Input file = read_records(records, path, choose, upright);
+  Input file = read_records(records, source, choose, upright);
   append(file.left_out, records.annotations);
   if (records.sample_names.empty()) return file;
   file.table.row_names = records.sample_names;

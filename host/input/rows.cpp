@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/input/formats/bytes.hpp"
+#include "host/input/matrices/matrix_file.hpp"
 #include "host/input/table_reader.hpp"
 #include "host/text/spelling.hpp"
 #include "host/text/words.hpp"
@@ -45,11 +46,16 @@ void pick_rows(Input& input, const std::vector<Index>& rows) {
   Data& table = input.table;
   const Index width = std::ssize(table.columns);
   table.rows = std::ssize(rows);
-  for (Index row = 0; row < table.rows; ++row) {
-    for (Index i = 0; i < width; ++i)
-      table.values[row * width + i] = table.values[rows[row] * width + i];
+  if (table.sparse) {
+    table.sparse =
+        std::make_shared<const engine::SparseMatrix>(select_cells(*table.sparse, rows, {}));
+  } else {
+    for (Index row = 0; row < table.rows; ++row) {
+      for (Index i = 0; i < width; ++i)
+        table.values[row * width + i] = table.values[rows[row] * width + i];
+    }
+    table.values.resize(table.rows * width);
   }
-  table.values.resize(table.rows * width);
   pick(input.lines, rows);
   pick(table.row_names, rows);
   pick(table.labels, rows);

@@ -60,7 +60,7 @@ Index make_room(const Sheet& sheet, const SizeCheck& check_size, Scan& scan) {
   constexpr Index kFirstValues = 1 << 16;
   if (scan.rows == 0) return std::max<Index>(kFirstValues / std::max<Index>(scan.slots, 1), 1);
   const Index expected = sheet.expected_lines();
-  check_size(sheet.source(), std::max(scan.rows, expected / 5 * 4), scan.slots);
+  check_size(sheet.source(), std::max(scan.rows, expected / 5 * 4), scan.slots, {});
   const Index room = std::max(expected + expected / 4, scan.rows + scan.rows / 2 + 1);
   reserve_in_huge_pages(scan.values, room * scan.slots);
   for (auto& [position, names] : scan.names) names.reserve(room);
@@ -95,7 +95,7 @@ void scan_columns(Sheet& sheet, const CellReader& reader, const SizeCheck& check
     if (position == 0) {
       scan.rows = std::ssize(cells);
       if (scan.rows == 0) return;
-      check_size(sheet.source(), scan.rows, scan.slots);
+      check_size(sheet.source(), scan.rows, scan.slots, {});
       reserve_in_huge_pages(scan.values, scan.rows * scan.slots);
       scan.values.resize(scan.rows * scan.slots);
       scan.last_record = sheet.record(0) + scan.rows - 1;

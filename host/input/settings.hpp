@@ -47,6 +47,7 @@ struct ReadSettings {
   std::optional<Header> header = {};
   std::optional<Index> skip = {};
   std::optional<std::string> sheet = {};
+  std::optional<std::string> layer = {};
   std::vector<Check> accept = {};
 
   bool accepts(Check check) const { return std::ranges::count(accept, check) > 0; }
@@ -59,6 +60,7 @@ struct StudyNeeds {
   bool learns_from_order = false;  // which a clock among the features would give away
   bool models_missing_cells = false;
   bool normalizes = false;  // the table holds counts, so 0 is no code for a missing cell
+  bool takes_sparse = false;
 };
 
 }  // namespace latentsweep::host

@@ -111,9 +111,10 @@ class TableReader {
     if (names_rows()) scan_.names[0];
     for (const std::size_t position : keys_) scan_.names[position];
     scan_.keeps_records = choice_.side_only;
-    const auto check_size = [this](const std::string& source, Index rows, Index columns) {
+    const auto check_size = [this](const std::string& source, Index rows, Index columns,
+                                   std::optional<Index> stored) {
       check_shape(source + " has at least", rows, columns);
-      if (rules_.given.check_size) rules_.given.check_size(source, rows, columns);
+      if (rules_.given.check_size) rules_.given.check_size(source, rows, columns, stored);
     };
     scan_sheet(sheet_, CellReader(mark_, rules_.undetected, rules_.missing_values), check_size,
                scan_);

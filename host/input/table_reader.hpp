@@ -17,11 +17,15 @@ struct ReadRules {
   std::vector<std::string> missing_values = {};  // --na
   std::optional<double> undetected = {};  // what stands for such a cell; NaN makes it missing
   FormOptions form = {};
+  std::string layer = {};
+  bool keeps_sparse = false;
   std::vector<std::string> stand_ins = {};  // for a table in memory with as many unnamed columns
 };
 
 // The table in memory that `path` stands for, or else that file.
 Input read_table(const std::string& path, const ColumnChooser& choose, const ReadRules& rules);
+Input read_memory_table(const latentsweep::Table& table, const std::string& source,
+                        const ColumnChooser& choose, const ReadRules& rules);
 Input read_records(Records& records, const std::string& source, const ColumnChooser& choose,
                    const ReadRules& rules);
 

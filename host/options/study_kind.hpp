@@ -46,6 +46,10 @@ struct StudyKind {
   bool learns_from_order = false;
   // Whether these options make it take the table for counts, among which 0 is no code.
   bool (*takes_counts)(const OptionMap& options) = nullptr;
+  bool takes_sparse = false;  // `Data::sparse`
+  // Sets the defaults that follow from the kind of table, before any check sees it, and says so
+  // among its notes.
+  void (*adapt)(OptionMap& options, Input& input, bool single) = nullptr;
   // The most memory that `open` takes beside the table, which is null for generated data.
   Index (*opening_bytes)(const OptionMap& options, const Data* data) = nullptr;
   // Gives a single model's defaults, where they are not a sweep's.

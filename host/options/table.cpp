@@ -139,7 +139,8 @@ OptionTable declared(Of<ReadSettings>) {
   return all_in(
       Scope::input,
       {declare("data", &S::data,
-               "A table with a row a sample: text, ARFF, .npy, .npz or .xlsx; - is standard input")
+               "A table with a row a sample: text, ARFF, .npy, .npz, .xlsx, .h5ad, .mtx, or a 10x "
+               "folder or .h5; - is standard input")
            .names_path(),
        declare("label", &S::label, "The column of class labels: a name, or else a position from 1")
            .shown_as("COLUMN"),
@@ -189,6 +190,9 @@ OptionTable declared(Of<ReadSettings>) {
                "Lines to pass over at the top, where titles are not recognised as such", {0}),
        declare("sheet", &S::sheet,
                "The sheet of a workbook or the array of an .npz: a name, or else a position from 1")
+           .shown_as("NAME"),
+       declare("layer", &S::layer,
+               "The layer of an .h5ad, or raw; by default X. For Cell Ranger 2, the genome")
            .shown_as("NAME"),
        declare("accept", &S::accept, "Checks of the input to go on despite", kCheckNames)
            .in(Scope::shared)});

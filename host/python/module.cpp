@@ -16,13 +16,21 @@ void translate(const std::exception_ptr& thrown, void* type) {
   }
 }
 
+template <class T>
+using Vector = nb::ndarray<nb::numpy, const T, nb::ndim<1>, nb::c_contig>;
+
+template <class T>
+std::vector<T> copied(const Vector<T>& cells) {
+  return {cells.data(), cells.data() + cells.size()};
+}
+
 void bind_table(nb::module_& module) {
-  using Numbers = nb::ndarray<nb::numpy, const double, nb::ndim<1>, nb::c_contig>;
+  using Numbers = Vector<double>;
   using Texts = std::vector<std::string>;
   nb::class_<Column>(module, "Column")
       .def("__init__",
            [](Column* column, const std::string& name, const Numbers& cells) {
-             new (column) Column{name, {cells.data(), cells.data() + cells.size()}};
+             new (column) Column{name, copied(cells)};
            })
       .def("__init__",
            [](Column* column, const std::string& name, Texts cells) {
@@ -35,6 +43,12 @@ void bind_table(nb::module_& module) {
       .def_ro("whole", &Column::whole);
   nb::class_<Table>(module, "Table")
       .def(nb::init<std::vector<Column>, Texts>())
+      .def("set_sparse",
+           [](Table& table, Texts names, const Vector<std::int64_t>& starts,
+              const Vector<std::int32_t>& places, const Numbers& values, bool is_layer) {
+             table.sparse = std::make_shared<const SparseFeatures>(SparseFeatures{
+                 std::move(names), copied(starts), copied(places), copied(values), is_layer});
+           })
       .def_ro("columns", &Table::columns)
       .def_rw("row_names", &Table::row_names)
       .def("rows", &Table::rows);

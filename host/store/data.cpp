@@ -5,6 +5,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "host/input/matrices/matrix_file.hpp"
 #include "host/store/json.hpp"
 
 namespace latentsweep::host {
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kOtherwise = "remove it and run the sweep's command again";
 
-fs::path data_path(const fs::path& folder, const std::string& name, const char* extension) {
+fs::path data_path(const fs::path& folder, const std::string& name, const std::string& extension) {
   return folder / "store" / "data" / (name + extension);
 }
 
@@ -39,9 +40,24 @@ class TableHash {
   Checksum sum_;
 };
 
-std::vector<double> read_numbers(const fs::path& path, const std::string& expected) {
+// The files of a table's numbers, by their endings.
+std::map<std::string, std::string_view> stored_parts(const std::vector<double>& values,
+                                                     const engine::SparseMatrix* sparse) {
+  if (sparse == nullptr) return {{".bin", bytes_of(values)}};
+  return {{".bin", bytes_of(sparse->values)},
+          {".places.bin", bytes_of(sparse->places)},
+          {".starts.bin", bytes_of(sparse->first)}};
+}
+
+// The key of such a file's checksum.
+std::string checksum_key(const std::string& ending) {
+  return (ending == ".bin" ? "values" : ending.substr(1, ending.size() - 5)) + "_checksum";
+}
+
+template <class Number>
+std::vector<Number> read_numbers(const fs::path& path, const std::string& expected) {
   return blaming(path, kOtherwise, [&] {
-    std::vector<double> numbers(fs::file_size(path) / sizeof(double));
+    std::vector<Number> numbers(fs::file_size(path) / sizeof(Number));
     if (!FileAtRandom(path).read(0, std::as_writable_bytes(std::span(numbers))) ||
         checksum(bytes_of(numbers)) != expected) {
       throw Malformed("it does not match its checksum");
@@ -76,7 +92,8 @@ void fields(auto field, Data& table) {
 std::string data_hash(const Data& table) {
   TableHash hash;
   hash.add(table.columns);
-  hash.add(bytes_of(table.values));
+  for (const auto& [ending, bytes] : stored_parts(table.values, table.sparse.get()))
+    hash.add(bytes);
   hash.add(table.labels);
   hash.add(bytes_of(table.files.classes));
   for (const auto& [key, columns] : table.side) {
@@ -89,9 +106,10 @@ std::string data_hash(const Data& table) {
   return hash.text();
 }
 
-PackedTable::PackedTable(const Data& table) : numbers_(bytes_of(table.values)) {
+PackedTable::PackedTable(const Data& table) : values_(table.values), sparse_(table.sparse) {
   Json json = encoded(table);
-  json["values_checksum"] = checksum(numbers_);
+  for (const auto& [ending, bytes] : stored_parts(values_, sparse_.get()))
+    json[checksum_key(ending)] = checksum(bytes);
   description_ = sealed(std::move(json), -1);
   name_ = checksum(description_);
 }
@@ -106,7 +124,8 @@ void PackedTable::check_copy_in(const fs::path& folder) const {
     });
     if (!same || !expected.empty()) throw damaged(path, "it does not match the data", kOtherwise);
   };
-  check(data_path(folder, name_, ".bin"), numbers_);
+  for (const auto& [ending, bytes] : stored_parts(values_, sparse_.get()))
+    check(data_path(folder, name_, ending), bytes);
   check(data_path(folder, name_, ".json"), description_);
 }
 
@@ -114,7 +133,8 @@ void PackedTable::write_unless_in(const fs::path& folder) const {
   const auto write = [](const fs::path& path, std::string_view contents) {
     if (std::error_code error; !fs::exists(path, error)) write_file(path, contents);
   };
-  write(data_path(folder, name_, ".bin"), numbers_);
+  for (const auto& [ending, bytes] : stored_parts(values_, sparse_.get()))
+    write(data_path(folder, name_, ending), bytes);
   write(data_path(folder, name_, ".json"), description_);
 }
 
@@ -123,7 +143,18 @@ Data read_stored_table(const fs::path& folder, const std::string& name) {
   return blaming(path, kOtherwise, [&] {
     const Json json = read_sealed(path);
     auto table = decoded<Data>(json);
-    table.values = read_numbers(data_path(folder, name, ".bin"), json.at("values_checksum"));
+    const auto read = [&]<class Number>(const std::string& ending, std::vector<Number>& numbers) {
+      numbers =
+          read_numbers<Number>(data_path(folder, name, ending), json.at(checksum_key(ending)));
+    };
+    read(".bin", table.values);
+    if (!json.contains(checksum_key(".places.bin"))) return table;
+    engine::SparseMatrix sparse{.columns = std::ssize(table.columns),
+                                .values = std::exchange(table.values, {})};
+    read(".places.bin", sparse.places);
+    read(".starts.bin", sparse.first);
+    check_layout(sparse, table.rows, path);
+    table.sparse = std::make_shared<const engine::SparseMatrix>(std::move(sparse));
     return table;
   });
 }

@@ -22,7 +22,8 @@ class PackedTable {
   void write_unless_in(const std::filesystem::path& folder) const;
 
  private:
-  std::string numbers_;
+  std::vector<double> values_;
+  std::shared_ptr<const engine::SparseMatrix> sparse_;
   std::string description_;
   std::string name_;
 };

@@ -11,7 +11,8 @@ constexpr double kNegligibleBytes = 16 << 20;
 // What a table takes for each of these, beside its numbers.
 constexpr double kRowBytes = 64;
 constexpr double kColumnBytes = 200;
-constexpr Index kPointBytes = 4096;  // mostly in the plan
+constexpr double kStoredCellBytes = 24;  // a sparse matrix may be held twice on its way in
+constexpr Index kPointBytes = 4096;      // mostly in the plan
 
 void check_memory(const std::string& task, double bytes, Index memory, const char* remedy) {
   if (bytes <= std::max<double>(memory, kNegligibleBytes)) return;
@@ -31,7 +32,8 @@ Index opening_bytes(const StudyRequest& study, const Data* data) {
 void check_study_of(const StudyRequest& study, const Data& data, const char* qualifier,
                     Index memory) {
   const Index columns = std::ssize(data.columns);
-  const double table_bytes = 8.0 * data.rows * columns + kRowBytes * data.rows;
+  const double table_bytes =
+      (data.sparse ? data.sparse->bytes() : 8.0 * data.rows * columns) + kRowBytes * data.rows;
   check_memory(fmt::format("{}: a study of {} {} and {} of {}", study.name(), qualifier,
                            counted(data.rows, "row"), counted(columns, "column"), data.source),
                table_bytes + opening_bytes(study, &data), memory,
@@ -41,7 +43,14 @@ void check_study_of(const StudyRequest& study, const Data& data, const char* qua
 }  // namespace
 
 SizeCheck reading_check(Index memory) {
-  return [memory](const std::string& source, Index rows, Index columns) {
+  return [memory](const std::string& source, Index rows, Index columns,
+                  std::optional<Index> stored) {
+    if (stored) {
+      return check_memory(fmt::format("Reading {} with {} from {}", counted(rows, "row"),
+                                      counted(*stored, "stored number"), source),
+                          kStoredCellBytes * *stored + kRowBytes * rows + kColumnBytes * columns,
+                          memory, "give fewer rows");
+    }
     check_memory(fmt::format("Reading at least {} of {} from {}", counted(rows, "row"),
                              counted(columns, "number"), source),
                  8.0 * rows * columns + kColumnBytes * columns, memory,
@@ -53,9 +62,10 @@ SizeCheck reading_check(Index memory) {
 SizeCheck reading_check(const StudyRequest& study, Index memory) {
   opening_bytes(study, nullptr);  // which checks the grid
   const bool drops = study.options.get(&ReadSettings::missing) == ReadSettings::Missing::drop;
-  return [&study, memory, drops](const std::string& source, Index rows, Index columns) {
-    reading_check(memory)(source, rows, columns);
-    if (drops) return;  // any number may go
+  return [&study, memory, drops](const std::string& source, Index rows, Index columns,
+                                 std::optional<Index> stored) {
+    reading_check(memory)(source, rows, columns, stored);
+    if (drops || stored) return;  // any number may go, or stay sparse
     const Data shape{source, rows, std::vector<std::string>(columns), {}, {}};
     check_study_of(study, shape, "at least", memory);
   };

@@ -15,7 +15,7 @@ std::string inherited_sentence(const OptionMap& trained, const OptionMap& given)
   std::vector<std::string> flags;
   for (const Option& option :
        {option_of(&S::encoding), option_of(&S::delimiter), option_of(&S::decimal),
-        option_of(&S::header), option_of(&S::sheet), option_of(&S::skip)}) {
+        option_of(&S::header), option_of(&S::sheet), option_of(&S::layer), option_of(&S::skip)}) {
     if (!trained.has(option) || given.has(option) || trained.at(option.key) == Values{Index{0}})
       continue;
     flags.push_back(flag_name(option.key) + ' ' +
@@ -97,6 +97,7 @@ Table transform(const FittedModel& model, const std::string& file, const MemoryT
   }
   if (const auto doubt = doubt_codes(input, reading, needs)) input.doubts.push_back(*doubt);
   stop_at(input.doubts, reading);
+  leave_out_empty_rows(input, needs);
   std::vector<Remark> remarks;
   remarks.reserve(input.notes.size() + 1);
   for (const std::string& note : input.notes) remarks.push_back({note});

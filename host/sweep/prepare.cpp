@@ -122,13 +122,20 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
 }
 
 // Absent unless the request repeats a study of format 1, from its spec or in its folder.
-std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const std::optional<Input>& input,
+std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const std::optional<Input>& given,
                                            const Beginnings& beginnings, Index memory) {
   const std::optional<std::string> recorded = format_1_checksum(request);
   const std::set<std::string> hashes = recorded ? std::set{*recorded} : beginnings.data_hashes;
-  if (hashes.empty() || !hashes.contains(input ? data_hash(input->table) : "")) return std::nullopt;
+  if (hashes.empty()) return std::nullopt;
+  // Format 1 read no sparse files, and made the library's sparse tables dense.
+  if (given && given->table.sparse &&
+      (request.tables.empty() || 8.0 * given->table.rows * given->table.sparse->columns > memory))
+    return std::nullopt;
+  std::optional<Input> input = given;
+  if (input) input->table.make_dense();
+  if (!hashes.contains(input ? data_hash(input->table) : "")) return std::nullopt;
   request.migrate_from(1);
-  PreparedStudy prepared = plan_study(request, input, memory, false);
+  PreparedStudy prepared = plan_study(request, std::move(input), memory, false);
   const auto was_begun = [&](const PlannedPoint& point) {
     return beginnings.point_keys.contains(point.key);
   };
@@ -140,7 +147,7 @@ std::optional<PreparedStudy> plan_as_begun(StudyRequest request, const std::opti
   return prepared;
 }
 
-PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& beginnings, Index memory,
+PreparedStudy prepare_study(StudyRequest request, const Beginnings& beginnings, Index memory,
                             bool single) {
   const auto reading = request.options.as<ReadSettings>();
   if (reading.data.empty()) {
@@ -148,13 +155,15 @@ PreparedStudy prepare_study(const StudyRequest& request, const Beginnings& begin
     return begun ? std::move(*begun) : plan_study(request, std::nullopt, memory, single);
   }
   const StudyKind& kind = *request.kind;
-  const StudyNeeds needs = needs_of(kind, request.options);
+  StudyNeeds needs = needs_of(kind, request.options);
   std::optional<Input> input =
       read_input(reading, needs,
                  {.tables = request.tables,
                   .check_size = reading_check(request, memory),
                   .spares = format_1_checksum(request) || !beginnings.data_hashes.empty()});
   if (auto begun = plan_as_begun(request, input, beginnings, memory)) return std::move(*begun);
+  if (kind.adapt != nullptr) kind.adapt(request.options, *input, single);
+  needs = needs_of(kind, request.options);
   screen(*input, reading, needs);
   stop_at(doubts_about(*input, reading, needs), reading);
   if (const auto doubt =
@@ -261,7 +270,8 @@ OptionMap stored_options(const Recipe& recipe) {
 StudyNeeds needs_of(const StudyKind& kind, const OptionMap& options) {
   StudyNeeds needs{.learns_from_order = kind.learns_from_order,
                    .models_missing_cells = kind.models_missing_cells,
-                   .normalizes = kind.takes_counts != nullptr && kind.takes_counts(options)};
+                   .normalizes = kind.takes_counts != nullptr && kind.takes_counts(options),
+                   .takes_sparse = kind.takes_sparse};
   for (const Option& option : kind.options) {
     if (option.scope != Scope::input || !options.has(option)) continue;
     const std::vector<std::string> texts = option_texts(options.at(option.key));

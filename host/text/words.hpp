@@ -55,4 +55,7 @@ std::vector<std::string> printable(std::vector<std::string> texts);
 
 bool is_utf8(std::string_view text);
 
+// Rounded through decimal text, so that it prints with two digits too.
+double two_digits(double value);
+
 }  // namespace latentsweep::host

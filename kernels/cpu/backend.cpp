@@ -55,8 +55,7 @@ class CpuBackend final : public Backend {
 
   std::vector<MixtureResult> mixtures(std::span<const MixtureProblem> problems) const override {
     return fit_each_start(
-        problems,
-        [&](const auto& problem, auto start) { return cpu::fit_mixture(target_, problem, start); },
+        problems, [&](const auto& problem) { return cpu::mixture_fitter(target_, problem); },
         cpu::parallel_for_each);
   }
 

@@ -23,6 +23,7 @@ class ElboAlgebra {
     Index columns = 0;
     double rows = 0;
     double y_squared = 0;
+    Index hidden_columns = 0;
   };
 
   struct Likelihood {
@@ -56,7 +57,7 @@ class ElboAlgebra {
   // NaN spreads to the value from a matrix that is not positive definite.
   Likelihood add_pattern(const Pattern& pattern, double psi0, double noise_variance) {
     const double beta = 1 / noise_variance;
-    const auto d = static_cast<double>(pattern.columns);
+    const auto d = static_cast<double>(pattern.columns + pattern.hidden_columns);
     const Index wide = round_up(pattern.columns, kStep);
     const auto apply = [&](Strided<double> left, const Buffer<double>& right, Index columns,
                            const Buffer<double>& out, double scale) HWY_ATTR {

@@ -50,6 +50,8 @@ class Bound final : public GplvmBound {
         pattern.y_squared += dot_product(y, y, pattern.columns);
       }
     }
+    patterns_[0].hidden_columns = cells.hidden_columns;
+    patterns_[0].y_squared += problem.hidden_squares;
     for (Index first = 0; first < shape.rows; first += rows_per_slab(shape)) {
       slabs_.emplace_back(shape, cells, problem.y, pairs_, first,
                           std::min(shape.rows, first + rows_per_slab(shape)));

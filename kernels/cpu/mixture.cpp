@@ -31,6 +31,10 @@ class Em {
   }
 
   MixtureFit run(std::span<const std::int32_t> start) {
+    // The scatter of all the rows serves every start that assigns them all.
+    const bool assigns_all = std::ranges::find(start, kUnassigned) == start.end();
+    const bool keeps_scatter = std::exchange(has_whole_scatter_, assigns_all) && assigns_all;
+    parameters_.clear(keeps_scatter);
     for (Index first = 0; first < shape_.rows; first += kTile) {
       shares_.clear();
       for (Index n = 0; n < tile_rows(first); ++n) {
@@ -38,11 +42,11 @@ class Em {
       }
       add_moments(first);
     }
-    add_scatter(start, true);
+    if (!keeps_scatter) add_scatter(start, true);
     MixtureFit fit;
     for (int step = 0; step < kMixtureSteps; ++step) {
       parameters_.maximise();
-      if (step == 0) add_scatter(start, false);
+      if (step == 0 && !assigns_all) add_scatter(start, false);
       const double before = std::exchange(fit.log_likelihood, expect());
       if (std::abs(fit.log_likelihood - before) < kMixtureTolerance) break;
     }
@@ -55,6 +59,7 @@ class Em {
   static constexpr Index kStep = kLanes<double>;
   static constexpr Index kGroup = kExpVectors * kStep;  // rows that are in registers together
   static constexpr Index kTile = 4 * kExpBlock;         // rows whose shares are held together
+  static constexpr Index kTileRows = 6;  // of a product, whose leftover rows are slow
   using Group = Vec<double>[kExpVectors];
 
   Index tile_rows(Index first) const { return std::min(kTile, shape_.rows - first); }
@@ -82,9 +87,13 @@ class Em {
   void add_moments(Index first) const {
     stop_if_cancelled_every(16 * kTile, first);
     if (!parameters_.has_triangles()) {
-      return multiply_add(shape_.components, round_up(parameters_.features(), kStep),
-                          tile_rows(first), entries_of(shares_), rows_of(features_, first),
-                          {parameters_.moments(0), parameters_.stride()});
+      const Rows<double> sums{parameters_.moments(0), parameters_.stride()};
+      return product(
+          round_up(shape_.components, kTileRows), round_up(parameters_.features(), kStep),
+          tile_rows(first), entries_of(shares_), rows_of(features_, first), FromZero<double>(),
+          [sums, count = shape_.components](Index k, Index j, Vec<double> sum) LATENTSWEEP_INLINED {
+            if (k < count) add_to(sums[k] + j, sum);
+          });
     }
     for (Index k = 0; k < shape_.components; ++k) {
       add_outer_products(first, shares_.row(k), parameters_.moments(k));
@@ -116,16 +125,27 @@ class Em {
     }
   }
 
+  void measure_tied(const double* z, Index column) const {
+    const Rows<double> to{shares_.data() + column, shares_.stride()};
+    for (Index k = 0; k < shape_.components; ++k) {
+      const double* slopes = parameters_.slopes(k);
+      Group sums;
+#pragma GCC unroll 4
+      for (Vec<double>& v : sums) v = splat(parameters_.offset(k));
+      for (Index j = 1; j < size_; ++j) {
+#pragma GCC unroll 4
+        for (Index v = 0; v < kExpVectors; ++v)
+          sums[v] = hn::MulAdd(splat(slopes[j]), load(z + j * kGroup + v * kStep), sums[v]);
+      }
+#pragma GCC unroll 4
+      for (Index v = 0; v < kExpVectors; ++v) store(to[k] + v * kStep, sums[v]);
+    }
+  }
+
   // The weighted log densities of a group of rows, into the tile's columns from `column`.
   void measure(const double* z, Index column) const {
+    if (shape_.covariance == Covariance::tied) return measure_tied(z, column);
     Group whitened;
-    if (shape_.covariance == Covariance::tied) {
-      for (Index i = 1; i < size_; ++i) {
-        whiten(parameters_.shared_inverse(), z, i, 1, whitened);
-        for (Index v = 0; v < kExpVectors; ++v) store(whitened_.row(i) + v * kStep, whitened[v]);
-      }
-      z = whitened_.data();
-    }
     const bool full = parameters_.has_triangles();
     for (Index k = 0; k < shape_.components; ++k) {
       Group squares;
@@ -189,25 +209,26 @@ class Em {
   }
 
   // Σ top − log probability over a tile. No probability is below 1/components, so a product of
-  // sixteen cannot underflow, and it saves their logarithms.
+  // so few cannot underflow, and it saves their logarithms.
   double sum_log_densities(Index first) const {
-    constexpr Index kFactors = 16;
+    constexpr Index kFactors = 48;
     const Index rows = tile_rows(first);
     double sum = 0;
     for (Index from = 0; from < rows; from += kFactors) {
       double probability = 1;
+      double tops = 0;
       for (Index n = from; n < std::min(rows, from + kFactors); ++n) {
-        sum += tops_[n];
+        tops += tops_[n];
         probability *= probabilities_[first + n];
       }
-      sum -= std::log(probability);
+      sum += tops - std::log(probability);
     }
     return sum;
   }
 
   // The E-step, which also gathers the next M-step's moments. Returns the mean log-likelihood.
   double expect() const {
-    double sum = 0;
+    double sum = parameters_.shared_term();
     for (Index first = 0; first < shape_.rows; first += kTile) {
       for (Index column = 0; column < tile_rows(first); column += kGroup) {
         measure(groups_.row((first + column) / kGroup), column);
@@ -221,19 +242,19 @@ class Em {
 
   MixtureShape shape_;
   MixtureParameters parameters_;
+  bool has_whole_scatter_ = false;
   Index size_ = shape_.dimensions + 1;
   Buffer<double> features_{shape_.rows, parameters_.stride()};
   Buffer<double> groups_{divide_up(shape_.rows, kGroup), size_* kGroup};  // z again, transposed
-  Buffer<double> whitened_{size_, kGroup};
-  Buffer<double> shares_{shape_.components, odd_lines<double>(kTile)};
+  Buffer<double> shares_{round_up(shape_.components, kTileRows), odd_lines<double>(kTile)};
   Buffer<double> tops_{kTile};
   Buffer<double> gathered_{kTile, parameters_.stride()};
   Buffer<double> clusters_{round_up(shape_.rows, kGroup)};
   Buffer<double> probabilities_{round_up(shape_.rows, kGroup)};
 };
 
-MixtureFit run_em(const MixtureProblem& problem, std::span<const std::int32_t> start) {
-  return Em(problem).run(start);
+MixtureFitter em_fitter(const MixtureProblem& problem) {
+  return std::bind_front(&Em::run, std::make_shared<Em>(problem));
 }
 
 }  // namespace latentsweep::kernels::cpu::HWY_NAMESPACE
@@ -242,11 +263,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace latentsweep::kernels::cpu {
 
-HWY_EXPORT(run_em);
+HWY_EXPORT(em_fitter);
 
-MixtureFit fit_mixture(std::int64_t target, const MixtureProblem& problem,
-                       std::span<const std::int32_t> start) {
-  return for_target(HWY_DISPATCH_TABLE(run_em), target)(problem, start);
+MixtureFitter mixture_fitter(std::int64_t target, const MixtureProblem& problem) {
+  return for_target(HWY_DISPATCH_TABLE(em_fitter), target)(problem);
 }
 
 }  // namespace latentsweep::kernels::cpu

@@ -4,8 +4,9 @@
 // covariance in one triangle. With that divided by the mass and factored as L Lᵀ, ‖L⁻¹z‖² is 1 plus
 // the squared Mahalanobis distance, and det L is the root of the covariance's determinant.
 //
-// The other shapes need only the first column and diagonal of L⁻¹. A tied mixture is a spherical
-// one of variance 1 once its rows are whitened by the covariance that its components share.
+// Diagonal and spherical ones need only the first column and diagonal of L⁻¹. A tied mixture's log
+// densities are linear in z, but for a square that all components share, and whose sum over the
+// rows follows from their scatter.
 #pragma once
 
 #include <algorithm>
@@ -39,9 +40,26 @@ class MixtureParameters {
   double* scatter() const { return scatter_.data(); }  // Σ z zᵀ, for a tied mixture
 
   const double* inverse(Index component) const { return inverses_.row(component); }
-  const double* shared_inverse() const { return shared_inverse_.data(); }
+  const double* slopes(Index component) const { return inverses_.row(component); }  // if tied
   // The log of the weight and normalising constant.
   double offset(Index component) const { return offsets_[component]; }
+
+  // What a tied mixture's slopes leave out of the log-likelihood: −½ Σ xᵀC⁻¹x.
+  double shared_term() const {
+    double sum = 0;
+    for (Index i = 1; i < size_ && shape_.covariance == Covariance::tied; ++i) {
+      const double* weights = shared_inverse_.data() + triangle(i);
+      for (Index j = 1; j <= i; ++j)
+        sum +=
+            weights[j] * std::inner_product(weights + 1, weights + i + 1, scatter_.row(j) + 1, 0.0);
+    }
+    return -sum / 2;
+  }
+
+  void clear(bool but_scatter) {
+    moments_.clear();
+    if (!but_scatter) scatter_.clear();
+  }
 
   // Turns the components' moments into their parameters, and clears them.
   void maximise() {
@@ -49,15 +67,17 @@ class MixtureParameters {
     if (shape_.covariance == Covariance::pooled) pool();
     double log_determinant = shape_.covariance == Covariance::tied ? invert_shared() : 0;
     for (Index k = 0; k < shape_.components; ++k) {
+      double square = 0;
       if (has_triangles()) {
         log_determinant = invert_factor(moments(k), inverses_.row(k));
       } else if (shape_.covariance == Covariance::tied) {
-        whiten_mean(moments(k), inverses_.row(k));
+        square = find_slopes(moments(k), inverses_.row(k));
       } else {
         log_determinant = invert_deviations(moments(k), inverses_.row(k));
       }
-      offsets_[k] = std::log(moments(k)[0] / shape_.rows) -
-                    (log_determinant + shape_.dimensions * std::log(2 * std::numbers::pi)) / 2;
+      offsets_[k] =
+          std::log(moments(k)[0] / shape_.rows) -
+          (square + log_determinant + shape_.dimensions * std::log(2 * std::numbers::pi)) / 2;
     }
     moments_.clear();
   }
@@ -138,13 +158,18 @@ class MixtureParameters {
     return invert_factor(within.data(), shared_inverse_.data());
   }
 
-  void whiten_mean(const double* sums, double* inverse) const {
+  // Writes the slopes C⁻¹μ after a 0, and returns μᵀC⁻¹μ.
+  double find_slopes(const double* sums, double* slopes) const {
+    std::fill_n(slopes, size_, 0);
+    double square = 0;
     for (Index i = 1; i < size_; ++i) {
-      const double* weights = shared_inverse() + triangle(i);
-      inverse[triangle(i)] =
-          -std::inner_product(weights + 1, weights + i + 1, sums + 1, 0.0) / sums[0];
-      inverse[triangle(i) + i] = 1;
+      const double* weights = shared_inverse_.data() + triangle(i);
+      const double whitened =
+          std::inner_product(weights + 1, weights + i + 1, sums + 1, 0.0) / sums[0];
+      for (Index j = 1; j <= i; ++j) slopes[j] += whitened * weights[j];
+      square += whitened * whitened;
     }
+    return square;
   }
 
   MixtureShape shape_;

@@ -32,7 +32,6 @@ void invert_corners(std::int64_t target, const ProbeShape& shape, const double* 
                     const ProbeProblem& problem, const CornerRun& run);
 Index invert_corners_bytes(const ProbeShape& shape);
 
-MixtureFit fit_mixture(std::int64_t target, const MixtureProblem& problem,
-                       std::span<const std::int32_t> start);
+MixtureFitter mixture_fitter(std::int64_t target, const MixtureProblem& problem);
 
 }  // namespace latentsweep::kernels::cpu

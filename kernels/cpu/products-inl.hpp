@@ -111,6 +111,10 @@ HWY_NOINLINE void product_from(Index rows, Index first, Index columns, Index dep
   for (; column + kPanel <= columns; column += kPanel) {
     product_panel<kTileVectors>(rows, column, depth, a, b, start, finish);
   }
+  if (kTileVectors > 2 && column + 2 * kLanes<T> <= columns) {
+    product_panel<2>(rows, column, depth, a, b, start, finish);
+    column += 2 * kLanes<T>;
+  }
   for (; column < columns; column += kLanes<T>) {
     product_panel<1>(rows, column, depth, a, b, start, finish);
   }

@@ -15,7 +15,8 @@ namespace latentsweep::kernels::cuda {
 namespace {
 
 __device__ double pattern_columns(const GplvmWork& work, Index pattern) {
-  return static_cast<double>(work.first_column[pattern + 1] - work.first_column[pattern]);
+  return static_cast<double>(work.first_column[pattern + 1] - work.first_column[pattern] +
+                             (pattern == 0 ? work.hidden_columns : 0));
 }
 
 // B goes to `r`, and to `f` and `h` what becomes B⁻¹ and H.

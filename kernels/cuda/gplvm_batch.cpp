@@ -36,8 +36,8 @@ class CudaGplvmBatch final : public GplvmBatch {
     std::vector<ProblemConstants> constants;
     for (Index k = 0; k < problems_; ++k) {
       const std::span<const double> y = problems[k].y;
-      constants.push_back(
-          {problems[k].jitter, std::inner_product(y.begin(), y.end(), y.begin(), 0.0)});
+      constants.push_back({problems[k].jitter, std::inner_product(y.begin(), y.end(), y.begin(),
+                                                                  problems[k].hidden_squares)});
       stream_.copy(work_.all_y[k], y.data(), y.size_bytes(), cudaMemcpyHostToDevice);
       best_.upload(problems[k].parameters, k * size_);
     }
@@ -141,6 +141,8 @@ class CudaGplvmBatch final : public GplvmBatch {
       pattern_rows_.push_back(std::accumulate(first, first + shape.rows, 0.0));
       work.cells += pattern_rows_[g] * (cells.first_column[g + 1] - cells.first_column[g]);
     }
+    work.hidden_columns = cells.hidden_columns;
+    work.cells += pattern_rows_[0] * cells.hidden_columns;
     work.observed = observed_.data();
     work.first_column = first_column_.data();
     work.all_constants = constants_.data();

@@ -67,6 +67,7 @@ struct GplvmWork {
 
   const std::uint8_t* observed = nullptr;
   const Index* first_column = nullptr;
+  Index hidden_columns = 0;
   double cells = 0;  // how many are observed
 
   // By problem. Without `running` a slot's problem is the one of its own number.

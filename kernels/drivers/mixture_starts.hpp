@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <mutex>
 #include <utility>
@@ -32,22 +33,30 @@ inline bool record_start(const MixtureProblem& problem, Index start, double log_
   return true;
 }
 
-// For the back ends in the host's memory: fit(problem, start) gives a MixtureFit.
-template <class Fit>
-std::vector<MixtureResult> fit_each_start(std::span<const MixtureProblem> problems, const Fit& fit,
-                                          ForEach for_each) {
+// Fits one problem from any start, one at a time.
+using MixtureFitter = std::function<MixtureFit(std::span<const std::int32_t> start)>;
+
+// For the back ends in the host's memory: fitter_for(problem) gives a MixtureFitter.
+template <class FitterFor>
+std::vector<MixtureResult> fit_each_start(std::span<const MixtureProblem> problems,
+                                          const FitterFor& fitter_for, ForEach for_each) {
+  constexpr Index kStartsOfFitter = 10;  // which share its copies of the points
   std::vector<std::pair<Index, Index>> jobs;
   for (Index k = 0; k < std::ssize(problems); ++k) {
-    for (Index start = 0; start < problems[k].start_count(); ++start) jobs.emplace_back(k, start);
+    for (Index first = 0; first < problems[k].start_count(); first += kStartsOfFitter)
+      jobs.emplace_back(k, first);
   }
   std::vector<MixtureResult> results(problems.size());
   std::mutex mutex;
   for_each(std::ssize(jobs), [&](Index job) {
-    const auto [k, start] = jobs[job];
-    MixtureFit fitted = fit(problems[k], problems[k].start(start));
-    const std::scoped_lock lock(mutex);
-    if (record_start(problems[k], start, fitted.log_likelihood, results[k])) {
-      results[k].partition = std::move(fitted.partition);
+    const auto [k, first] = jobs[job];
+    const MixtureFitter fit = fitter_for(problems[k]);
+    for (Index start = first; start < std::min(first + kStartsOfFitter, problems[k].start_count());
+         ++start) {
+      MixtureFit fitted = fit(problems[k].start(start));
+      const std::scoped_lock lock(mutex);
+      if (record_start(problems[k], start, fitted.log_likelihood, results[k]))
+        results[k].partition = std::move(fitted.partition);
     }
   });
   return results;

@@ -37,7 +37,12 @@ class ReferenceBackend final : public Backend {
   }
 
   std::vector<MixtureResult> mixtures(std::span<const MixtureProblem> problems) const override {
-    return fit_each_start(problems, reference::fit_mixture, in_order);
+    return fit_each_start(
+        problems,
+        [](const MixtureProblem& problem) {
+          return std::bind_front(reference::fit_mixture, problem);
+        },
+        in_order);
   }
 
   void forward(const ForwardProblem& problem, std::span<double> y) const override {

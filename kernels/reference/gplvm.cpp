@@ -91,7 +91,11 @@ double psi2_term(const Values& p, Index n, Index m, Index k) {
 class Bound final : public GplvmBound {
  public:
   Bound(const GplvmShape& shape, ObservedCells cells, const GplvmProblem& problem)
-      : shape_(shape), cells_(std::move(cells)), y_(problem.y), jitter_(problem.jitter) {}
+      : shape_(shape),
+        cells_(std::move(cells)),
+        y_(problem.y),
+        jitter_(problem.jitter),
+        hidden_squares_(problem.hidden_squares) {}
 
   PsiStatistics psi(const double* parameters) override {
     const Values p{shape_, parameters};
@@ -171,7 +175,8 @@ class Bound final : public GplvmBound {
     const Matrix y = tabulate(shape_.rows, cells_.first_column[pattern + 1] - first,
                               [&](Index n, Index j) { return y_[n * shape_.columns + first + j]; });
     const auto n = static_cast<double>(rows.size());
-    const auto d = static_cast<double>(y.columns);
+    const auto d = static_cast<double>(y.columns + (pattern == 0 ? cells_.hidden_columns : 0));
+    const double squares = inner(y, y) + (pattern == 0 ? hidden_squares_ : 0);
     const double v = p.kernel_variance();
     const double beta = 1 / p.noise_variance();
 
@@ -194,10 +199,10 @@ class Bound final : public GplvmBound {
                          0.5 * beta * unwhiten(f), 0.5 * unwhiten(f - d * a), g);
     g.kernel_variance() -= 0.5 * d * beta * n;
     g.noise_variance() +=
-        0.5 * beta * (beta * (inner(y, y) + d * n * v) - n * d - 2 * inner(c, c) - inner(f, a));
+        0.5 * beta * (beta * (squares + d * n * v) - n * d - 2 * inner(c, c) - inner(f, a));
 
     return -0.5 * (n * d * std::log(2 * std::numbers::pi / beta) + d * log_determinant +
-                   beta * inner(y, y) - inner(c, c) + d * (beta * n * v - inner(a, eye)));
+                   beta * squares - inner(c, c) + d * (beta * n * v - inner(a, eye)));
   }
 
   // The chain rule, from the gradients with respect to Ψ1, Ψ2 and Kmm.
@@ -228,6 +233,7 @@ class Bound final : public GplvmBound {
   ObservedCells cells_;
   std::span<const double> y_;
   double jitter_;
+  double hidden_squares_;
 };
 
 class WeighedTerms final : public RowBounds {

@@ -58,10 +58,14 @@ add_test(NAME Docs.OptionsPage COMMAND ${options_page} compare $<TARGET_FILE:pri
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(python Python3::Interpreter -B)
 add_test(NAME Docs.Links COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/links_test.py)
-foreach(suite Commands SlowCommands)
-  add_test(NAME ${suite}OfTheDocs
-    COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py $<TARGET_FILE:latentsweep> ${suite})
-endforeach()
+if(LATENTSWEEP_PYTHON)  # which has what writes their files
+  foreach(suite Commands SlowCommands)
+    add_test(NAME ${suite}OfTheDocs COMMAND ${Python_EXECUTABLE} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py $<TARGET_FILE:latentsweep> ${suite})
+    set_tests_properties(${suite}OfTheDocs PROPERTIES
+      ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/python)
+  endforeach()
+endif()
 foreach(shell Bash Zsh Fish)
   add_test(NAME Completion.${shell}
     COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/completion_test.py $<TARGET_FILE:latentsweep> ${shell})

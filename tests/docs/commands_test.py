@@ -21,6 +21,7 @@ import unittest
 from pathlib import Path
 
 import fixtures
+import single_cells
 from pages import PAGES, ROOT, Block, blocks, prose
 
 PROGRAM = Path(sys.argv.pop(1)).resolve()
@@ -110,6 +111,7 @@ def run_page(page_blocks, brief):
                 text = text.replace("[[width]]", "[[width]]\nsteps = 10")
                 text = text.replace("[[noise]]", "[[noise]]\niterations = 5")
             Path(folder, name).write_text(text)
+        single_cells.write_h5ad(Path(folder, "cells.h5ad"), *single_cells.counts())
         Path(folder, "examples").symlink_to(ROOT / "examples")
         script = PRELUDE + "\n".join(block.text for block in page_blocks)
         # The limit stops a block that takes hours and lacks its mark.

@@ -48,7 +48,7 @@ host::Findings presented(void (*add)(const host::NoiseReport&, host::Findings&),
   std::string sigmas;
   for (Index point = 0; point < std::ssize(curve.points); ++point) {
     const auto level = std::ranges::find(curve.points, point) - curve.points.begin();
-    sigmas += (point == 0 ? "" : ",") + host::option_text(curve.sigmas.at(level));
+    sigmas += (point == 0 ? "" : ",") + host::option_text(curve.strengths.at(level));
   }
   const Opened opened = open_study("noise", "generate=clusters sigmas=" + sigmas + ' ' + options);
   const auto& study = opened.as<NoiseStudy>();
@@ -223,13 +223,13 @@ host::Findings budget_at(double limit, const RateCurve& curve = humped()) {
 TEST(NoiseBudget, IsTheFirstCrossingWithAnInterval) {
   const Budget budget = find_budget(humped(), 0.2).value();
   const auto [low, high] = budget.interval.value();
-  EXPECT_NEAR(budget.sigma, 0.3, 1e-12);
+  EXPECT_NEAR(budget.strength, 0.3, 1e-12);
   EXPECT_NEAR(low, 0.1 + 0.2 / 1.1, 0.007);
   EXPECT_NEAR(high, 0.1 + 0.2 / 0.9, 0.008);
   EXPECT_FALSE(find_budget(humped({1}), 0.2).value().interval);
 
   const host::Findings findings = budget_at(0.2);
-  EXPECT_EQ(summary_column(findings, "noise_budget")[0], budget.sigma);
+  EXPECT_EQ(summary_column(findings, "noise_budget")[0], budget.strength);
   EXPECT_EQ(summary_column(findings, "noise_budget_low")[0], low);
   EXPECT_EQ(summary_column(findings, "noise_budget_high")[0], high);
   EXPECT_THAT(findings.conclusion, ElementsAre(ContainsRegex("up to sigma 0.3 .95%.* under 20% of"),
@@ -272,7 +272,7 @@ TEST(NoiseBudget, IsWhereAWalkAlongTheCurveFirstReachesTheLimit) {
     RC_ASSERT(budget->limit == limit);
     RC_ASSERT(budget->levels.size() == rates.size());
     RC_ASSERT(budget->over == over);
-    RC_ASSERT(budget->sigma == reached || std::abs(budget->sigma - reached) < 1.0 / kStrides);
+    RC_ASSERT(budget->strength == reached || std::abs(budget->strength - reached) < 1.0 / kStrides);
   });
 }
 
@@ -285,7 +285,7 @@ TEST(NoiseBudget, WithoutALimitIsWhereTheRateHasRisenByFiveHundredths) {
   };
   // Each resample has its own lowest rate: with a factor f, the answer is 0.2 + 0.05 / f.
   const Budget budget = find_budget(rising(0.3, {0.5, 1.5}), {}).value();
-  EXPECT_NEAR(budget.sigma, 0.25, 1e-12);
+  EXPECT_NEAR(budget.strength, 0.25, 1e-12);
   EXPECT_NEAR(budget.interval.value().first, 0.2 + 0.05 / 1.5, 1e-12);
   EXPECT_NEAR(budget.interval.value().second, 0.3, 1e-12);
   EXPECT_THAT(
@@ -309,8 +309,8 @@ TEST(NoiseBudget, WarnsWhereItRestsOnALineAcrossAJump) {
 }
 
 TEST(NoiseBudget, SaysWhereNoLevelCrossesOrNoneIsUnder) {
-  EXPECT_EQ(find_budget(humped(), 0.5).value().sigma, HUGE_VAL);
-  EXPECT_EQ(find_budget(humped(), 0.05).value().sigma, -HUGE_VAL);
+  EXPECT_EQ(find_budget(humped(), 0.5).value().strength, HUGE_VAL);
+  EXPECT_EQ(find_budget(humped(), 0.05).value().strength, -HUGE_VAL);
   EXPECT_EQ(find_budget(humped(), 0.29).value().interval.value().second, HUGE_VAL);
   EXPECT_THAT(budget_at(0.5).conclusion,
               ElementsAre(HasSubstr("0.6 at least"), "Try higher --sigmas."));
@@ -329,7 +329,7 @@ MethodCurve judged(const RateCurve& rates, double chance = 0.5, Method method = 
 TEST(NoiseVerdict, ARateThatClearlyFallsGivesNoBudget) {
   const MethodCurve falling = judged(curve_of({{0, 0.149}, {0.3, 0.097}, {0.6, 0.3}}));
   EXPECT_EQ(falling.objection, Objection::falling);
-  EXPECT_EQ(falling.fallen.sigma, 0.3);
+  EXPECT_EQ(falling.fallen.strength, 0.3);
   EXPECT_EQ(judged(curve_of({{0, 0.149}, {0.3, 0.13}})).objection, Objection::none);
 
   // The same fall, which one trial of three makes alone.

@@ -269,7 +269,7 @@ TEST(NoiseStudy, WithoutLabelsComparesWithTheNoiseFreeClustering) {
   }
 }
 
-TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
+TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheBudget) {
   static constexpr Index kClasses = 4;
   static constexpr double kClassRows = 10;
   const NoiseStudy study(
@@ -280,8 +280,8 @@ TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
   check_property(100, [&] {
     const Index trials = draw_up_to(3);
     std::vector<Trials> results(3);
-    std::vector<Index> lost;  // each class's wrong rows in all trials, at the level that counts
-    bool past = false;
+    std::vector<double> lost(kClasses);  // each class's wrong rows in all trials, at the budget
+    double before = 0;                   // the mean rate, at the level before
     for (const Index point : {1, 2, 0}) {
       const Index most = draw_up_to(9);
       std::vector<Index> wrong(kClasses);
@@ -302,12 +302,15 @@ TEST(NoiseStudy, TheWeakestClassHasTheHighestRateAtTheFirstLevelPastTheBudget) {
             {"cluster_index_pca", engine::as_array(clusters)},
             {"cluster_probability", engine::as_array(std::vector(40, 1.0))}};
       }
-      if (!past) lost = wrong;
-      past = past || rates / trials > 0.3;
+      if (before > 0.3) continue;
+      const double share =
+          point == 1 ? 1 : std::min(1.0, (0.3 - before) / std::max(rates / trials - before, 1e-9));
+      for (Index c = 0; c < kClasses; ++c) lost[c] = std::lerp(lost[c], wrong[c], share);
+      before = rates / trials;
     }
     const std::optional<Index> weakest = study.answer(results, *kernels::open_cpu()).weakest_class;
     RC_ASSERT(weakest.has_value() == (std::ranges::max(lost) > 0));
-    if (weakest) RC_ASSERT(lost.at(*weakest) == std::ranges::max(lost));
+    if (weakest) RC_ASSERT(lost.at(*weakest) > std::ranges::max(lost) - 1e-9);
   });
 }
 

@@ -60,7 +60,8 @@ host::ReadSettings form_settings(Choices& choices) {
 host::InputRules rules_from(Choices& choices) {
   const Index most_cells = choices.one_of(8) == 1 ? 12 : 1 << 20;
   return {.check_size =
-              [most_cells](const std::string& source, Index rows, Index columns) {
+              [most_cells](const std::string& source, Index rows, Index columns,
+                           std::optional<Index> /*stored*/) {
                 if (rows * columns <= most_cells) return;
                 throw InputError(source + " is too large.", "Give a smaller table.");
               },

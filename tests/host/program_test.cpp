@@ -155,7 +155,7 @@ TEST_F(Program, BadInputGivesStatus2AndWritesNothing) {
            {"width in/cells.csv in/../in/cells.csv", "are the same file"},
            {"noise in/cells.csv typo.csv", "takes one file"},
            {"noise absent.csv", "cannot read absent.csv"},
-           {"noise in", "cannot read in"},
+           {"noise in", "in is a folder"},
            {"noise typo.csv", "typo.csv, line 92, column \"c\""},
            {"noise in/cells.csv --label knd", "Did you mean kind?"},
            {"run late.toml", "late.toml, line 14, study \"noise\": --latents"}}) {

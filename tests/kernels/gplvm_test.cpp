@@ -68,8 +68,8 @@ using Gplvm = BackendTest;
 TEST_P(Gplvm, GradientMatchesFiniteDifferences) {
   constexpr GplvmShape kShape{9, 5, 3, 5};
   constexpr double kStep = 1e-5;
-  for (const Index patterns : {1, 3}) {
-    const ObservedCells cells = random_cells(kShape, patterns);
+  for (const Index patterns : {1, 2, 3}) {
+    const ObservedCells cells = random_cells(kShape, patterns, patterns == 2 ? 7 : 0);
     const RandomGplvm base(kShape, cells, 3);
     std::vector<RandomGplvm> moved;
     for (Index i = 0; i < kShape.parameter_count(); ++i) {
@@ -84,6 +84,21 @@ TEST_P(Gplvm, GradientMatchesFiniteDifferences) {
     const auto gradient = batch_for(*backend_, kShape, cells, {base})->elbo()[0].gradient;
     EXPECT_LT(gradient_error(kShape, gradient, differences), 1e-6) << patterns << " patterns";
   }
+}
+
+TEST_P(Gplvm, HiddenColumnsAreZerosButForTheirSquares) {
+  constexpr GplvmShape kWider{kOdd.rows, kOdd.columns + 6, kOdd.latents, kOdd.inducing};
+  const ObservedCells cells = random_cells(kOdd, 1, 6);
+  const RandomGplvm narrow(kOdd, cells, 4);
+  RandomGplvm padded = narrow;
+  padded.hidden_squares = 0;
+  for (Index n = kOdd.rows; n > 0; --n)
+    padded.y.insert(padded.y.begin() + n * kOdd.columns, 6, 0.0);
+  const double whole =
+      batch_for(*backend_, kWider, ObservedCells::all(kWider), {padded})->elbo()[0].elbo;
+  EXPECT_NEAR(batch_for(*backend_, kOdd, cells, {narrow})->elbo()[0].elbo,
+              whole - narrow.hidden_squares / (2 * narrow.parameters[kOdd.noise_variance_offset()]),
+              1e-8);
 }
 
 TEST_P(Gplvm, ARowWithNoCellsAddsOnlyItsKl) {

@@ -95,13 +95,11 @@ void refuse_foreign_bytes(std::string_view head, const std::string& source, bool
        {starts({"\x1F\x8B", "PK\3\4", "PK\5\6"}), "packed twice", unpack_with("gunzip"), true},
        {starts({"MATLAB 7.3 MAT-file"}), "a MATLAB 7.3 file",
         through_python("h5py.File(path)[\"NAME\"][()].T")},
-       {hdf5 && (named(source, {".h5ad"}) || head.find("anndata") != std::string_view::npos),
-        "an AnnData file", through_python("anndata.read_h5ad(path).to_df()")},
        {starts({"MATLAB 5.0 MAT-file"}) || (matlab_4 && !hdf5), "a MATLAB file",
         through_python("scipy.io.loadmat(path)[\"NAME\"]")},
-       {hdf5, "an HDF5 file",
-        through_python(
-            "h5py.File(path)[\"NAME\"][()], or for AnnData anndata.read_h5ad(path).to_df(),")},
+       {hdf5, "HDF5 that is packed, piped, or neither AnnData's nor Cell Ranger's",
+        "Give the path of an .h5ad or a 10x .h5. " +
+            through_python("h5py.File(path)[\"NAME\"][()]")},
        {starts({"PAR1"}), "a Parquet file", through_python("pandas.read_parquet(path)")},
        {starts({"ARROW1", "FEA1"}), "a Feather or Arrow file",
         through_python("pandas.read_feather(path)")},
@@ -122,8 +120,8 @@ void refuse_foreign_text(std::string_view head, const std::string& source, bool 
   const auto holds = [&text](const char* tag) { return text.find(tag) != std::string::npos; };
   const bool tags = holds("<head>") || holds("<body") || holds("<tr");
   refuse_first(
-      {{has(text, 0, {"%%matrixmarketmatrix"}), "a MatrixMarket file",
-        through_python("scipy.io.mmread(path), with .T if its samples are columns,")},
+      {{has(text, 0, {"%%matrixmarketmatrix"}), "MatrixMarket that is piped or starts oddly",
+        "Give the path of a file that starts with %%MatrixMarket.", true},
        {has(text, 0, {"<!doctypehtml"}) || (has(text, 0, {"<html", "<table", "<head"}) && tags),
         "a web page",
         "If it is a download, fetch the raw file. If it shows the table, open it in a spreadsheet "

@@ -9,14 +9,6 @@
 namespace latentsweep::host {
 namespace {
 
-std::string head_of(Bytes& bytes) {
-  constexpr std::size_t kHeadBytes = 4096;
-  std::string head(kHeadBytes, '\0');
-  head.resize(bytes.read(head));
-  bytes.rewind();
-  return head;
-}
-
 std::string listed_in_quotes(std::vector<std::string> names, std::size_t most) {
   std::ranges::transform(names, names.begin(), in_quotes);
   return listed(names, most);
@@ -50,6 +42,20 @@ std::unique_ptr<Records> read_zip_table(int descriptor, const std::string& sourc
 }
 
 }  // namespace
+
+std::string head_of(Bytes& bytes) {
+  constexpr std::size_t kHeadBytes = 4096;
+  std::string head(kHeadBytes, '\0');
+  head.resize(bytes.read(head));
+  bytes.rewind();
+  return head;
+}
+
+std::unique_ptr<Bytes> open_unpacked(const std::string& path) {
+  std::unique_ptr<Bytes> bytes = open_file(path, path);
+  return head_of(*bytes).starts_with("\x1F\x8B") ? unpack_gzip(std::move(bytes), path)
+                                                 : std::move(bytes);
+}
 
 std::string source_name(const std::string& path) {
   return path == "-" ? "standard input" : path;

@@ -6,6 +6,12 @@
 
 namespace latentsweep::host {
 
+// The first few thousand bytes, after which it is at the start again.
+std::string head_of(Bytes& bytes);
+
+// Through gzip, if it is packed with that.
+std::unique_ptr<Bytes> open_unpacked(const std::string& path);
+
 // Both take UTF-8 without a byte-order mark. The first gives null for text that is not ARFF.
 std::unique_ptr<Records> read_arff(std::shared_ptr<Bytes> text, const std::string& source);
 std::unique_ptr<Records> read_delimited(std::shared_ptr<Bytes> text, const std::string& source,

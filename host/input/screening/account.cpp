@@ -21,12 +21,31 @@ void add(double value, double& origin, FeatureSummary& summary) {
   summary.most = std::max(summary.most, value);
 }
 
+void add_sparse(const engine::SparseMatrix& x, std::span<double> origins,
+                std::span<FeatureSummary> summaries) {
+  for (Index k = 0; k < std::ssize(x.values); ++k) {
+    kernels::stop_if_cancelled_every(1 << 16, k);
+    add(x.values[k], origins[x.places[k]], summaries[x.places[k]]);
+  }
+  for (Index j = 0; j < x.columns; ++j) {
+    FeatureSummary& summary = summaries[j];
+    const double zeros = x.rows() - std::exchange(summary.present, x.rows());
+    if (zeros == 0) continue;
+    summary.mean -= zeros * origins[j];
+    summary.variance += zeros * origins[j] * origins[j];
+    summary.least = std::min(summary.least, 0.0);
+    summary.most = std::max(summary.most, 0.0);
+    summary.rises = false;
+  }
+}
+
 std::vector<FeatureSummary> summarise(const Data& table) {
   constexpr Index kRowsAtOnce = 16;  // for which a column's summary stays in registers
   const std::size_t columns = table.columns.size();
   std::vector<FeatureSummary> summaries(columns);
   std::vector<double> origins(columns);
-  for (Index first = 0; first < table.rows; first += kRowsAtOnce) {
+  if (table.sparse) add_sparse(*table.sparse, origins, summaries);
+  for (Index first = 0; !table.sparse && first < table.rows; first += kRowsAtOnce) {
     kernels::stop_if_cancelled_every(256, first);
     const Index end = std::min(first + kRowsAtOnce, table.rows);
     for (std::size_t j = 0; j < columns; ++j) {
@@ -73,12 +92,14 @@ std::string description_of(const Input& input, const Account& account, Index gap
   }
   if (gaps > 0)
     text += (modelled ? "; the model leaves out " : "; it has ") + counted(gaps, "missing cell");
-  const Index dropped = std::ssize(input.kept) - table.rows;
+  const Index dropped = std::ssize(input.kept) - table.rows - input.empty_rows;
   const char* const why =
       modelled ? " with a missing label or other cell that is no feature, or with no feature at all"
                : " with missing cells";
   text +=
       '.' + left_out_sentence(account.left_out, dropped > 0 ? counted(dropped, "row") + why : "");
+  if (input.empty_rows > 0)
+    text += fmt::format(" Left out for having no count: {}.", counted(input.empty_rows, "row"));
   for (const std::string& note : input.notes) text += ' ' + note;
   return text;
 }
@@ -118,8 +139,9 @@ Account account_of(const Input& input, const ReadSettings& settings) {
   });
   account.description =
       description_of(input, account, gaps, settings.missing == ReadSettings::Missing::model);
-  if (settings.columns.empty()) warn_of_roles(input, account);
-  if (!settings.transpose && std::ssize(table.columns) > table.rows && input.label.empty()) {
+  if (settings.columns.empty() && !input.oriented) warn_of_roles(input, account);
+  if (!settings.transpose && !input.oriented && std::ssize(table.columns) > table.rows &&
+      input.label.empty()) {
     account.warnings.push_back(
         table.source + " has more columns than rows. If each column is a sample, use --transpose.");
   }

@@ -92,6 +92,7 @@ Outliers outliers_of(const Ends& ends) {
 std::optional<Doubt> doubt_codes(const Input& input, const ReadSettings& settings,
                                  const StudyNeeds& study) {
   const Data& table = input.table;
+  if (table.sparse) return std::nullopt;  // no instrument or person writes codes into one
   const double undetected = to_number(settings.undetected.value_or("")).value_or(NAN);
   std::vector<Ends> columns(table.columns.size());
   std::vector<Index> zeros(columns.size());

@@ -136,10 +136,22 @@ std::map<std::string, std::string> clocks_in(const Data& table) {
   return clocks;
 }
 
+void leave_out_empty_rows(Input& input, const StudyNeeds& study) {
+  if (!input.table.sparse || !study.normalizes) return;
+  const engine::SparseMatrix& x = *input.table.sparse;
+  std::vector<bool> counted_any(x.rows());
+  for (Index row = 0; row < x.rows(); ++row) counted_any[row] = x.first[row + 1] > x.first[row];
+  const Index empty = std::ranges::count(counted_any, false);
+  if (empty == 0 || empty == x.rows()) return;
+  input.empty_rows = empty;
+  input.keep(counted_any);
+}
+
 void screen(Input& input, const ReadSettings& settings, const StudyNeeds& study) {
   leave_out(input, std::exchange(input.spared, {}));
   if (study.learns_from_order && settings.columns.empty()) leave_out(input, clocks_in(input.table));
-  if (input.missing_cells == 0) return;
+  leave_out_empty_rows(input, study);
+  if (input.missing_cells == 0 || input.table.sparse) return;
   std::vector<bool> measured(input.table.rows);
   for (Index row = 0; row < input.table.rows; ++row) {
     measured[row] = std::ranges::any_of(row_of(input.table, row),

@@ -9,6 +9,9 @@ namespace latentsweep::host {
 // The features that run one way within a recording, with the reason to leave each out.
 std::map<std::string, std::string> clocks_in(const Data& table);
 
+// Of sparse counts: the droplets without a cell, in a matrix that was not filtered.
+void leave_out_empty_rows(Input& input, const StudyNeeds& study);
+
 // Leaves out the features that were spared, the clocks, and the rows that have no feature.
 void screen(Input& input, const ReadSettings& settings, const StudyNeeds& study);
 

@@ -28,6 +28,15 @@ class Table:
     columns: list[Column]
     row_names: list[str]
     def __init__(self, columns: list[Column], row_names: list[str], /) -> None: ...
+    def set_sparse(
+        self,
+        names: list[str],
+        starts: NDArray[np.int64],
+        places: NDArray[np.int32],
+        values: NDArray[np.float64],
+        is_layer: bool,
+        /,
+    ) -> None: ...
     def rows(self) -> int: ...
 
 class Model:

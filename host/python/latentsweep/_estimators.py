@@ -15,6 +15,7 @@ from ._core import Table
 from ._options import Item, to_options
 from ._progress import Display
 from ._sklearn import ConvergenceWarning, NotFittedError, Transformer, validate_data
+from ._sparse import is_anndata, to_data
 from ._tables import Floats, row_names, to_matrix, to_table
 
 
@@ -43,7 +44,7 @@ class _Estimator(Transformer):
         given = {self._keys.get(key, key): value for key, value in self.get_params(False).items()}
         given |= self._fixed | {
             "seed": _seed(self.random_state),
-            "columns": _all_numbers(tables["data"]),
+            "columns": None if is_anndata(data) else _all_numbers(tables["data"]) or None,
         }
         del given["verbose"]
         if hasattr(data, "toarray"):  # a sparse matrix's zeros are values, and no code
@@ -51,7 +52,7 @@ class _Estimator(Transformer):
         with closing(Display(not self.verbose)) as display, self._naming_nan(*tables.values()):
             model = _core.Model.fit(self._kind, to_options(given), tables, display)
         self._adopt(model)
-        del self.options_["columns"]
+        self.options_.pop("columns", None)
         if warning := model.warning():
             warnings.warn(warning, ConvergenceWarning, stacklevel=3)
         return self
@@ -71,9 +72,12 @@ class _Estimator(Transformer):
         raise NotImplementedError
 
     def _table(self, data: Any, fitting: bool) -> Table:
+        if is_anndata(data):
+            return to_data(data, "X", None if fitting else self.options_.get("layer"))
+        convert = to_data if self._kind == "noise" else to_table
         if validate_data is None or self._from_sweep:
             # A sweep chose its features among a table's columns, and its model finds them again.
-            table = to_table(data, "X")
+            table = convert(data, "X")
             if not fitting and not hasattr(self, "feature_names_in_"):
                 for column in table.columns:
                     column.name = ""
@@ -83,7 +87,7 @@ class _Estimator(Transformer):
         # The engine judges the cells, in the command line's words.
         form = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
         form["ensure_min_samples"] = 2 if fitting else 1
-        table = to_table(validate_data(self, data, reset=fitting, **form), "X")
+        table = convert(validate_data(self, data, reset=fitting, **form), "X")
         table.row_names = row_names(data)  # so that a u in another order is noticed
         names = getattr(self, "feature_names_in_", [])
         for column, name in zip(table.columns, names, strict=False):
@@ -214,6 +218,8 @@ class BayesianGPLVM(_Estimator):
     inducing: int | None = None
     iterations: int | None = None
     iteration_cap: int | None = None
+    fit_rows: int | None = None
+    fit_columns: int | None = None
     normalize: str | None = None
     top_variable: int | None = None
     scale: str = "auto"

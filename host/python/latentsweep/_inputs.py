@@ -11,6 +11,7 @@ import pandas as pd
 
 from ._core import Table
 from ._options import to_options
+from ._sparse import to_data
 from ._tables import Floats, to_labels, to_matrix, to_table
 
 Unmix = Callable[[int, Floats], Any]
@@ -83,7 +84,7 @@ def with_data(data: Any, labels: Any, options: dict[str, Any]) -> dict[str, Any]
     if isinstance(data, list | tuple) and data and all(map(is_path, data)):
         given["data"] = data
     elif not callable(data):
-        given["data"] = to_source(data, "data")
+        given["data"] = to_source(data, "data", partial(to_data, layer=options.get("layer")))
     if isinstance(data, pd.DataFrame) and options.get("columns") is None:
         # Columns that are declared categorical, though their cells would read as numbers.
         kinds = data.select_dtypes("category").dtypes

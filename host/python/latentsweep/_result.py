@@ -9,6 +9,7 @@ import pandas as pd
 
 from . import _core
 from ._progress import duration_text
+from ._sparse import annotate
 from ._tables import to_frame
 
 if TYPE_CHECKING:
@@ -101,6 +102,13 @@ class SweepResult:
     def recommended(self) -> str | None:
         """The id of the trial whose model to use."""
         return self._study.recommended or None
+
+    def annotate(self, adata: Any, key: str = "latentsweep") -> None:
+        """Write the embedding to ``adata.obsm["X_" + key]`` and the clusters to ``adata.obs[key]``.
+
+        Cells are matched by name, and one that the sweep left out gets NaN.
+        """
+        annotate(adata, self.embedding, key)
 
     def model(self, id: str | None = None) -> "Estimator":
         """The fitted estimator of a trial in `trials`, by default the recommended one."""

@@ -84,10 +84,11 @@ def noise_sweep(
     Parameters
     ----------
     data
-        An array, DataFrame or sparse matrix with a row a sample; a path; or a function
+        An array, DataFrame, sparse matrix or AnnData with a row a sample; a path; or a function
         ``f(seed, rows)`` that returns ``y``, or ``(y, labels)``. None with ``generate=``.
     labels
-        The rows' classes, of any type, or a path. ``label=`` names a column of the data instead.
+        The rows' classes, of any type, or a path. ``label=`` names a column of the data instead,
+        or of an AnnData's ``obs``.
     cluster
         Your own pipeline, ``f(x, seed)``, which returns a cluster for each row of a noisy array.
         It joins the methods as ``custom``.

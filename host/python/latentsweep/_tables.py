@@ -26,10 +26,18 @@ def to_table(data: Any, name: str) -> Table:
     if isinstance(data, pd.Series):
         data = data.to_frame("" if data.name is None else data.name)
     if isinstance(data, pd.DataFrame):
-        _check_shape(data.shape, name)
+        check_shape(data.shape, name)
         columns = [Column(_text(title), _cells(cells, name)) for title, cells in data.items()]
         return Table(columns, row_names(data))
     return Table([Column("", _cells(cells, name)) for cells in _array(data, name).T], [])
+
+
+def to_annotations(frame: pd.DataFrame, name: str) -> Table:
+    """As an .h5ad's obs is read, with True and False as text."""
+    flags = frame.select_dtypes(["bool", "boolean"]).columns
+    frame = frame.astype(dict.fromkeys(flags, object))
+    columns = [Column(_text(title), _cells(cells, name)) for title, cells in frame.items()]
+    return Table(columns, row_names(frame))
 
 
 def to_labels(labels: Any, name: str) -> Table:
@@ -42,7 +50,7 @@ def to_labels(labels: Any, name: str) -> Table:
         labels = np.fromiter(labels, dtype=object)  # NumPy would turn 1 and "1" into the same text
     if np.ndim(labels) != 1 or np.ma.isMaskedArray(labels) or hasattr(labels, "toarray"):
         return to_table(labels, name)
-    _check_shape((len(labels), 1), name)
+    check_shape((len(labels), 1), name)
     return Table([Column("", _class_names(np.asarray(labels), name))], row_names(labels))
 
 
@@ -81,11 +89,11 @@ def _array(data: Any, name: str) -> NDArray[Any]:
         array = np.where(
             data.mask, np.nan, array if array.dtype.kind in "biuf" else array.astype("O")
         )
-    _check_shape(array.shape, name)
+    check_shape(array.shape, name)
     return array.reshape(len(array), -1)
 
 
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
+def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) > 2:
         raise ValueError(f"{name} has {len(shape)} dimensions, {shape}.\n{_TABLE_REMEDY}")
     if 0 in shape:

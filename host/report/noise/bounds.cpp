@@ -61,7 +61,7 @@ void add_bounds(const NoiseReport& report, Findings& findings) {
     const std::string problem = problem_text(bound.calibration);
     findings.conclusion.push_back(fmt::format(
         "With {} and the method {}, {}", report.name_of(curve), method_name(bounded.method),
-        problem.empty() ? bound_text(bound, bounded.rates.sigmas)
+        problem.empty() ? bound_text(bound, bounded.rates.strengths)
                         : "there is no bound: " + problem + '.'));
     const auto [k, c] = problem.empty() ? bound.calibration.curve : engine::BoundCurve{NAN, NAN};
     for (std::size_t level = 0; level < bound.levels.size(); ++level) {

@@ -25,27 +25,39 @@ const char* wrong_rows(const NoiseReport& report) {
 std::string units_text(const NoiseReport& report, double sigma) {
   const engine::NoiseSettings& settings = report.at(0);
   if (settings.scale == engine::Scale::none || settings.scale == engine::Scale::center)
-    return settings.normalize ? "in log counts" : "in the data's own units";
+    return settings.normalizes() ? "in log counts" : "in the data's own units";
   if (settings.scale != engine::Scale::standard) return "in whitened units";
   const engine::Preprocessed& table = report.study.data().example;
-  if (report.features.empty() || settings.normalize) return "in standard deviations of each column";
+  if (report.features.empty() || settings.normalizes())
+    return "in standard deviations of each column";
   const std::vector<double> factors = engine::kept_values<double>(table.kept, "scaling_factors", 1);
   const auto widest = std::ranges::min_element(factors);
   return fmt::format("in standard deviations of each column, such as {:.3g} in {}", sigma / *widest,
                      in_quotes(report.features[table.places[widest - factors.begin()]]));
 }
 
-std::string interval_text(const MethodCurve& curve, const Budget& budget) {
+// A sigma, or for thinning the counts that are left of a row.
+std::string amount_text(const NoiseReport& report, double strength) {
+  const double level = report.at(0).level_at(strength);
+  const double amount = report.thins() ? report.counts_per_row(level) : level;
+  return report.thins() && amount >= 100 ? fmt::format("{:.0f}", amount)
+                                         : fmt::format("{:.3g}", amount);
+}
+
+std::string interval_text(const NoiseReport& report, const MethodCurve& curve,
+                          const Budget& budget) {
   if (!budget.interval) return "one trial gives no interval";
-  const auto end = [&](double sigma) -> std::string {
-    if (sigma == -HUGE_VAL) return "none";
-    return sigma == HUGE_VAL ? fmt::format("beyond {}", budget.levels.back().sigma)
-                             : fmt::format("{:.3g}", sigma);
+  const auto end = [&](double strength) -> std::string {
+    if (strength == -HUGE_VAL) return report.thins() ? "more than there are" : "none";
+    if (strength < HUGE_VAL) return amount_text(report, strength);
+    return (report.thins() ? "under " : "beyond ") +
+           amount_text(report, budget.levels.back().strength);
   };
   const auto [low, high] = *budget.interval;
   const std::size_t trials = curve.rates.groups.size();
   return (low == HUGE_VAL ? "the 95% interval lies beyond it"
-                          : fmt::format("95% interval: {} to {}", end(low), end(high))) +
+                          : fmt::format("95% interval: {} to {}", end(report.thins() ? high : low),
+                                        end(report.thins() ? low : high))) +
          (trials < kFewestResampledTrials
               ? fmt::format("; likely too narrow with only {} trials", trials)
               : "");
@@ -57,25 +69,36 @@ std::string budget_text(const NoiseReport& report, const MethodCurve& curve) {
     return fmt::format("there is no budget: {}", reason);
   const Budget& budget = *curve.budget;
   const engine::Level& lowest = budget.levels.front();
-  const bool beyond = budget.sigma == HUGE_VAL;
-  const double sigma = beyond ? budget.levels.back().sigma : budget.sigma;
+  const bool beyond = budget.strength == HUGE_VAL;
+  const double strength = beyond ? budget.levels.back().strength : budget.strength;
   if (budget.levels.size() == 1)
-    return fmt::format("{} {} at sigma {}, the only level.", per_cent(lowest.rate),
-                       wrong_rows(report), sigma);
+    return fmt::format("{} {} at {}, the only level.", per_cent(lowest.rate), wrong_rows(report),
+                       report.level_of(lowest.point));
   const bool poor = !report.at(0).max_error && lowest.rate > kPoorRate;
+  if (report.thins()) {
+    return fmt::format(
+        "{}about {} counts a {}{} {} ({}), which is {} of the median {:.0f}: that far down, under "
+        "{} {}.",
+        poor ? "the clustering is poor from the start, and " : "",
+        two_digits(report.counts_per_row(report.at(0).level_at(strength))),
+        report.of_cells ? "cell" : "row", beyond ? " or fewer" : "",
+        poor ? "do little worse" : "are enough", interval_text(report, curve, budget),
+        per_cent(report.at(0).level_at(strength)), report.counts_per_row(1), per_cent(budget.limit),
+        wrong_rows(report));
+  }
   return fmt::format("the clustering {} up to sigma {:.3g}{} ({}), {}: that far, under {} {}.",
-                     poor ? "is poor from the start, and little worse" : "survives", sigma,
-                     beyond ? " at least" : "", interval_text(curve, budget),
-                     units_text(report, sigma), per_cent(budget.limit), wrong_rows(report));
+                     poor ? "is poor from the start, and little worse" : "survives", strength,
+                     beyond ? " at least" : "", interval_text(report, curve, budget),
+                     units_text(report, strength), per_cent(budget.limit), wrong_rows(report));
 }
 
 std::string method_sentence(const NoiseReport& report, const Budget& budget) {
   const engine::NoiseAnswer& answer = report.answer;
   const bool compared = report.labelled() && report.at(0).clustering.size() > 1;
   std::string text =
-      fmt::format("The {}method is {}, by which {} {} at sigma {}", compared ? "best " : "",
+      fmt::format("The {}method is {}, by which {} {} at {}", compared ? "best " : "",
                   method_name(report.method()), per_cent(budget.levels[0].rate), wrong_rows(report),
-                  budget.levels[0].sigma);
+                  report.level_of(budget.levels[0].point));
   if (answer.weakest_class && answer.chosen().objection == engine::Objection::none) {
     const std::string& name = answer.classes.names[*answer.weakest_class];
     text += fmt::format(", and {} fails first",
@@ -85,23 +108,24 @@ std::string method_sentence(const NoiseReport& report, const Budget& budget) {
 }
 
 // The interval covers the trials' spread, and not the error of a straight line across a wide gap.
-std::string grid_advice(const MethodCurve& curve) {
+std::string grid_advice(const NoiseReport& report, const MethodCurve& curve) {
   if (!curve.budget || curve.objection != engine::Objection::none) return "";
   const Budget& budget = *curve.budget;
   if (budget.over == 0 || budget.levels.size() == 1) return "";
-  if (budget.sigma == HUGE_VAL) {
-    return budget.levels.back().sigma == curve.rates.sigmas.back()
-               ? "Try higher --sigmas."
-               : "The higher levels have no result.";
+  if (budget.strength == HUGE_VAL) {
+    if (budget.levels.back().point != curve.rates.points.back())
+      return report.thins() ? "The lower depths have no result."
+                            : "The higher levels have no result.";
+    return report.thins() ? "Try lower --depths." : "Try higher --sigmas.";
   }
   const engine::Level& under = budget.levels[budget.over - 1];
   const engine::Level& over = budget.levels[budget.over];
   if (over.rate - under.rate <= kJump) return "";
   return fmt::format(
-      "The rate jumps from {:.3f} to {:.3f} between sigma {} and {}, so the budget could lie "
-      "anywhere "
-      "between them: add --sigmas there.",
-      under.rate, over.rate, under.sigma, over.sigma);
+      "The rate jumps from {:.3f} to {:.3f} between {} and {}, so the budget could lie anywhere "
+      "between them: add --{}s there.",
+      under.rate, over.rate, report.level_of(under.point), report.at(over.point).level(),
+      report.axis());
 }
 
 std::string gplvm_sentence(const NoiseReport& report, bool gained) {
@@ -131,30 +155,31 @@ std::string reason_against(const NoiseReport& report, const MethodCurve& curve) 
   if (curve.objection == one_cluster)
     return "the data looks like one cluster, which leaves noise nothing to break.";
   if (curve.objection == all_noise)
-    return "even at the lowest level the fit explains everything as noise, so its clusters mean "
+    return "even with the least noise the fit explains everything as noise, so its clusters mean "
            "nothing.";
   if (curve.objection == chance) {
     return fmt::format(
-        "even at sigma {}, {} {}, which is not clearly better than chance and than one cluster for "
+        "even at {}, {} {}, which is not clearly better than chance and than one cluster for "
         "all.",
-        lowest.sigma, per_cent(lowest.rate), wrong_rows(report));
+        report.level_of(lowest.point), per_cent(lowest.rate), wrong_rows(report));
   }
   if (curve.objection == falling) {
     return fmt::format(
-        "the rate falls as noise is added, from {:.3f} at sigma {} to {:.3f} at {}, so it measures "
+        "the rate falls as noise is added, from {:.3f} at {} to {:.3f} at {}, so it measures "
         "the method's faults and not the noise.",
-        lowest.rate, lowest.sigma, curve.fallen.rate, curve.fallen.sigma);
+        lowest.rate, report.level_of(lowest.point), curve.fallen.rate,
+        report.at(curve.fallen.point).level());
   }
   if (curve.budget->over > 0) return "";
   return fmt::format(
-      "the rate is already {:.3f} at sigma {}, the lowest level, so no level keeps it under {}.",
-      lowest.rate, lowest.sigma, curve.budget->limit);
+      "the rate is already {:.3f} at {}, the {} level, so no level keeps it under {}.", lowest.rate,
+      report.level_of(lowest.point), report.thins() ? "highest" : "lowest", curve.budget->limit);
 }
 
 std::vector<std::string> noise_conclusion(const NoiseReport& report) {
   const engine::NoiseAnswer& answer = report.answer;
   const auto sentence = [&](const engine::NoiseCurve& curve) {
-    return fmt::format("With {} {}", report.name_of(curve),
+    return fmt::format("With {}{} {}", report.name_of(curve), report.thins() ? "," : "",
                        budget_text(report, curve.methods[answer.method]));
   };
   const engine::NoiseCurve& main = answer.curves[answer.curve];
@@ -162,11 +187,11 @@ std::vector<std::string> noise_conclusion(const NoiseReport& report) {
   std::vector<std::string> sentences = {
       sentence(main) +
           (budget && answer.clusters > 1 ? ' ' + method_sentence(report, *budget) : ""),
-      grid_advice(answer.chosen())};
+      grid_advice(report, answer.chosen())};
   for (const engine::NoiseCurve& curve : answer.curves) {
     if (&curve != &main)
       sentences.emplace_back(
-          trimmed(sentence(curve) + ' ' + grid_advice(curve.methods[answer.method])));
+          trimmed(sentence(curve) + ' ' + grid_advice(report, curve.methods[answer.method])));
   }
   for (const MethodCurve& other : main.methods) {
     if (other.method == engine::Method::custom && other.method != report.method())
@@ -176,8 +201,8 @@ std::vector<std::string> noise_conclusion(const NoiseReport& report) {
     sentences.push_back(gplvm_sentence(report, *answer.gplvm_gained));
   if (!report.at(0).max_error && reason_against(report, answer.chosen()).empty()) {
     sentences.push_back(
-        fmt::format("The limit is {} above the lowest level's rate; --max-error P sets another.",
-                    engine::kTolerableRise));
+        fmt::format("The limit is {} above the {} rate; --max-error P sets another.",
+                    engine::kTolerableRise, report.thins() ? "highest depth's" : "lowest level's"));
   }
   std::erase(sentences, "");
   return sentences;

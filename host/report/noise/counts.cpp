@@ -24,17 +24,29 @@ struct Cells {
   bool logged() const { return !counts && largest > 1 && largest < kLargestLogarithm; }
 };
 
+// Without the zeros, of a sparse table.
+std::span<const double> stored_cells(const Data& table, Index row) {
+  const std::size_t columns = table.columns.size();
+  if (!table.sparse) return std::span(table.values).subspan(row * columns, columns);
+  const std::vector<Index>& first = table.sparse->first;
+  return std::span(table.sparse->values).subspan(first[row], first[row + 1] - first[row]);
+}
+
+// Without SSE4, std::floor is several times slower than this.
+bool is_count(double value) {
+  return value >= 0 && value + 0x1p52 - 0x1p52 == value;
+}
+
 Cells cells_of(const Data& table) {
   Cells cells;
-  const std::size_t columns = table.columns.size();
   for (Index i = 0; i < table.rows; ++i) {
     kernels::stop_if_cancelled_every(256, i);
     double total = 0;
-    Index present = 0;
-    for (const double value : std::span(table.values).subspan(i * columns, columns)) {
+    const std::span<const double> row = stored_cells(table, i);
+    Index present = std::ssize(table.columns) - std::ssize(row);
+    for (const double value : row) {
       if (std::isnan(value)) continue;
-      // Without SSE4, std::floor is several times slower than this.
-      cells.counts = cells.counts && value >= 0 && value + 0x1p52 - 0x1p52 == value;
+      cells.counts = cells.counts && is_count(value);
       cells.largest = std::max(cells.largest, value);
       total += value;
       ++present;
@@ -56,32 +68,69 @@ std::string row_place(const Data& table, Index row) {
   return fmt::format("{}, row {}", table.source, named ? '"' + table.row_names[row] + '"' : number);
 }
 
+// The first cell that is `odd`, with its place.
+std::optional<std::pair<std::string, double>> find_cell(const Data& table, const auto& odd) {
+  for (Index i = 0; i < table.rows; ++i) {
+    kernels::stop_if_cancelled_every(256, i);
+    const std::span<const double> row = stored_cells(table, i);
+    const Index k = std::ranges::find_if(row, odd) - row.begin();
+    if (k == std::ssize(row)) continue;
+    const Index column = table.sparse ? table.sparse->places[table.sparse->first[i] + k] : k;
+    return std::pair(fmt::format("{}, column \"{}\"", row_place(table, i), table.columns[column]),
+                     row[k]);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-void normalize_counts(const OptionMap& options, Data& table) {
-  const auto method = options.get(&NoiseSettings::normalize);
-  if (!method) return;
-  engine::Matrix x = take_features(table, table.columns.size());
-  for (Index i = 0; i < x.rows; ++i) {
+bool holds_counts(const Data& table) {
+  const Cells cells = cells_of(table);
+  return cells.counts && cells.largest > 1;
+}
+
+bool holds_raw_counts(const Data& table) {
+  return cells_of(table).raw();
+}
+
+void check_thinnable(const Data& table) {
+  const auto found =
+      find_cell(table, [](double value) { return !is_count(value) || value > 0x1p52; });
+  if (!found) return;
+  if (std::isnan(found->second))
+    throw InputError(found->first + " is missing, and thinning takes complete counts.",
+                     "Use --missing drop.");
+  throw InputError(
+      fmt::format("{}: {} is no count, and thinning takes whole numbers from 0.", found->first,
+                  found->second),
+      "Give the raw counts, which an .h5ad may have under --layer, or use --noise gaussian.");
+}
+
+void check_normalizable(const OptionMap& options, const Data& table) {
+  const engine::Normalization method = options.get(&NoiseSettings::normalize);
+  if (method == engine::Normalization::none) return;
+  if (const auto found = find_cell(table, [](double value) { return value < 0; })) {
+    throw InputError(
+        fmt::format("{}: {} is negative, and --normalize {} takes counts.", found->first,
+                    found->second, choice_of(&NoiseSettings::normalize, method)),
+        "Leave --normalize out if the table is already normalised, or --drop the column.");
+  }
+  for (Index i = 0; i < table.rows && method == engine::Normalization::library_log; ++i) {
     kernels::stop_if_cancelled_every(256, i);
-    const std::span<double> row = x.row(i);
-    if (const auto cell = std::ranges::find_if(row, [](double v) { return v < 0; });
-        cell != row.end()) {
-      throw InputError(
-          fmt::format("{}, column \"{}\": {} is negative, and --normalize {} takes counts.",
-                      row_place(table, i), table.columns[cell - row.begin()], *cell,
-                      choice_of(&NoiseSettings::normalize, *method)),
-          "Leave --normalize out if the table is already normalised, or --drop the column.");
-    }
-    const double total = engine::observed_total(row);
-    if (method != engine::Normalization::library_log || (total > 0 && std::isfinite(total)))
-      continue;
+    const double total = engine::observed_total(stored_cells(table, i));
+    if (total > 0 && std::isfinite(total)) continue;
     throw InputError(fmt::format("{}: its counts add up to {}, so --normalize library-log cannot "
                                  "divide by its library size.",
                                  row_place(table, i), total),
                      "Remove the row, or use --normalize log1p.");
   }
-  engine::normalize(x, *method);
+}
+
+void normalize_counts(const OptionMap& options, Data& table) {
+  if (!options.as<NoiseSettings>().normalizes()) return;
+  check_normalizable(options, table);
+  engine::Matrix x = take_features(table, table.columns.size());
+  engine::normalize(x, options.get(&NoiseSettings::normalize));
   table.values = std::move(x.values);
 }
 
@@ -120,7 +169,7 @@ std::optional<Doubt> doubt_new_counts(const OptionMap& options, const engine::Ar
   const Cells fitted{values[0] != 0, values[1], values[2], values[3]};
   const Cells given = cells_of(table);
   const bool takes_counts = fitted.raw() ||
-                            (fitted.counts && options.has(&NoiseSettings::normalize)) ||
+                            (fitted.counts && options.as<NoiseSettings>().normalizes()) ||
                             (divides_by_library(options) && !fitted.logged());
   const bool logged = takes_counts && given.logged();
   const bool raw =

@@ -48,9 +48,12 @@ std::vector<std::int32_t> checked_clusters(const ClusterFunction& cluster, const
 // data, and hardly any where noise has drowned it.
 std::string fingerprint(const engine::NoiseData& data) {
   Checksum sum;
-  for (const double level : {0.0, 1.0, 30.0}) {
-    const NoiseSettings settings{
-        .sigma = level * data.scale, .latents = 1, .clustering = {Method::custom}};
+  for (const auto& [level, depth] : {std::pair(0.0, 1.0), {1.0, 0.1}, {30.0, 0.003}}) {
+    const NoiseSettings settings{.sigma = level * data.scale,
+                                 .depth = depth,
+                                 .embedding = engine::EmbeddingKind::pca,
+                                 .latents = 1,
+                                 .clustering = {Method::custom}};
     for (const std::int32_t cluster : noisy_table(data, settings, {}).custom)
       sum.add(fmt::format(" {}", cluster));
   }

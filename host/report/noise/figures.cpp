@@ -2,9 +2,9 @@
 
 #include <iterator>
 
-#include "engine/core/grid.hpp"
 #include "engine/numerics/vectors.hpp"
 #include "host/report/noise/findings.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -23,8 +23,12 @@ void add_noise_curves(const NoiseReport& report, Findings& findings) {
   const engine::MethodCurve& chosen = report.answer.chosen();
   const auto draw = [&](const std::string& score, const char* title, const char* label,
                         const char* caption) -> ReportCurve& {
-    return findings.curves.emplace_back(
-        ReportCurve{{"sigma", score, title, "Added noise σ", label}, caption});
+    ReportCurve& curve = findings.curves.emplace_back(
+        ReportCurve{{report.axis(), score, title,
+                     report.thins() ? "Share of the counts that is kept" : "Added noise σ", label},
+                    caption});
+    curve.logarithmic_axis = report.thins();
+    return curve;
   };
   const char* const label = report.labelled() ? "Share of rows in the wrong cluster"
                                               : "Share of rows that change cluster";
@@ -35,6 +39,7 @@ void add_noise_curves(const NoiseReport& report, Findings& findings) {
   main.name = report.study.columns().rate;
   main.legend = method_name(chosen.method);
   main.rivals = true;
+  if (report.thins()) findings.headline_scores.emplace_back(engine::kCountsPerRow);
   for (const engine::Method method : all_methods(report.at(0))) {
     findings.headline_scores.push_back(report.rate_of(method));
     if (method != chosen.method)
@@ -43,19 +48,26 @@ void add_noise_curves(const NoiseReport& report, Findings& findings) {
   if (chosen.budget && (report.at(0).max_error || report.answer.curves.size() == 1))
     main.guides.push_back(
         {fmt::format("Limit, {:.3g}", chosen.budget->limit), chosen.budget->limit});
-  if (const double* budget = std::get_if<double>(&findings.answer.at("budget")))
-    main.guides.push_back({fmt::format("Budget, {:.3g}", *budget), *budget, true});
+  if (const double* budget = std::get_if<double>(&findings.answer.at("budget"))) {
+    main.guides.push_back({report.thins() ? fmt::format("Budget, {} counts",
+                                                        two_digits(report.counts_per_row(*budget)))
+                                          : fmt::format("Budget, {:.3g}", *budget),
+                           *budget, true});
+  }
   if (!report.at(0).fits_gplvm()) return;
 
-  const engine::Method bounded = all_methods(report.at(0))[report.answer.bounded];
-  ReportCurve& bound = draw(report.rate_of(bounded), "The paper's lower bound", label,
-                            "Where it can be fitted to two of these levels, it is drawn with its "
-                            "95% band. It guarantees nothing.");
-  bound.name = "bound";
-  bound.references = {
-      {"bound", "Calibrated bound"}, {"bound_low", "Bound, 2.5%"}, {"bound_high", "Bound, 97.5%"}};
-  bound.legend = method_name(bounded);
-  bound.flag = {"below_bound", "Violates the bound"};
+  if (!report.thins()) {
+    const engine::Method bounded = all_methods(report.at(0))[report.answer.bounded];
+    ReportCurve& bound = draw(report.rate_of(bounded), "The paper's lower bound", label,
+                              "Where it can be fitted to two of these levels, it is drawn with its "
+                              "95% band. It guarantees nothing.");
+    bound.name = "bound";
+    bound.references = {{"bound", "Calibrated bound"},
+                        {"bound_low", "Bound, 2.5%"},
+                        {"bound_high", "Bound, 97.5%"}};
+    bound.legend = method_name(bounded);
+    bound.flag = {"below_bound", "Violates the bound"};
+  }
   draw("active_dims", "Latent dimensions in use", "Active dimensions",
        "Those whose means vary. Noise drowns the weaker ones.");
   draw("noise_variance", "Noise that the model infers", "Noise variance",
@@ -120,14 +132,14 @@ Matrix training_plane(const engine::Arrays& kept) {
 }
 
 std::string level_name(const NoiseReport& report, Index point) {
-  return fmt::format("σ = {}", report.at(point).sigma);
+  return report.thins() ? report.level_of(point) : fmt::format("σ = {}", report.at(point).sigma);
 }
 
 // A trial has the same data and the same draw of noise at every level.
 void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& points,
                        std::vector<Figure>& figures) {
   const std::string rate = report.rate_of(report.method());
-  const Index rows = report.study.data().example.x.rows;
+  const Index rows = report.study.data().rows();
   const Index drawn = std::ssize(drawn_rows(rows));
   const bool flat = report.at(points[0]).latents == 1;
   const std::string caption = fmt::format(
@@ -234,7 +246,7 @@ Figure confusion(const NoiseReport& report, const std::vector<Index>& points) {
 }  // namespace
 
 std::vector<Index> pictured_points(const engine::NoiseStudy& study) {
-  auto lines = engine::lines_along(study.grid(), &engine::NoiseSettings::sigma);
+  auto lines = engine::lines_of_levels(study.grid());
   lines.resize(std::min(lines.size(), kPicturedCurves));
   std::vector<Index> points;
   for (const std::vector<Index>& line : lines)

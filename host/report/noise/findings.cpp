@@ -94,8 +94,14 @@ void add_fit_notes(const NoiseReport& report, std::vector<std::string>& notes) {
   if (report.at(0).fits_gplvm()) {
     notes.push_back(fmt::format(
         "active_dims counts the latent dimensions whose means have a variance above {}. "
-        "sigma, noise_variance and elbo are in the data's units after --scale.",
-        engine::kActiveVariance));
+        "{}noise_variance and elbo are in the data's units after --scale.",
+        engine::kActiveVariance, report.thins() ? "" : "sigma, "));
+  }
+  if (report.thins()) {
+    notes.emplace_back(
+        "Each count is kept with the probability depth, and the table is then normalised and its "
+        "columns chosen afresh. counts_per_row is the median of what is left, and a row with none "
+        "is wrong.");
   }
   if (const Index collapsed = report.answer.collapsed_fits; collapsed > 0) {
     notes.push_back(
@@ -158,9 +164,13 @@ void add_subsets(std::span<const engine::SubsetDivergence> simulations, Findings
 
 std::string NoiseReport::name_of(const engine::NoiseCurve& curve) const {
   const Index point = curve.methods[0].rates.points[0];
-  const std::string others = grid.describe(point, {"noise", "sigma"});
-  return choice_of(&engine::NoiseSettings::noise, at(point).noise) +
-         (others.empty() ? " noise" : " noise, ") + others;
+  const std::string others = grid.describe(point, {"noise", axis()});
+  return choice_of(&engine::NoiseSettings::noise, at(point).noise) + (thins() ? "" : " noise") +
+         (others.empty() ? "" : ", ") + others;
+}
+
+std::string NoiseReport::level_of(Index point) const {
+  return fmt::format("{} {}", axis(), at(point).level());
 }
 
 Findings noise_findings(const NoiseReport& report, const std::vector<std::string>& row_names) {
@@ -177,7 +187,7 @@ Findings noise_findings(const NoiseReport& report, const std::vector<std::string
   }
   add_fit_notes(report, findings.notes);
   add_answer(report, findings);
-  if (report.at(0).fits_gplvm()) add_bounds(report, findings);
+  if (report.at(0).fits_gplvm() && !report.thins()) add_bounds(report, findings);
   add_noise_figures(report, findings);
   add_subsets(report.answer.subsets, findings);
   if (best == nullptr || !findings.recommended) return findings;
@@ -186,9 +196,11 @@ Findings noise_findings(const NoiseReport& report, const std::vector<std::string
     findings.conclusion.emplace_back(
         "The recommended fit had not converged, so more --iterations may improve it.");
   }
-  if (const double sigma = report.at(findings.recommended->point).sigma; sigma > 0) {
-    findings.conclusion.push_back(fmt::format(
-        "There is no noise-free fit, so the embedding comes from the lowest level, {}.", sigma));
+  if (const engine::NoiseSettings& own = report.at(findings.recommended->point);
+      own.strength() > 0) {
+    findings.conclusion.push_back(
+        fmt::format("There is no noise-free fit, so the embedding comes from the {}, {}.",
+                    report.thins() ? "highest depth" : "lowest level", own.level()));
   }
   return findings;
 }

@@ -15,8 +15,15 @@ struct NoiseReport {
   engine::Results results;
   engine::NoiseAnswer answer;
   const std::vector<std::string>& features;  // of a file
+  bool of_cells = false;                     // its rows are taken for single cells
 
   const engine::NoiseSettings& at(Index point) const { return study.grid()[point]; }
+  bool thins() const { return at(0).thins(); }
+  const char* axis() const { return thins() ? "depth" : "sigma"; }
+  // "sigma 0.3", "depth 0.1"
+  std::string level_of(Index point) const;
+  // The median, at a depth.
+  double counts_per_row(double depth) const { return depth * study.data().counts_per_row; }
   bool labelled() const { return study.data().example.labelled(); }
   engine::Method method() const { return answer.chosen().method; }
   std::string rate_of(engine::Method one) const { return study.columns().rate_of(at(0), one); }

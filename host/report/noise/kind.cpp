@@ -5,7 +5,6 @@
 #include "engine/noise/generators.hpp"
 #include "host/report/noise/findings.hpp"
 #include "host/report/noise/resolving.hpp"
-#include "host/report/rows.hpp"
 
 namespace latentsweep::host {
 namespace {
@@ -17,6 +16,7 @@ OpenStudy open_noise(StudyDraft& draft) {
       draft.data ? draft.data->row_names : std::vector<std::string>();
   const std::vector<std::string> columns =
       draft.data ? draft.data->columns : std::vector<std::string>();
+  const bool of_cells = draft.data && draft.data->sparse;
   engine::NoiseData data = resolve_noise(draft);
   const Grid grid(options_of<NoiseSettings>(), draft.options);
   const auto study =
@@ -26,7 +26,7 @@ OpenStudy open_noise(StudyDraft& draft) {
           [=](engine::Results results, const kernels::Backend& backend) {
             return noise_findings(
                 {*study, grid, results, study->answer(results, backend, pictured_points(*study)),
-                 columns},
+                 columns, of_cells},
                 row_names);
           },
           {"iterations", engine::kActiveDimensions, engine::kClusterCount, engine::kAutoUsedGplvm,
@@ -38,31 +38,17 @@ OpenStudy open_noise(StudyDraft& draft) {
 Index noise_opening_bytes(const OptionMap& options, const Data* data) {
   const auto settings = options.as<NoiseSettings>();
   const Index rows = data != nullptr ? data->rows : settings.samples;
-  const Index columns = data != nullptr ? std::ssize(data->columns) : engine::kClusterColumns;
+  Index columns = data != nullptr ? std::ssize(data->columns) : engine::kClusterColumns;
   const Index used = std::min(columns, settings.top_variable.value_or(columns));
+  if (data != nullptr && data->sparse) {
+    if (settings.thins()) return data->sparse->bytes() / 2 + 32 * rows * settings.latents;
+    columns = used;
+  }
   const Index side = std::min(rows, used);
   const Index whitening = mixes_columns(settings.scale) ? 4 * rows * used + 5 * side * side : 0;
   const Index inducing = std::ranges::max(options.list(&NoiseSettings::inducing));
   return 8 * std::max(rows * (2 * columns + used + 8) + whitening,
                       rows * (5 * used + 2 * std::min(rows, inducing)));
-}
-
-Table place_new_rows(const OptionMap& options, const engine::Arrays& kept, Data data,
-                     const kernels::Backend& backend) {
-  normalize_counts(options, data);
-  const engine::Matrix x = take_features(data, engine::replayed_feature_count(kept));
-  try {
-    const engine::Latents placed =
-        engine::new_latents(kept, replay_preprocessing(x, kept), backend);
-    Table table;
-    add_columns(table, "latent", placed.means);
-    add_columns(table, "variance", placed.variances);
-    return table;
-  } catch (const engine::RowTooFar& fault) {
-    throw InputError(fmt::format("New row {} has a cell of {:.3g} times the training data's scale.",
-                                 fault.row + 1, fault.cell),
-                     "Give the new rows in the units of the training data.");
-  }
 }
 
 std::string explain_noise(const std::any& fault) {
@@ -87,14 +73,23 @@ OptionTable declared(Of<NoiseSettings>) {
               "Generate the data, with known classes, instead of reading a file", {"clusters"}),
       declare("samples", &S::samples, "Rows of generated data; by default 300", {12, 1e7})
           .no_default(),
-      declare("noise", &S::noise, "Kinds of added noise", {"gaussian", "rayleigh", "laplace"})
-          .swept(kAlways),
+      declare("noise", &S::noise,
+              "Kinds of added noise, or the thinning of counts; by default gaussian, and thinning "
+              "for sparse counts",
+              {"gaussian", "rayleigh", "laplace", "thinning"})
+          .swept(kAlways)
+          .no_default(),
       declare("sigmas", &S::sigma,
               "Levels of the added noise (a Gaussian's standard deviation, or the others' scale "
               "parameter), in the data's units after --scale; by default seven levels from 0 to "
               "the data's scale",
               {0, 1e100})
           .swept(kAlways, "sigma")
+          .no_default(),
+      declare("depths", &S::depth,
+              "For thinning, the shares of the counts to keep; by default 1,0.5,0.25,0.1,0.05",
+              {1e-9, 1})
+          .swept(kAlways, "depth")
           .no_default(),
       declare("embedding", &S::embedding,
               "What is clustered: a Bayesian GPLVM's latent space and the principal components, or "
@@ -119,12 +114,31 @@ OptionTable declared(Of<NoiseSettings>) {
               "A fit that is still rising after --iterations goes on up to this many; by default "
               "4000, unless --iterations is given",
               {1, 1e7}),
+      declare("fit_rows", &S::fit_rows,
+              "The GPLVM is fitted to a sample of this many rows, and the others are placed in it; "
+              "by default 2000, and 0 is all",
+              {0, 1e9})
+          .no_default(),
+      declare("fit_columns", &S::fit_columns,
+              "The GPLVM explains only this many principal components, and takes the rest for "
+              "noise; by default 100 where there are over 200 columns, and 0 is all",
+              {0, 1e9})
+          .no_default(),
       declare("normalize", &S::normalize,
-              "For counts: log(1 + x), or that after scaling each row to a total of 10,000",
-              {"log1p", "library-log"})
+              "For counts: log(1 + x), or that after scaling each row to a total of 10,000; by "
+              "default library-log for sparse counts and for thinning, and otherwise none",
+              {"log1p", "library-log", "none"})
+          .no_default()
           .previewed(),
+      declare(
+          "group", &S::group,
+          "The column of batches or donors, each of which is centred on its own after --normalize")
+          .shown_as("COLUMN")
+          .in(Scope::input),
       declare("top_variable", &S::top_variable,
-              "Keep the N columns with the largest variance after --normalize", {1, 1e9})
+              "Keep the N columns with the largest variance after --normalize; by default 2000 for "
+              "sparse tables and for thinning, and otherwise all",
+              {1, 1e9})
           .previewed(),
       declare("scale", &S::scale,
               "Scaling, applied before the noise is added; by default auto, which standardises "
@@ -165,28 +179,40 @@ OptionTable declared(Of<NoiseSettings>) {
 }
 
 StudyKind noise_kind() {
-  return {.name = "noise",
-          .description = "Find how much noise a clustering takes, by the best of several methods",
-          .options = options_of<NoiseSettings>(),
-          .open = open_noise,
-          .explain = explain_noise,
-          .examples = {"--generate clusters --out clusters",
-                       "cells.csv --label 1 --sigmas 0:0.6:0.1 --max-error 0.15 --out cells",
-                       "counts.csv --normalize library-log --top-variable 500 --out counts"},
-          .migrations = {{.key = "scale", .earlier = "center", .last_format = 1},
-                         {.key = "clustering", .earlier = "full", .last_format = 1},
-                         {.key = "iterations", .earlier = Index{400}, .last_format = 1},
-                         {.key = "embedding", .earlier = "gplvm", .added = true}},
-          .models_missing_cells = true,
-          .takes_counts =
-              [](const OptionMap& options) { return options.has(&NoiseSettings::normalize); },
-          .opening_bytes = noise_opening_bytes,
-          .set_single_defaults =
-              [](OptionMap& options) { options.set_default(&NoiseSettings::sigma, 0); },
-          .transform = place_new_rows,
-          .doubt = doubt_counts,
-          .doubt_new_rows = doubt_new_counts,
-          .preview = preview_preprocessing};
+  return {
+      .name = "noise",
+      .description = "Find how much noise a clustering takes, by the best of several methods",
+      .options = options_of<NoiseSettings>(),
+      .open = open_noise,
+      .explain = explain_noise,
+      .examples = {"--generate clusters --out clusters",
+                   "cells.h5ad --label cell_type --max-error 0.1 --out depth",
+                   "cells.csv --label 1 --sigmas 0:0.6:0.1 --max-error 0.15 --out cells",
+                   "counts.csv --normalize library-log --top-variable 500 --out counts"},
+      .migrations = {{.key = "scale", .earlier = "center", .last_format = 1},
+                     {.key = "clustering", .earlier = "full", .last_format = 1},
+                     {.key = "iterations", .earlier = Index{400}, .last_format = 1},
+                     {.key = "embedding", .earlier = "gplvm", .added = true},
+                     {.key = "fit_rows", .earlier = Index{0}, .last_format = 1, .added = true},
+                     {.key = "fit_columns", .earlier = Index{0}, .last_format = 1, .added = true}},
+      .models_missing_cells = true,
+      .takes_counts =
+          [](const OptionMap& options) {
+            return options.as<NoiseSettings>().normalizes() || asks_for_thinning(options);
+          },
+      .takes_sparse = true,
+      .adapt = adapt_to_counts,
+      .opening_bytes = noise_opening_bytes,
+      .set_single_defaults =
+          [](OptionMap& options) {
+            const bool thins = asks_for_thinning(options);
+            options.set_default(thins ? &NoiseSettings::depth : &NoiseSettings::sigma,
+                                thins ? 1 : 0);
+          },
+      .transform = place_new_rows,
+      .doubt = doubt_counts,
+      .doubt_new_rows = doubt_new_counts,
+      .preview = preview_preprocessing};
 }
 
 }  // namespace latentsweep::host

@@ -33,7 +33,7 @@ void resolve_scale(StudyDraft& draft, std::span<const double> variances,
   std::vector<double> sorted;
   std::ranges::copy_if(variances, std::back_inserter(sorted),
                        [](double variance) { return variance > 0; });
-  if (draft.options.has(&NoiseSettings::normalize) || sorted.empty()) return;
+  if (draft.options.as<NoiseSettings>().normalizes() || sorted.empty()) return;
   std::ranges::sort(sorted);
   const double ratio = std::sqrt(sorted.back() / sorted[(sorted.size() - 1) / 2]);
   if (!(ratio > kMostRatioOfDeviations)) return;
@@ -58,13 +58,38 @@ void warn_of_dominant_column(StudyDraft& draft, std::span<const double> variance
              "If the columns' units differ, use --scale standard.");
 }
 
-std::vector<Index> top_variable(const NoiseSettings& settings, const engine::Matrix& x,
+std::vector<Index> top_variable(const OptionMap& options, const engine::Matrix& x,
                                 const std::string& source) {
-  if (!settings.top_variable) return engine::indices_below(x.columns);
-  if (*settings.top_variable <= x.columns) return engine::most_variable(x, *settings.top_variable);
-  throw InputError(fmt::format("--top-variable is {}, but only {} of {} can be used.",
-                               *settings.top_variable, counted(x.columns, "column"), source),
-                   fmt::format("Use --top-variable {} or fewer.", x.columns));
+  return engine::most_variable(observed_variances(x),
+                               most_variable_count(options, x.columns, source));
+}
+
+// Applies --normalize, and returns the places of the columns that the table still has. Of a sparse
+// one, only those that are kept become dense.
+std::vector<Index> normalize_as_dense(const OptionMap& options, Data& table) {
+  if (!table.sparse || !options.has(&NoiseSettings::top_variable)) {
+    table.make_dense();
+    normalize_counts(options, table);
+    return engine::indices_below(std::ssize(table.columns));
+  }
+  std::vector<Index> places = columns_of_sparse(options, table);
+  table.values = normalised_cells(*std::exchange(table.sparse, {}), 0, table.rows, places,
+                                  options.get(&NoiseSettings::normalize))
+                     .values;
+  table.columns = engine::pick(table.columns, 1, places);
+  return places;
+}
+
+// Returns what it took from each.
+engine::Matrix centre_batches(const engine::Labels& batches, Data& table) {
+  if (batches.classes.empty()) return {};
+  engine::Matrix x = take_features(table, table.columns.size());
+  engine::BatchMeans gathered(std::ssize(batches.names), x.columns);
+  gathered.add(x, batches.classes);
+  engine::Matrix means = gathered.means();
+  subtract_batch_means(x, batches.classes, means);
+  table.values = std::move(x.values);
+  return means;
 }
 
 void check_missing(StudyDraft& draft, const engine::Matrix& x, const std::string& source) {
@@ -109,18 +134,30 @@ Preprocessed preprocess_draw(Draw draw, const OptionMap& options) {
   normalize_counts(options, table);
   const engine::Matrix x = take_features(table, features);
   const auto settings = options.as<NoiseSettings>();
-  const std::vector<Index> places = top_variable(settings, x, table.source);
+  const std::vector<Index> places = top_variable(options, x, table.source);
   return engine::scale_and_centre({select_columns(x, places), std::move(draw.labels)}, places,
                                   features, settings.scale);
 }
 
 }  // namespace
 
+Index most_variable_count(const OptionMap& options, Index varying, const std::string& source) {
+  const Index count = options.get(&NoiseSettings::top_variable).value_or(varying);
+  if (count <= varying) return count;
+  throw InputError(fmt::format("--top-variable is {}, but only {} of {} can be used.", count,
+                               counted(varying, "column"), source),
+                   fmt::format("Use --top-variable {} or fewer.", varying));
+}
+
 Preprocessed preprocess_file(StudyDraft& draft) {
   Data& table = draft.data.value();
   engine::Arrays kind_of_cells;
   keep_kind_of_cells(table, kind_of_cells);
-  normalize_counts(draft.options, table);
+  const Index features = std::ssize(table.columns);
+  const std::vector<Index> dense_places = normalize_as_dense(draft.options, table);
+  check_batches(draft);
+  const engine::Labels batches = batches_of(table);
+  const engine::Matrix batch_means = centre_batches(batches, table);
   engine::Observed observed = take_observed(draft);
 
   std::vector<Index> places = engine::indices_below(std::ssize(table.columns));
@@ -130,16 +167,18 @@ Preprocessed preprocess_file(StudyDraft& draft) {
     observed.x = select_columns(observed.x, columns);
     places = engine::pick(places, 1, columns);
   };
-  if (const auto settings = draft.options.as<NoiseSettings>(); settings.top_variable)
-    select(top_variable(settings, observed.x, table.source));
+  if (draft.options.has(&NoiseSettings::top_variable))
+    select(top_variable(draft.options, observed.x, table.source));
   select(engine::order_by_pattern(observed.x));
 
   const std::vector<std::string> names = engine::pick(table.columns, 1, places);
   resolve_scale(draft, observed_variances(observed.x), names);
   check_missing(draft, observed.x, table.source);
-  Preprocessed result = scale_and_centre(std::move(observed), places, std::ssize(table.columns),
-                                         draft.options.get(&NoiseSettings::scale));
+  Preprocessed result = scale_and_centre(std::move(observed), engine::pick(dense_places, 1, places),
+                                         features, draft.options.get(&NoiseSettings::scale));
   result.kept.merge(kind_of_cells);
+  if (batch_means.rows > 0)
+    engine::keep_batches(batches.names, select_columns(batch_means, places), result.kept);
   warn_of_dominant_column(draft, observed_variances(result.x), names);
   return result;
 }
@@ -205,11 +244,14 @@ void preview_preprocessing(const OptionMap& options, Input& input, Account& acco
                           [&](const Option& option) { return options.has(option); })) {
     draft.data = table;
     std::vector<bool> used(table.columns.size());
-    for (const Index place : preprocess_file(draft).places) used[place] = true;
+    for (const Index place :
+         table.sparse ? columns_of_sparse(options, table) : preprocess_file(draft).places)
+      used[place] = true;
     std::erase_if(account.features, [&](const FeatureSummary& feature) {
       const std::string& name = table.columns[feature.place];
       if (!used[feature.place])
-        account.left_out.push_back({name, in_quotes(name), "--top-variable"});
+        account.left_out.push_back(
+            {name, in_quotes(name), feature.variance > 0 ? "--top-variable" : "constant"});
       return !used[feature.place];
     });
   } else if (draft.remarks.empty()) {

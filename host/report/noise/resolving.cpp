@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <charconv>
-
 #include "engine/noise/bound.hpp"
 #include "engine/noise/fit.hpp"
 #include "engine/noise/methods.hpp"
@@ -18,41 +16,49 @@ using engine::NoiseSettings;
 
 constexpr double kDefaultLevels[] = {0, 0.1, 0.25, 0.35, 0.5, 0.75, 1};  // of the data's scale
 
-// Goes through decimal text, so that the result prints with two digits too.
-double two_digits(double value) {
-  const std::string text = fmt::format("{:.1e}", value);
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
+void leave_unused(StudyDraft& draft, const OptionTable& unused, const char* purpose,
+                  const char* cause) {
+  for (const Option& option : unused) {
+    // 0 is what a stored sweep has for a size of the fit that it lacks.
+    if (!draft.options.has(option) || draft.options.at(option.key) == option.fallback ||
+        draft.options.at(option.key) == Values{Index{0}})
+      continue;
+    draft.options.erase(option.key);
+    draft.note(fmt::format("{} is for {}, so {} leaves it unused.", flag_name(option.key), purpose,
+                           cause));
+  }
 }
 
 void resolve_embedding(StudyDraft& draft) {
   constexpr Index kIterationCap = 4000;
   using S = NoiseSettings;
   OptionMap& options = draft.options;
+  const OptionTable of_bound = {option_of(&S::calibrate), option_of(&S::inherent_noise),
+                                option_of(&S::subset_simulations)};
+  if (options.as<S>().thins())
+    leave_unused(draft, of_bound, "the bound on added noise", "thinning");
   if (options.as<S>().fits_gplvm()) {
     if (options.set_default(&S::iterations, S().iterations))
       options.set_default(&S::iteration_cap, kIterationCap);
     return;
   }
-  for (const Option& option : {option_of(&S::inducing), option_of(&S::iterations),
-                               option_of(&S::iteration_cap), option_of(&S::calibrate),
-                               option_of(&S::inherent_noise), option_of(&S::subset_simulations)}) {
-    if (!options.has(option) || options.at(option.key) == option.fallback) continue;
-    options.erase(option.key);
-    draft.note(fmt::format("{} is for the GPLVM, so --embedding pca leaves it unused.",
-                           flag_name(option.key)));
-  }
+  leave_unused(draft,
+               {option_of(&S::inducing), option_of(&S::iterations), option_of(&S::iteration_cap),
+                option_of(&S::fit_rows), option_of(&S::fit_columns)},
+               "the GPLVM", "--embedding pca");
+  leave_unused(draft, of_bound, "the GPLVM", "--embedding pca");
 }
 
 // The defaults of both are the most that the data allows.
-void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table,
+void resolve_model_sizes(StudyDraft& draft, const engine::NoiseData& data,
                          const std::string& source) {
+  const engine::Preprocessed& table = data.example;
   OptionMap& options = draft.options;
   const engine::Matrix complete = engine::with_observed_moments(table.x);
   const Index latents = std::ranges::max(options.list(&NoiseSettings::latents));
   const Index rank = engine::principal_scores(complete, latents).columns;
   const bool assumed = options.set_default(&NoiseSettings::latents, rank);
-  check_latents(assumed ? rank : latents, source, complete, rank);
+  check_latents(assumed ? rank : latents, source, table.x.rows, data.columns, rank);
   if (rank < latents)
     draft.note(fmt::format("Using {}, the data's rank, instead of {}.",
                            counted(rank, "latent dimension"), latents));
@@ -69,6 +75,63 @@ void resolve_model_sizes(StudyDraft& draft, const engine::Preprocessed& table,
                                  source, distinct),
                      fmt::format("Use --inducing {} or fewer, or leave it out.", distinct));
   }
+}
+
+// Of a long or a wide table.
+void resolve_fitted_part(StudyDraft& draft, const engine::NoiseData& data,
+                         const std::string& source) {
+  constexpr Index kFittedRows = 2000;
+  constexpr Index kFittedColumns = 100;
+  using S = NoiseSettings;
+  OptionMap& options = draft.options;
+  if (!options.as<S>().fits_gplvm()) return;
+  const Index inducing = std::ranges::max(options.list(&S::inducing));
+  const Index latents = std::ranges::max(options.list(&S::latents));
+  const Index missing = engine::count_missing(data.example.x.values);
+  if (const Index rows = std::max(kFittedRows, 10 * inducing); data.rows() > rows)
+    options.set_default(&S::fit_rows, rows);
+  if (const Index columns = std::max(kFittedColumns, 2 * latents);
+      data.columns > 2 * columns && missing == 0)
+    options.set_default(&S::fit_columns, columns);
+  const kernels::GplvmShape shape = data.shape(options.as<S>());
+  if (shape.rows < data.rows() && shape.rows < std::max(inducing, latents + 1)) {
+    throw InputError(
+        fmt::format("--fit-rows is {}, which is too few for {} and {}.", shape.rows,
+                    counted(inducing, "inducing point"), counted(latents, "latent dimension")),
+        "Raise it, or leave it out.");
+  }
+  if (shape.columns < data.columns && missing > 0) {
+    throw InputError(fmt::format("--fit-columns takes a complete table, but {} has {}.", source,
+                                 counted(missing, "missing cell")),
+                     "Leave it out, or use --missing drop.");
+  }
+  if (shape.columns < latents) {
+    throw InputError(fmt::format("--fit-columns is {}, which is too few for {}.", shape.columns,
+                                 counted(latents, "latent dimension")),
+                     "Raise it, or leave it out.");
+  }
+  if (shape.rows < data.rows())
+    draft.note(
+        fmt::format("The GPLVM is fitted to {} of the rows, and the others are placed in it; "
+                    "--fit-rows 0 fits all.",
+                    shape.rows));
+  if (shape.columns < data.columns)
+    draft.note(
+        fmt::format("The GPLVM explains the {} leading principal components, and takes the rest "
+                    "for noise; --fit-columns 0 fits all.",
+                    shape.columns));
+}
+
+void resolve_depths(StudyDraft& draft, const engine::NoiseData& data) {
+  std::vector<double> depths = draft.options.list(&NoiseSettings::depth);
+  if (!draft.options.has(&NoiseSettings::depth)) depths = {1, 0.5, 0.25, 0.1, 0.05};
+  if (!draft.single && !data.example.labelled() && std::ranges::count(depths, 1.0) == 0) {
+    depths.insert(depths.begin(), 1);
+    draft.note(
+        "The depth 1 joins --depths: without labels, fits are compared with one of all the "
+        "counts.");
+  }
+  draft.options.set(&NoiseSettings::depth, depths);
 }
 
 void check_calibration(const OptionMap& options, double data_scale) {
@@ -170,12 +233,16 @@ engine::NoiseData resolve_noise(StudyDraft& draft) {
   check_source(draft, option_of(&NoiseSettings::generate), option_of(&NoiseSettings::samples));
   std::string source = draft.data ? draft.data->source : "the generated table";
   if (!draft.data) draft.options.set_default(&NoiseSettings::samples, NoiseSettings().samples);
-  engine::NoiseData data = draft.data                   ? engine::NoiseData(preprocess_file(draft))
+  resolve_kind_of_noise(draft);
+  const bool thins = draft.options.as<NoiseSettings>().thins();
+  engine::NoiseData data = thins                        ? preprocess_counts(draft)
+                           : draft.data                 ? engine::NoiseData(preprocess_file(draft))
                            : draft.generator != nullptr ? preprocess_drawn(draft, source)
                                                         : preprocess_generated(draft);
   resolve_embedding(draft);
-  resolve_model_sizes(draft, data.example, source);
-  resolve_sigmas(draft, data);
+  resolve_model_sizes(draft, data, source);
+  resolve_fitted_part(draft, data, source);
+  (thins ? resolve_depths : resolve_sigmas)(draft, data);
   resolve_methods(draft, data);
   resolve_clusters(draft, data, source);
   check_subsets(draft.options, data.example.x, source);

@@ -85,14 +85,25 @@ void check_source(const StudyDraft& draft, const Option& generate, const Option&
   }
 }
 
-engine::Observed take_observed(StudyDraft& draft) {
-  Data& table = draft.data.value();
+void check_rows(const Data& table) {
   if (table.rows < kFewestRows) {
     throw InputError(fmt::format("{}: a study takes at least {} rows, and it has {}.", table.source,
                                  kFewestRows, table.rows),
                      "Give a table with one observation in each row.");
   }
   check_labels(table);
+}
+
+void check_varying(const Data& table, Index varying) {
+  if (varying > 0) return;
+  throw InputError(fmt::format("{}: none of its {} feature columns varies over its {} rows.",
+                               table.source, table.columns.size(), table.rows),
+                   "Check the file, and the columns chosen with --columns and --drop.");
+}
+
+engine::Observed take_observed(StudyDraft& draft) {
+  Data& table = draft.data.value();
+  check_rows(table);
   Matrix x(table.rows, std::ssize(table.columns), std::move(table.values));
   const std::vector<double> spans = column_spans(x);
   std::vector<Index> varying;
@@ -113,42 +124,42 @@ engine::Observed take_observed(StudyDraft& draft) {
           "Change the column's units, or leave it out with --drop.");
     }
   }
-  if (varying.empty()) {
-    throw InputError(fmt::format("{}: none of its {} feature columns varies over its {} rows.",
-                                 table.source, x.columns, x.rows),
-                     "Check the file, and the columns chosen with --columns and --drop.");
-  }
+  check_varying(table, std::ssize(varying));
   note_left_out(constant, "constant", draft);
   note_left_out(empty, "missing in every row", draft);
   if (!constant_columns.empty()) x = select_columns(x, varying);
   return {std::move(x), std::move(table.labels), std::move(constant_columns)};
 }
 
-void check_latents(Index latents, const std::string& source, const Matrix& x, Index rank) {
+void check_latents(Index latents, const std::string& source, Index rows, Index columns,
+                   Index rank) {
   if (rank == 0) {
     throw InputError(
-        fmt::format("{}: the {} rows to fit are all the same once scaled.", source, x.rows),
+        fmt::format("{}: the {} rows to fit are all the same once scaled.", source, rows),
         "Check the file, or choose another --scale.");
   }
   if (latents <= rank) return;
   const std::string limit =
-      rank == x.columns
-          ? fmt::format("has only {} that {}", counted(rank, "column"),
-                        rank == 1 ? "varies" : "vary")
-          : fmt::format("has rank {} ({} rows of {} columns)", rank, x.rows, x.columns);
+      rank == columns ? fmt::format("has only {} that {}", counted(rank, "column"),
+                                    rank == 1 ? "varies" : "vary")
+                      : fmt::format("has rank {} ({} rows of {} columns)", rank, rows, columns);
   throw InputError(
       fmt::format("--latents is {}, but {} {}.", latents, source, limit),
       fmt::format("Use --latents {} or fewer{}.", rank,
-                  rank < x.columns ? ", or --scale standard if the columns' units differ" : ""));
+                  rank < columns ? ", or --scale standard if the columns' units differ" : ""));
 }
 
-Matrix take_features(Data& data, double trained) {
+void check_feature_count(const Data& data, double trained) {
   const Index features = std::ssize(data.columns);
-  if (trained == static_cast<double>(features))
-    return {data.rows, features, std::move(data.values)};
+  if (trained == static_cast<double>(features)) return;
   throw InputError(fmt::format("{} has {}, but the model was trained on {}.", data.source,
                                counted(features, "feature column"), trained),
                    "Give rows with the columns of the study's data.");
+}
+
+Matrix take_features(Data& data, double trained) {
+  check_feature_count(data, trained);
+  return {data.rows, std::ssize(data.columns), std::move(data.values)};
 }
 
 }  // namespace latentsweep::host

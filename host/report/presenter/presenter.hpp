@@ -44,14 +44,19 @@ std::string embedding_note(engine::TrialId trial);
 // There must be one of a file, a generator and `generate`, and no `samples` for a file.
 void check_source(const StudyDraft& draft, const Option& generate, const Option& samples);
 
+// That there are enough, in classes that can be scored; and that some column varies.
+void check_rows(const Data& table);
+void check_varying(const Data& table, Index varying);
+
 // Takes the features and the labels out of the draft's table, without the constant columns, among
 // which are those with nothing observed.
 engine::Observed take_observed(StudyDraft& draft);
 
-// `rank` is that of x, or at least `latents`.
-void check_latents(Index latents, const std::string& source, const engine::Matrix& x, Index rank);
+// `rank` is that of the table, or at least `latents`.
+void check_latents(Index latents, const std::string& source, Index rows, Index columns, Index rank);
 
-// Takes them out of a table of new rows. `trained` is as a model keeps it, so it may be any number.
+// For a table of new rows. `trained` is as a model keeps it, so it may be any number.
+void check_feature_count(const Data& data, double trained);
 engine::Matrix take_features(Data& data, double trained);
 
 // The choices of an `engine::Scale`.

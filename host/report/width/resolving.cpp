@@ -157,7 +157,7 @@ void resolve_components(StudyDraft& draft, Index usual, const std::string& sourc
     draft.note(
         fmt::format("Looking for {}; --latents sets how many.", counted(latents, "component")));
   }
-  check_latents(draft.options.get(&WidthSettings::latents), source, x, rank);
+  check_latents(draft.options.get(&WidthSettings::latents), source, x.rows, x.columns, rank);
 }
 
 AuxType resolve_aux_type(OptionMap& options, const engine::Matrix& columns) {

@@ -4,6 +4,7 @@
 
 Each contestant thins, normalises, keeps 2,000 genes, takes 10 components and clusters them.
 latentsweep's time is that of the whole command, and the peers' leaves out importing and reading.
+Each keeps the better of two rounds.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -118,11 +120,16 @@ def main() -> None:
 
     print(f"| Contestant | Seconds a trial | Error at depth {' / '.join(map(str, DEPTHS))} |")
     print("|---|---|---|")
-    show("latentsweep, tied mixture", run_program([*quick, "tied"], "p_false"))
+    contestants = {
+        "latentsweep, tied mixture": partial(run_program, [*quick, "tied"], "p_false"),
+        "SciPy and scikit-learn": partial(run_peer, scipy_loop, counts, labels, given.trials),
+        "latentsweep, Leiden": partial(run_program, [*quick, "leiden"], "p_false"),
+        "scanpy, Leiden": partial(run_peer, scanpy_loop, counts, labels, given.trials),
+    }
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        show("SciPy and scikit-learn", run_peer(scipy_loop, counts, labels, given.trials))
-        show("latentsweep, Leiden", run_program([*quick, "leiden"], "p_false"))
-        show("scanpy, Leiden", run_peer(scanpy_loop, counts, labels, given.trials))
+        rounds = [{name: run() for name, run in contestants.items()} for _ in range(2)]
+    for name in contestants:
+        show(name, min(results[name] for results in rounds))
     one_fit = ["--trials", 1, "--clustering", "full"]
     show("latentsweep, GPLVM", run_program([*ours, "--depths", 1, *one_fit], "p_false"))
     if given.earlier:

@@ -81,7 +81,9 @@ NoiseData::NoiseData(Preprocessed table)
       scale(overall_scale(with_observed_moments(example.x))) {}
 
 NoiseData::NoiseData(Counts table, Labels classes, Index latents)
-    : counts(std::move(table)), columns(counts->columns) {
+    : counts(std::move(table)),
+      whole_tables(std::make_shared<decltype(whole_tables)::element_type>(2)),
+      columns(counts->columns) {
   const CountTable whole(*counts, 1, {});
   NoisyTable clean =
       table_of_counts(whole, {.embedding = EmbeddingKind::pca, .latents = latents}, columns);
@@ -98,12 +100,17 @@ NoiseData::NoiseData(Counts table, Labels classes, Index latents)
 NoisyTable noisy_table(const NoiseData& data, const NoiseSettings& settings, TrialId trial) {
   const Index fitted_columns = data.shape(settings).columns;
   if (data.counts) {
-    const CountTable thinned(*data.counts, settings.depth, trial);
-    NoisyTable table = table_of_counts(thinned, settings, fitted_columns);
-    table.preprocessing.insert(data.example.kept.begin(), data.example.kept.end());
-    table.labels = data.example.labels;
-    if (settings.lists(Method::custom)) table.custom = data.custom(thinned.dense(), trial);
-    return table;
+    const auto make = [&] {
+      const CountTable thinned(*data.counts, settings.depth, trial);
+      NoisyTable table = table_of_counts(thinned, settings, fitted_columns);
+      table.preprocessing.insert(data.example.kept.begin(), data.example.kept.end());
+      table.labels = data.example.labels;
+      if (settings.lists(Method::custom)) table.custom = data.custom(thinned.dense(), trial);
+      return table;
+    };
+    if (settings.depth < 1 || settings.lists(Method::custom)) return make();
+    return data.whole_tables->get({settings.latents, settings.fits_gplvm() ? fitted_columns : 0},
+                                  make);
   }
   Preprocessed clean = data.draw ? data.draw(trial) : data.example;
   Matrix& y = clean.x;

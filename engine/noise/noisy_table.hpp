@@ -6,8 +6,11 @@
 
 #include "engine/core/trial.hpp"
 #include "engine/noise/count_table.hpp"
+#include "engine/numerics/parallel.hpp"
 
 namespace latentsweep::engine {
+
+struct NoisyTable;
 
 struct NoiseData {
   explicit NoiseData(Preprocessed table);
@@ -18,6 +21,8 @@ struct NoiseData {
   // components at full depth.
   Preprocessed example;
   std::optional<Counts> counts;
+  // Of the counts at full depth, which every trial has alike: by latents and fitted columns.
+  std::shared_ptr<const Shared<std::pair<Index, Index>, NoisyTable>> whole_tables;
   Index columns = 0;  // of a trial's table
   kernels::ObservedCells cells;
   double scale = 0;           // the root of the mean column variance

@@ -57,19 +57,19 @@ def write_h5ad(path, x, types, form="csr", era="0.8"):
         write_matrix(file, "X", x, form, era)
         if era == "0.6":
             file["obs"] = np.array(
-                list(zip(cells, codes, strict=True)), [("index", "S8"), ("type", "i1")]
+                list(zip(cells, codes, strict=True)), [("index", "S8"), ("cell_type", "i1")]
             )
             file["var"] = np.array([(gene,) for gene in genes], [("index", "S8")])
-            file["uns/type_categories"] = categories
+            file["uns/cell_type_categories"] = categories
             return path
         write_frame(file, "obs", cells)
         write_frame(file, "var", genes)
-        file["obs"].attrs["column-order"] = ["type"]
+        file["obs"].attrs["column-order"] = ["cell_type"]
         if era == "0.7":
-            file["obs/type"], file["obs/__categories/type"] = codes, categories
-            file["obs/type"].attrs["categories"] = file["obs/__categories/type"].ref
+            file["obs/cell_type"], file["obs/__categories/cell_type"] = codes, categories
+            file["obs/cell_type"].attrs["categories"] = file["obs/__categories/cell_type"].ref
         else:
-            file["obs/type/codes"], file["obs/type/categories"] = codes, categories
+            file["obs/cell_type/codes"], file["obs/cell_type/categories"] = codes, categories
     return path
 
 

@@ -31,7 +31,7 @@ def latents(data, **options):
 
 
 def cells(x=X):
-    obs = pd.DataFrame({"type": pd.Categorical(TYPES), "kept": True}, index=names("c", len(x)))
+    obs = pd.DataFrame({"cell_type": pd.Categorical(TYPES), "kept": True}, index=names("c", len(x)))
     return anndata.AnnData(
         scipy.sparse.csr_matrix(x), obs, pd.DataFrame(index=names("g", x.shape[1]))
     )
@@ -46,7 +46,7 @@ def expected():
 @pytest.mark.parametrize("form", ["dense", "csr", "csc"])
 def test_every_layout_of_h5ad_is_the_same_table(tmp_path, expected, form, era):
     path = write_h5ad(tmp_path / "cells.h5ad", X, TYPES, form, era)
-    np.testing.assert_array_equal(latents(path, label="type"), expected)
+    np.testing.assert_array_equal(latents(path, label="cell_type"), expected)
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -85,8 +85,8 @@ def test_layers_and_raw(tmp_path, expected):
     in_memory.X = logged(X)
     for data in (path, in_memory):
         for layer in ("counts", "raw"):
-            np.testing.assert_array_equal(latents(data, label="type", layer=layer), expected)
-        assert ls.noise_sweep(data, label="type", **QUICK).answer["noise"] == "gaussian"
+            np.testing.assert_array_equal(latents(data, label="cell_type", layer=layer), expected)
+        assert ls.noise_sweep(data, label="cell_type", **QUICK).answer["noise"] == "gaussian"
         with pytest.raises(ValueError, match=r"no matrix .count.[\s\S]*counts.*raw"):
             latents(data, layer="count")
         with pytest.raises(ValueError, match=r"is no count[\s\S]*--layer"):
@@ -138,8 +138,8 @@ def link_outside(path):
         (damage("X/indices", lambda places: places + 1), "the index 40"),
         (damage("X/indptr", lambda starts: starts[::-1]), "do not rise"),
         (damage("X/indptr", lambda starts: starts[1:]), "90 entries where 91 belong"),
-        (damage("obs/type/codes", lambda codes: codes + 1), "has no entry 3"),
-        (damage("obs/type/codes", lambda codes: codes - 1), "--missing drop"),
+        (damage("obs/cell_type/codes", lambda codes: codes + 1), "has no entry 3"),
+        (damage("obs/cell_type/codes", lambda codes: codes - 1), "--missing drop"),
         (damage("X/data", lambda values: values * np.nan), "missing cell"),
         (claim_shape, "rows"),
         (claim_cells, "--memory"),
@@ -148,7 +148,7 @@ def link_outside(path):
 )
 def test_a_damaged_file_is_refused(cli, harm, words):
     harm(write_h5ad(cli.folder / "cells.h5ad", X, TYPES))
-    said = cli("noise", "cells.h5ad", "--label", "type", "--dry-run", status=2)
+    said = cli("noise", "cells.h5ad", "--label", "cell_type", "--dry-run", status=2)
     assert words in said and "cells.h5ad" in said and "HDF5-DIAG" not in said
 
 
@@ -180,7 +180,7 @@ def test_matrix_market_is_read_as_scipy_reads_it(cli, field, symmetry):
 def test_the_store_keeps_a_sparse_table_and_resumes_without_the_file(cli):
     wide = np.pad(X, [(0, 0), (0, 3000)])
     path = write_h5ad(cli.folder / "cells.h5ad", wide, TYPES)
-    first = ls.noise_sweep(path, label="type", out=cli.folder / "o", **QUICK)
+    first = ls.noise_sweep(path, label="cell_type", out=cli.folder / "o", **QUICK)
     stored = sum(file.stat().st_size for file in (cli.folder / "o/store/data").glob("*.bin"))
     assert stored == 12 * np.count_nonzero(X) + 8 * (len(X) + 1)
     cli("run", "o/spec.toml", "--out", "again")
@@ -193,7 +193,7 @@ def test_the_store_keeps_a_sparse_table_and_resumes_without_the_file(cli):
 
 
 def test_transform_takes_every_format_and_finds_genes_by_name(tmp_path):
-    result = ls.noise_sweep(cells(), label="type", top_variable=30, **QUICK)
+    result = ls.noise_sweep(cells(), label="cell_type", top_variable=30, **QUICK)
     model, fitted = result.model(), result.embedding.filter(like="latent")
     for data in (
         cells()[:, ::-1],
@@ -206,7 +206,7 @@ def test_transform_takes_every_format_and_finds_genes_by_name(tmp_path):
 
 def test_annotate_matches_cells_by_name():
     adata = cells(X * (np.arange(len(X)) != 4)[:, None])
-    result = ls.noise_sweep(adata, label="type", **QUICK)
+    result = ls.noise_sweep(adata, label="cell_type", **QUICK)
     turned = adata[::-1].copy()
     result.annotate(turned)
     expected = result.embedding.set_index("name")

@@ -4,7 +4,6 @@
 #include "host/input/formats/bytes.hpp"
 #include "host/input/matrices/hdf5.hpp"
 #include "host/input/matrices/matrix_file.hpp"
-#include "host/input/sample.hpp"
 #include "host/text/words.hpp"
 
 namespace latentsweep::host {
@@ -16,7 +15,8 @@ std::string first_text(const Hdf5Node& node, const char* attribute) {
 }
 
 std::vector<std::string> as_texts(Column cells) {
-  for (const double number : cells.numbers) cells.texts.push_back(field_text({.number = number}));
+  for (const double number : cells.numbers)
+    cells.texts.push_back(std::isnan(number) ? "" : fmt::to_string(number));
   return std::move(cells.texts);
 }
 

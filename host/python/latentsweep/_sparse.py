@@ -65,7 +65,7 @@ def annotate(adata: Any, embedding: pd.DataFrame, key: str) -> None:
     adata.obsm[f"X_{key}"] = rows.filter(regex=r"^latent_\d+$").to_numpy(np.float64)
     if "cluster" in rows:
         clusters = pd.Categorical(rows["cluster"].astype("Int64"))
-        adata.obs[key] = clusters.rename_categories(list(map(str, clusters.categories)))
+        adata.obs[key] = clusters.rename_categories(str)
 
 
 def _rows_of(adata: Any, names: "pd.Index[str]") -> Any:

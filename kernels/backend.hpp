@@ -83,7 +83,8 @@ class Backend {
 
   // `problems_per_batch` for networks of this shape, of which a card may hold more or fewer at
   // once.
-  virtual Index contrastive_capacity(const ContrastiveShape& /*shape*/) const {
+  virtual Index contrastive_capacity(const ContrastiveShape& /*shape*/,
+                                     Precision /*precision*/) const {
     return info().problems_per_batch;
   }
 

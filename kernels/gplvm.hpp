@@ -105,7 +105,8 @@ class GplvmBatch {
   virtual std::vector<double> parameters(Index problem) = 0;
 
   // Spends up to `evaluations` more on every problem still running; a state's `value` is −ELBO. How
-  // evaluations are cut into calls never changes the fit.
+  // evaluations are cut into calls never changes the fit. With `limit.rounded`, Ψ2 of a complete
+  // table is in split precision, where the back end has that.
   virtual std::vector<LbfgsState> optimise(Index evaluations, LbfgsLimit limit) = 0;
 
   // All that `optimise` has changed. Only the same build and back end can restore it, in a batch of

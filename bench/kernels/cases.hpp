@@ -77,11 +77,19 @@ inline constexpr Sized<NetworkCase> kNetworks[] = {
     {card, {{5, 5, 40, true, 256, 2, relu, network_and_linear, softmax}, 256, 301}},
     {card, {{2, 2, kOverGridY, true, 5, 2, tanh, network_and_linear, softmax}, 65, 2}},
     // Tensor cores. A CPU has none, and leaves these out.
-    {quick, {{3, 2, 2, false, 72, 2, tanh}, 16, 2, tf32}},
-    {quick, {{3, 2, 2, false, 72, 2, tanh}, 16, 2, bf16}},
-    {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 2, tf32}},
-    {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 2, bf16}},
-    {quick, {{3, 2, 5, true, 72, 2, relu, network_and_linear, softmax}, 16, 2, bf16}},
+    {quick, {{3, 2, 2, false, 72, 2, tanh}, 16, 2, automatic}},
+    {quick, {{3, 2, 2, false, 136, 2, tanh}, 16, 2, bf16}},
+    {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 2, automatic}},
+    {quick, {{2, 1, 5, true, 131, 2, relu}, 19, 2, bf16}},
+    {quick, {{3, 2, 5, true, 136, 2, relu, network_and_linear, softmax}, 16, 2, bf16}},
+    // Those of the fused kernels.
+    {quick, {{3, 2, 2, false, 19, 3, tanh}, 37, 2, tf32}},
+    {quick, {{3, 2, 5, true, 33, 2, tanh, network_and_linear, softmax}, 67, 2, tf32}},
+    {quick, {{2, 1, 5, true, 67, 2, relu}, 19, 1, tf32}},
+    {card, {{2, 2, 5, true, 128, 3, tanh}, 256, 5, tf32}},
+    {card, {{2, 2, 5, true, 128, 3, relu}, 256, 301, tf32}},
+    {card, {{5, 5, 40, true, 128, 2, relu, network_and_linear, softmax}, 256, 301, tf32}},
+    {card, {{5, 5, 40, true, 32, 2, tanh, network_and_linear, softmax}, 256, 1201, tf32}},
     {card, {{2, 2, 5, true, 32, 3, relu}, 256, 5, tf32}},
     {card, {{2, 2, 5, true, 64, 3, relu}, 256, 301, bf16}},
     {card, {{5, 3, 3, false, 131, 3, leaky_relu}, 97, 7, tf32}},
@@ -94,7 +102,7 @@ inline constexpr Sized<NetworkCase> kLongSets[] = {
     {card, {{1, 1, 2, true, 3, 1, tanh}, 64 * kOverGridY, 1}}};
 
 // Rows, columns, latents, inducing points; trials; patterns; whether some are singular; hidden
-// columns.
+// columns; split precision.
 inline constexpr Sized<GplvmCase> kGplvms[] = {
     {quick, {{2, 1, 1, 1}, 1}},
     {quick, {{19, 5, 3, 7}, 4}},
@@ -117,10 +125,16 @@ inline constexpr Sized<GplvmCase> kGplvms[] = {
     {card, {{5, 2, 2, 3}, kOverGridY}},
     {card, {{7, 33, 2, 3}, kOverGridY / 33 + 1, 33}}};  // patterns
 
-inline constexpr Sized<GplvmCase> kFits[] = {
-    {quick, {{19, 5, 3, 7}, 4, 2}},     {quick, {{13, 3, 2, 5}, 3, 1, true}},
-    {full, {{301, 12, 5, 17}, 5}},      {card, {{437, 48, 10, 50}, 301, 1, true}},
-    {card, {{kOverGridY, 3, 2, 5}, 2}}, {card, {{9, 3, 2, 3}, kOverGridY, 1, true}}};
+inline constexpr Sized<GplvmCase> kFits[] = {{quick, {{70, 5, 3, 7}, 3, 1, false, 0, true}},
+                                             {quick, {{19, 3, 12, 5}, 2, 1, false, 0, true}},
+                                             {full, {{437, 48, 10, 50}, 5, 1, false, 0, true}},
+                                             {card, {{5000, 48, 10, 83}, 3, 1, false, 0, true}},
+                                             {quick, {{19, 5, 3, 7}, 4, 2}},
+                                             {quick, {{13, 3, 2, 5}, 3, 1, true}},
+                                             {full, {{301, 12, 5, 17}, 5}},
+                                             {card, {{437, 48, 10, 50}, 301, 1, true}},
+                                             {card, {{kOverGridY, 3, 2, 5}, 2}},
+                                             {card, {{9, 3, 2, 3}, kOverGridY, 1, true}}};
 
 // The inner and the outer network, each as inputs, width, depth, outputs, activation, linear path;
 // points; trials.
@@ -158,7 +172,9 @@ inline constexpr Sized<NetworkCase> kSteadyNetworks[] = {
     {quick, {{2, 1, 2, false, 65, 2, tanh}, 9, 3}},
     {quick, {{3, 2, 6, true, 7, 2, relu, network_and_linear, softmax}, 131, 3}},
     {quick, {{3, 2, 6, true, 65, 2, tanh, network_and_linear, softmax}, 9, 3}},
-    {quick, {{2, 1, 3, true, 65, 2, tanh}, 9, 2, bf16}},  // with a rounded copy of the weights
+    {quick, {{2, 1, 3, true, 19, 2, tanh}, 37, 2, tf32}},
+    {card, {{2, 2, 5, true, 128, 3, relu}, 256, 301, tf32}},
+    {quick, {{2, 1, 3, true, 129, 2, tanh}, 9, 2, bf16}},  // with a rounded copy of the weights
     {full, {{2, 2, 5, true, 64, 3, relu}, 256, 5}},
     {card, {{2, 2, 5, true, 32, 3, relu}, 256, 701}},
     {card, {{5, 5, 40, true, 64, 2, relu, network_and_linear, softmax}, 256, 301}},
@@ -168,6 +184,7 @@ inline constexpr Sized<NetworkCase> kSteadyNetworks[] = {
 
 inline constexpr Sized<GplvmCase> kSteadyFits[] = {
     {quick, {{13, 3, 2, 5}, 3, 2}},
+    {quick, {{13, 3, 2, 5}, 3, 1, false, 0, true}},
     {full, {{437, 48, 10, 50}, 5}},
     {card, {{437, 48, 10, 50}, 101}},
     {card, {{2003, 5, 10, 17}, 3}}};  // blocks share a step of L-BFGS

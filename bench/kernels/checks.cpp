@@ -263,9 +263,12 @@ double check_elbo(const BackendPair& backends, const GplvmCase& which) {
 
 // The history of ten pairs wraps around, and the fits reach their limit at different evaluations.
 double check_lbfgs(const BackendPair& backends, const GplvmCase& which) {
-  constexpr Index kIterations = 13;
+  // Each iteration builds on the errors before. Float32's pass through Kmm⁻¹, so they get few.
+  const LbfgsLimit limit = which.limit(which.split ? 2 : 13);
   const GplvmBatches batches(backends, which);
-  const double tolerance = 100 * batches.tolerance;  // each iteration builds on the errors before
+  const double tolerance = which.split
+                               ? 0x1p-24 * (100 + which.shape.inducing / GplvmBatches::kJitter)
+                               : 100 * batches.tolerance;
   Comparison check;
   const auto compare = [&](const LbfgsState& actual, const LbfgsState& expected) {
     check.same("the status", actual.status, expected.status);
@@ -273,9 +276,9 @@ double check_lbfgs(const BackendPair& backends, const GplvmCase& which) {
     check.same("the number of iterations", actual.iterations, expected.iterations);
     check.one("the ELBO", -actual.value, -expected.value, tolerance);
   };
-  for (const Index evaluations : {3, 20}) {
-    check.by_trial(which.trials, batches.tested->optimise(evaluations, kIterations),
-                   batches.trusted->optimise(evaluations, kIterations), compare);
+  for (const Index evaluations : {which.split ? 1 : 3, 20}) {
+    check.by_trial(which.trials, batches.tested->optimise(evaluations, limit),
+                   batches.trusted->optimise(evaluations, limit), compare);
   }
   for (check.trial = 0; check.trial < which.trials; ++check.trial) {
     if (!is_sampled(check.trial, which.trials)) continue;

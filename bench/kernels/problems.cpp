@@ -34,6 +34,7 @@ std::string text_of(const GplvmCase& which, const std::string& trials) {
       "{}, {}{}{}", shape_text(which.shape), trials,
       which.patterns > 1 ? fmt::format(", {} patterns of missing cells", which.patterns) : "",
       which.singular             ? ", some singular"
+      : which.split              ? ", in split precision"
       : which.hidden_columns > 0 ? ", with hidden columns"
                                  : "");
 }

@@ -37,6 +37,13 @@ struct GplvmCase {
   Index patterns = 1;     // of missing cells
   bool singular = false;  // whether the second problem has no Cholesky factor
   Index hidden_columns = 0;
+  bool split = false;  // precision, in a fit
+
+  kernels::LbfgsLimit limit(Index iterations) const {
+    kernels::LbfgsLimit found(iterations);
+    found.rounded = split;
+    return found;
+  }
 
   kernels::ObservedCells cells() const {
     return kernels::random_cells(shape, patterns, hidden_columns);

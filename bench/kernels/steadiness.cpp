@@ -61,11 +61,11 @@ std::vector<Trace> traces(const Backend& backend, GplvmCase which, const Seeds& 
   const auto open = [&] { return backend.gplvm(which.shape, cells, problems.all); };
   auto batch = open();
   if (run == Run::restored) {
-    batch->optimise(kHalf, kIterations);
+    batch->optimise(kHalf, which.limit(kIterations));
     batch = moved(*batch, open(), std::ssize(seeds));
   }
   const std::vector<LbfgsState> states =
-      batch->optimise(run == Run::restored ? kHalf : 2 * kHalf, kIterations);
+      batch->optimise(run == Run::restored ? kHalf : 2 * kHalf, which.limit(kIterations));
   std::vector<Trace> all;
   for (const ElboValue& value : batch->elbo()) {
     const LbfgsState& state = states[all.size()];

@@ -33,9 +33,9 @@ double multiply_adds(const MlpShape& mlp) {
          (mlp.linear_path ? mlp.inputs * mlp.outputs : 0);
 }
 
-// These two are the models that bench/peers trains.
-ContrastiveShape paper_model(Index width) {
-  return {2, 2, 5, true, width, 3};
+// These are the models that bench/peers trains.
+ContrastiveShape paper_model(Index width, Index aux = 5, bool categorical = true) {
+  return {2, 2, aux, categorical, width, 3};
 }
 ContrastiveShape tuned_model(Index width) {
   return {
@@ -77,7 +77,7 @@ Workload step_workload(const Backend& backend, const WorkloadSizes& sizes,
                 .least_bytes = 6.0 * weight_bytes + 1.0 * plan.batch * row_bytes,
                 .device_bytes = backend.contrastive_bytes(shape, plan, kRows),
                 .host_bytes = weight_bytes + kRows * row_bytes,
-                .capacity = backend.contrastive_capacity(shape),
+                .capacity = backend.contrastive_capacity(shape, plan.precision),
                 .check = checked_by(checked, check_training),
                 .start = start,
                 .part = part};
@@ -113,18 +113,19 @@ Repeat repeat_elbo(const OpenGplvm& open) {
   };
 }
 
-// A finished fit does no work, so then the batch starts again, and makes up what was skipped.
-Repeat repeat_lbfgs(const OpenGplvm& open) {
-  return [open, batch = open(), spent = Index{0}](Index repeats) mutable {
+// A finished fit does no work, so then the batch starts again, and makes up what was skipped. It
+// also does once a fit has left split precision.
+Repeat repeat_lbfgs(const OpenGplvm& open, const GplvmCase& which) {
+  return [open, which, batch = open(), spent = Index{0}](Index repeats) mutable {
     constexpr Index kNoLimit = Index{1} << 40;
     while (repeats > 0) {
-      const std::vector<LbfgsState> states = batch->optimise(repeats, kNoLimit);
+      const std::vector<LbfgsState> states = batch->optimise(repeats, which.limit(kNoLimit));
       const Index fewest = std::ranges::min(states, {}, &LbfgsState::evaluations).evaluations;
       if (std::ranges::count(states, LbfgsStatus::failed, &LbfgsState::status) > 0 || fewest == 0) {
         throw Mismatch("a fit failed at its start.");
       }
       repeats -= fewest - std::exchange(spent, fewest);
-      if (repeats == 0) break;
+      if (repeats == 0 && std::ranges::none_of(states, &LbfgsState::exact)) break;
       batch.reset();
       batch = open();
       spent = 0;
@@ -135,7 +136,7 @@ Repeat repeat_lbfgs(const OpenGplvm& open) {
 // The ELBO with its gradient, or one part of that as it runs inside. Where `fitting`, L-BFGS takes
 // the results, and none leaves the device.
 Workload bound_workload(const Backend& backend, const GplvmShape& shape, Part part,
-                        bool fitting = false) {
+                        bool fitting = false, bool split = false) {
   constexpr Index kBytes = sizeof(double);
   const auto [n, d, q, m] = shape;
   const Index held = n * d + shape.parameter_count();
@@ -146,13 +147,14 @@ Workload bound_workload(const Backend& backend, const GplvmShape& shape, Part pa
   const Index backward = part == Part::psi ? 0 : 2 * q + 30;
   const double operations = 1.0 * n * m * m * (forward + backward);
   const GplvmCase checked{
-      {affordable_rows(n, operations * (fitting ? kLbfgsHistory : 1)), d, q, m}};
+      .shape = {affordable_rows(n, operations * (fitting ? kLbfgsHistory : 1)), d, q, m},
+      .split = split};
   const auto start = [=, &backend](Index trials) {
     const OpenGplvm open = [&backend, shape, cells = ObservedCells::all(shape),
                             problems = timed_problems(GplvmCase{shape}, trials)] {
       return backend.gplvm(shape, cells, problems.all);
     };
-    return fitting ? repeat_lbfgs(open) : repeat_elbo(open);
+    return fitting ? repeat_lbfgs(open, checked) : repeat_elbo(open);
   };
   Workload work{.name = shape_text(shape),
                 .operations = operations,
@@ -235,6 +237,10 @@ std::vector<Workload> workloads(Family family, const WorkloadSizes& sizes, const
       all.push_back(step_workload(backend, sizes, paper_model(width), Part::none));
     if (family == tuned_step)
       all.push_back(step_workload(backend, sizes, tuned_model(width), Part::none));
+    if (family == continuous_step)
+      all.push_back(step_workload(backend, sizes, paper_model(width, 2, false), Part::none));
+    if (family == category_step)
+      all.push_back(step_workload(backend, sizes, paper_model(width, 60), Part::none));
     if (family == forward)
       all.push_back(step_workload(backend, sizes, paper_model(width), Part::forward));
     if (family == backward)
@@ -245,6 +251,8 @@ std::vector<Workload> workloads(Family family, const WorkloadSizes& sizes, const
   for (const GplvmShape& shape : sizes.shapes) {
     if (family == elbo) all.push_back(bound_workload(backend, shape, without_download));
     if (family == lbfgs) all.push_back(bound_workload(backend, shape, Part::none, true));
+    if (family == split_lbfgs)
+      all.push_back(bound_workload(backend, shape, Part::none, true, true));
     if (family == psi) all.push_back(bound_workload(backend, shape, Part::psi));
     if (family == algebra) all.push_back(bound_workload(backend, shape, Part::algebra));
     if (family == psi_gradient) all.push_back(bound_workload(backend, shape, Part::psi_gradient));

@@ -16,11 +16,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from contestants import Case, Ours, Peer, Record
-from tables import OURS, all_tables, into_page
+from tables import OURS, STEPS, all_tables, into_page
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = {"jax": "jax", "torch": "torch", "gpy": "GPy"}
-KERNELS = {"jax": ("step", "tuned_step", "elbo"), "torch": ("step", "tuned_step"), "gpy": ("elbo",)}
+KERNELS = {"jax": (*STEPS, "elbo"), "torch": STEPS, "gpy": ("elbo",)}
 # On a core we train one trial at a time, but a peer may gain from stacking several.
 CPU_STACK = 8
 # What "full" means for the ELBO, and for networks that take several blocks of a card each.
@@ -42,6 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", type=words, help="of jax,torch,gpy; by default all that run on the device")
     add("--widths", type=words, default="4,8,16,32,64,128,256,512")
     add("--tuned-widths", type=words, help="of the tuned recipe, on a CPU; by default 16,64,256")
+    add("--aux-widths", type=words, help="with a continuous u, and with 60 categories, on a CPU")
     shapes = "437x48x2x25,437x48x5x30,437x48x10x50,5000x48x10x64"
     add("--shapes", type=words, default=shapes, help="of the ELBO, each NxDxQxM")
     add("--trials", type=words, help="numbers, or full; by default 1, and on a GPU full,5")
@@ -64,9 +65,12 @@ def parse_arguments() -> argparse.Namespace:
     args.trials = args.trials or (["1"] if on_cpu else ["full", "5"])
     if args.tuned_widths is None:
         args.tuned_widths = ["16", "64", "256"] if on_cpu else []
-    if args.tuned_widths and not on_cpu:
-        parser.error("the tuned recipe's peers run only on a CPU. Leave --tuned-widths out.")
-    counts = args.widths + args.tuned_widths + [n for x in args.shapes for n in x.split("x")]
+    if args.aux_widths is None:
+        args.aux_widths = ["16", "32", "64", "128", "256"] if on_cpu else []
+    if (args.tuned_widths or args.aux_widths) and not on_cpu:
+        parser.error("--tuned-widths and --aux-widths are timed only on a CPU. Leave them out.")
+    counts = args.widths + args.tuned_widths + args.aux_widths
+    counts += [n for x in args.shapes for n in x.split("x")]
     counts += [count for count in args.trials if count != "full"]
     if not all(count.isdecimal() and int(count) > 0 for count in [*counts, str(args.rounds)]):
         parser.error("--widths, --shapes, --trials and --rounds take whole numbers above 0.")
@@ -95,6 +99,9 @@ def cases(ours: Ours, args: argparse.Namespace) -> Iterator[Case]:
             yield from (Case("step", width, count, precision) for count in trials(width))
     for width in args.tuned_widths:
         yield from (Case("tuned_step", width, count, "fp32") for count in trials(width))
+    for kernel in ("continuous_step", "category_step"):
+        for width in args.aux_widths:
+            yield from (Case(kernel, width, count, "fp32") for count in trials(width))
 
 
 def measure(

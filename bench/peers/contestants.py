@@ -23,7 +23,7 @@ ONE_THREAD = {
 
 @dataclass(frozen=True)
 class Case:
-    kernel: str  # step, tuned_step or elbo
+    kernel: str  # a family of `latentsweep bench`
     case: str  # a width, or NxDxQxM
     trials: int
     precision: str

@@ -25,7 +25,9 @@ def over_trials(function: Callable[..., Tree], arguments: Tree) -> tuple[Any, Tr
     return function, jax.device_put(tree_map(lambda a: a[0], arguments))
 
 
-def trainer(problem: Training, precision: str, stack: bool, graph: bool = False) -> Runner:
+def trainer(
+    problem: Training, precision: str, stack: bool, graph: bool = False, look_up: bool = False
+) -> Runner:
     jax.config.update("jax_enable_x64", False)
     products = {"fp32": "highest", "tf32": "tensorfloat32", "bf16": "bfloat16"}[precision]
     working = jnp.bfloat16 if precision == "bf16" else jnp.float32
@@ -37,10 +39,15 @@ def trainer(problem: Training, precision: str, stack: bool, graph: bool = False)
         return a @ net[-1][0] + net[-1][1]
 
     def loss_of(weights: Tree, x: Array, u: Array) -> Array:
-        (h, phi), x, u = tree_map(lambda a: a.astype(working), (weights, x, u))
+        (h, phi), x = tree_map(lambda a: a.astype(working), (weights, x))
 
         def score(net: Tree, latent: Array) -> Array:
-            return mlp(net, jnp.concatenate([latent[:, None], u], 1))[:, 0].astype(jnp.float32)
+            if look_up:
+                w, b = net[0]
+                out = mlp(net[1:], jax.nn.relu(latent[:, None] * w[0] + w[1 + u] + b))
+            else:
+                out = mlp(net, jnp.concatenate([latent[:, None], u.astype(working)], 1))
+            return out[:, 0].astype(jnp.float32)
 
         y = jnp.tile(mlp(h, x), (2, 1)).T
         r = jax.vmap(score)(phi, y).sum(0) if stack else sum(map(score, phi, y))
@@ -64,7 +71,8 @@ def trainer(problem: Training, precision: str, stack: bool, graph: bool = False)
     weights = (problem.h, phi)
     moments = (tree_map(np.zeros_like, weights) for _ in range(2))
     start = (weights, *moments, np.ones(len(problem.x), "f4"))
-    function, (state, *data) = over_trials(train, (start, problem.x, problem.u, problem.index))
+    aux = problem.u.argmax(-1).astype("i4") if look_up else problem.u
+    function, (state, *data) = over_trials(train, (start, problem.x, aux, problem.index))
     with jax.default_matmul_precision(products):
         lowered = jax.jit(function, donate_argnums=0).lower(state, *data)
     compiled = lowered.compile(GRAPH if graph else None)
@@ -122,6 +130,9 @@ def forms(kernel: str, device: str, precision: str) -> dict[str, Callable[[Any],
         "separate scorers": partial(train, stack=False),
         "stacked scorers": partial(train, stack=True),
     }
+    if kernel == "category_step":
+        found["separate scorers, looked up"] = partial(train, stack=False, look_up=True)
+        found["stacked scorers, looked up"] = partial(train, stack=True, look_up=True)
     if device == "cuda":
         found["stacked, CUDA graph"] = partial(train, stack=True, graph=True)
     return found

@@ -18,6 +18,7 @@ Tree = Any  # nested lists and tuples of arrays
 
 GOLDEN = Path(__file__).resolve().parents[2] / "tests/golden"
 LATENTS, FRAMES, ROWS, BATCH, RATE = 2, 5, 5000, 256, 5e-4
+U_COLUMNS = {"step": FRAMES, "continuous_step": LATENTS, "category_step": 60}
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 JITTER = 1e-8  # GPy's, which is a constant
 PARAMETERS = ("mu", "s", "z", "lengthscales", "kernel_variance", "noise_variance")
@@ -54,11 +55,14 @@ def step_flops(width: int) -> int:
     return 6 * BATCH * (1 + 2 * LATENTS) * (FRAMES + 2 * width) * width
 
 
-def random_training(width: int, trials: int, steps: int) -> Training:
+def random_training(kernel: str, width: int, trials: int, steps: int) -> Training:
     rng = np.random.default_rng(0)
-    frame = np.arange(ROWS) % FRAMES
-    x = rng.normal(size=(trials, ROWS, LATENTS)) + rng.normal(size=(FRAMES, LATENTS))[frame]
-    u = np.tile(np.eye(FRAMES, dtype="f4")[frame], (trials, 1, 1))
+    columns = U_COLUMNS[kernel]
+    frame = np.arange(ROWS) % columns
+    x = rng.normal(size=(trials, ROWS, LATENTS)) + rng.normal(size=(columns, LATENTS))[frame]
+    u = np.tile(np.eye(columns, dtype="f4")[frame], (trials, 1, 1))
+    if kernel == "continuous_step":
+        u = (x + rng.normal(size=x.shape)).astype("f4")
 
     def layers(sizes: list[int], *lead: int) -> Tree:
         def draw(fan_in: int, *shape: int) -> Array:
@@ -67,7 +71,7 @@ def random_training(width: int, trials: int, steps: int) -> Training:
         return [(draw(a, a, b), draw(a, 1, b)) for a, b in pairwise(sizes)]
 
     h = layers([LATENTS, width, width, width, LATENTS], trials)
-    phi = layers([1 + FRAMES, width, width, width, 1], trials, LATENTS)
+    phi = layers([1 + columns, width, width, width, 1], trials, LATENTS)
     index = rng.integers(ROWS, size=(trials, steps, 2, BATCH), dtype=np.int32)
     return Training(h, phi, x.astype("f4"), u, index)
 

@@ -6,6 +6,7 @@ from contestants import Record
 
 OURS = "latentsweep"
 NAMES = {OURS: OURS, "jax": "JAX", "torch": "PyTorch", "gpy": "GPy"}
+STEPS = ("step", "tuned_step", "continuous_step", "category_step")
 CPU_STEP_TARGETS = {4: 8, 8: 3.5, 16: 3.3, 32: 2.3, 64: 2, 128: 1.4, 256: 1.15, 512: 1}
 TUNED_STEP_TARGETS = {16: 2, 64: 2, 256: 1}
 FIT_TARGET = 20
@@ -14,9 +15,11 @@ FIT_TARGET = 20
 def targets(device: str, kernel: str, case: str) -> dict[str, float]:
     """How many times as fast as each peer we aim to be: on one core, or on an H100."""
     if device == "cuda":
-        return {"jax": 3 if kernel == "elbo" or int(case) <= 64 else 1}
+        return dict.fromkeys(("jax", "torch"), 3 if kernel == "elbo" or int(case) <= 128 else 1)
     if kernel == "elbo":
-        return {"jax": 2, "gpy": 10}
+        return {"jax": 2.2, "gpy": 10}
+    if kernel in ("continuous_step", "category_step"):
+        return dict.fromkeys(("jax", "torch"), 2 if int(case) <= 64 else 1.2)
     target = (CPU_STEP_TARGETS if kernel == "step" else TUNED_STEP_TARGETS).get(int(case))
     return {"jax": target, "torch": target} if target else {}
 
@@ -75,9 +78,7 @@ def fit_table(records: list[Record]) -> str:
 
 
 def all_tables(records: list[Record], device: str) -> dict[str, str]:
-    found = {
-        kernel: kernel_table(records, device, kernel) for kernel in ("step", "tuned_step", "elbo")
-    }
+    found = {kernel: kernel_table(records, device, kernel) for kernel in (*STEPS, "elbo")}
     return {name: text for name, text in {**found, "fit": fit_table(records)}.items() if text}
 
 

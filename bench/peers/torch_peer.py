@@ -17,7 +17,14 @@ def mlp(net: Tree, a: Array) -> Array:
     return torch.baddbmm(net[-1][1], a, net[-1][0])
 
 
-def trainer(problem: Training, device: str, precision: str, compiled: bool, graph: bool) -> Runner:
+def trainer(
+    problem: Training,
+    device: str,
+    precision: str,
+    compiled: bool,
+    graph: bool,
+    look_up: bool = False,
+) -> Runner:
     torch.set_flush_denormal(True)
     torch.set_float32_matmul_precision("highest" if precision == "fp32" else "high")
     x, u = torch.tensor(problem.x, device=device), torch.tensor(problem.u, device=device)
@@ -32,12 +39,21 @@ def trainer(problem: Training, device: str, precision: str, compiled: bool, grap
     optimiser = torch.optim.Adam(weights, lr=RATE, fused=True, capturable=graph)
     sign = torch.tensor([1.0, -1.0], device=device).repeat_interleave(batch)
     trial = torch.arange(trials, device=device)[:, None]
+    categories = u.argmax(-1)
+    tables = 1 + (1 + u.shape[-1]) * torch.arange(trials * latents, device=device)[:, None]
 
     def loss_of(rows: Array) -> Array:
         with torch.autocast(device, torch.bfloat16, precision == "bf16", cache_enabled=False):
             y = mlp(h, x[trial, rows[:, 0]]).repeat(1, 2, 1).transpose(1, 2)[..., None]
-            aux = u[trial, rows.flatten(1)][:, None].expand(-1, latents, -1, -1)
-            r = mlp(phi, torch.cat([y, aux], 3).flatten(0, 1)).view(trials, latents, -1)
+            if look_up:
+                w, b = phi[0]
+                codes = categories[trial, rows.flatten(1)].repeat_interleave(latents, 0)
+                tilts = torch.nn.functional.embedding(codes + tables, w.flatten(0, 1))
+                r = mlp(phi[1:], torch.relu_(torch.addcmul(tilts + b, y.flatten(0, 1), w[:, :1])))
+            else:
+                aux = u[trial, rows.flatten(1)][:, None].expand(-1, latents, -1, -1)
+                r = mlp(phi, torch.cat([y, aux], 3).flatten(0, 1))
+        r = r.view(trials, latents, -1)
         return torch.nn.functional.softplus(-sign * r.float().sum(1)).mean(1).sum()
 
     forward: Callable[[Array], Array] = loss_of
@@ -101,7 +117,10 @@ def forms(kernel: str, device: str, precision: str) -> dict[str, Callable[[Any],
     graph = device == "cuda"
     train = partial(trainer, device=device, precision=precision, graph=graph)
     suffix = ", CUDA graph" if graph else ""
-    return {
+    found: dict[str, Callable[[Any], Runner]] = {
         f"eager{suffix}": partial(train, compiled=False),
         f"compiled{suffix}": partial(train, compiled=True),
     }
+    if kernel == "category_step":
+        found |= {f"{name}, looked up": partial(form, look_up=True) for name, form in found.items()}  # type: ignore[call-arg]
+    return found

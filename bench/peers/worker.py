@@ -19,7 +19,7 @@ TOLERANCES = {"fp64": 1e-8, "fp32": 1e-4, "tf32": 5e-2, "bf16": 2e-1}
 # A call of this much work hides the cost of making it.
 FLOPS_PER_CALL = {"cpu": 6e9, "cuda": 2e12}
 
-TRAINING = {"step": problems, "tuned_step": tuned_problems}
+TRAINING = {**dict.fromkeys(problems.U_COLUMNS, problems), "tuned_step": tuned_problems}
 
 Record = dict[str, Any]
 
@@ -51,7 +51,11 @@ class Worker:
             kind = TRAINING[kernel]
             steps = FLOPS_PER_CALL[self.device] / (trials * kind.step_flops(int(case)))
             steps = int(max(5, min(steps, 200, 50_000 / trials)))
-            problem, self.units = kind.random_training(int(case), trials, steps), trials * steps
+            self.units = trials * steps
+            if kind is problems:
+                problem = problems.random_training(kernel, int(case), trials, steps)
+            else:
+                problem = tuned_problems.random_training(int(case), trials, steps)
         else:
             problem, self.units = problems.random_gplvm(case, trials), trials
         report: Record = {}

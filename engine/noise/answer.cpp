@@ -103,7 +103,8 @@ void add_curves(const NoiseStudy& study, Results results, NoiseAnswer& answer) {
     NoiseCurve& curve = answer.curves.emplace_back();
     for (const Method method : all_methods(settings)) {
       const RateCurve rates(study.grid(), line, results, study.columns().rate_of(settings, method));
-      curve.methods.push_back({method, rates, find_budget(rates, settings.max_error)});
+      curve.methods.push_back(
+          {method, rates, find_budget(rates, settings.max_error, !settings.as_in_paper())});
     }
     if (!settings.thins())
       curve.bound = find_bound(settings, study.data().scale, curve.methods[answer.bounded].rates);

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "engine/core/grid.hpp"
+#include "engine/numerics/metrics.hpp"
 
 namespace latentsweep::engine {
 namespace {
 
 constexpr Index kResamples = 1000;
+constexpr double kNormalQuantile = 1.96;
 
 MeanRates means_of(const RateCurve& curve, std::span<const Index> chosen) {
   const std::size_t levels = curve.points.size();
@@ -88,26 +90,38 @@ RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> 
     group.sums[rates[i].level] += rates[i].value;
     ++group.counts[rates[i].level];
   }
+  trials.resize(levels);
+  for (const Rate& one : rates) ++trials[one.level];
   means = means_of(*this, indices_below(std::ssize(groups)));
 }
 
-std::vector<MeanRates> RateCurve::resample() const {
+std::vector<MeanRates> RateCurve::resample(bool widened) const {
+  std::vector<double> stretches;
+  for (const double count : trials)
+    stretches.push_back(count > 1 ? std::sqrt(count / (count - 1)) *
+                                        student_quantile(count - 1, 0.975) / kNormalQuantile
+                                  : 1);
   std::vector<MeanRates> resamples;
   std::vector<Index> chosen(groups.size());
   RandomStream random({seed, 0}, Purpose::bootstrap);
   while (std::ssize(resamples) < kResamples && groups.size() > 1) {
     for (Index& group : chosen) group = random.below(std::ssize(groups));
-    resamples.push_back(means_of(*this, chosen));
+    MeanRates& again = resamples.emplace_back(means_of(*this, chosen));
+    for (std::size_t level = 0; widened && level < means.size(); ++level) {
+      if (const std::optional<double>& mean = means[level])
+        again[level] = std::lerp(*mean, again[level].value_or(*mean), stretches[level]);
+    }
   }
   return resamples;
 }
 
-std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> max_error) {
+std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> max_error,
+                                  bool widened) {
   Budget budget = crossing(curve, curve.means, max_error);
   if (budget.levels.empty()) return std::nullopt;
   // From order statistics, since the crossings may be infinite.
   std::multiset<double> crossings;
-  for (const MeanRates& means : curve.resample())
+  for (const MeanRates& means : curve.resample(widened))
     crossings.insert(crossing(curve, means, max_error).strength);
   if (const Index tail = std::ssize(crossings) / 40; !crossings.empty()) {
     budget.interval = {*std::next(crossings.begin(), tail), *std::next(crossings.rbegin(), tail)};

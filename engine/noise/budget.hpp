@@ -34,11 +34,13 @@ struct RateCurve {
   std::vector<double> strengths;
   MeanRates means;
   std::vector<TrialGroup> groups;
+  std::vector<double> trials;  // at each level
   std::uint64_t seed = 0;
 
   // The means again, for each of 1,000 resamples of the groups, which keeps the levels paired.
-  // Empty for a single trial.
-  std::vector<MeanRates> resample() const;
+  // Empty for a single trial. `widened` stretches them about the means, as Student's t does the
+  // normal distribution, since few trials miss much of their spread.
+  std::vector<MeanRates> resample(bool widened = false) const;
 };
 
 // Where the user sets no limit, the rate may rise by this much from the lowest level's.
@@ -61,6 +63,7 @@ struct Budget {
 };
 
 // Absent where no level has a rate.
-std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> max_error);
+std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> max_error,
+                                  bool widened = false);
 
 }  // namespace latentsweep::engine

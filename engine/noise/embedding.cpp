@@ -35,6 +35,13 @@ void score_fit(const GplvmFit& fit, const FrozenGplvm& model, const NoisyTable& 
   }
 }
 
+// No card has timed it yet, and the paper's method keeps its numbers.
+bool splits(const NoiseSettings& settings, const kernels::Backend& backend) {
+  if (settings.precision != FitPrecision::automatic)
+    return settings.precision == FitPrecision::split;
+  return backend.info().memory_bytes == 0 && !settings.as_in_paper();
+}
+
 std::vector<Trial> fit_tables(const NoiseData& data, const NoiseSettings& settings,
                               std::span<const TrialId> trials, std::span<const NoisyTable> tables,
                               const kernels::Backend& backend, const ProgressCallback& progress,
@@ -51,9 +58,10 @@ std::vector<Trial> fit_tables(const NoiseData& data, const NoiseSettings& settin
     y = with_zeros_for_missing(std::move(y));
     problems[k] = {y.values, starts[k], kKernelJitter, part.hidden_squares_of(tables[k])};
   });
-  std::vector<GplvmFit> fits =
-      fit_gplvms(backend, shape, part.cells(), problems,
-                 {settings.iterations, settings.iteration_cap.value_or(0)}, progress, snapshots);
+  std::vector<GplvmFit> fits = fit_gplvms(
+      backend, shape, part.cells(), problems,
+      {settings.iterations, settings.iteration_cap.value_or(0), splits(settings, backend)},
+      progress, snapshots);
   std::vector<FrozenGplvm> models = freeze(backend, shape, part.cells(), as_fitted(problems, fits));
   save_finished(fits, snapshots);
 

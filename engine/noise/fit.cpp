@@ -98,8 +98,9 @@ std::vector<GplvmFit> fit_gplvms(const kernels::Backend& backend, const kernels:
                                  Iterations iterations, const ProgressCallback& progress,
                                  Snapshots* snapshots) {
   const Index count = std::ssize(problems);
-  const kernels::LbfgsLimit limit(iterations.least, iterations.cap,
-                                  kMaterialGain * count_observed(cells, shape.rows));
+  kernels::LbfgsLimit limit(iterations.least, iterations.cap,
+                            kMaterialGain * count_observed(cells, shape.rows));
+  limit.rounded = iterations.split;
   // A snapshot holds a problem's fit from the attempts before, and its state in the current one.
   std::vector<GplvmFit> fits(count);
   const Index resumed = resumed_stage(snapshots);

@@ -40,6 +40,7 @@ double evaluation_seconds(const kernels::GplvmShape& shape, Index patterns = 1);
 struct Iterations {
   Index least = 0;
   Index cap = 0;
+  bool split = false;  // as `LbfgsLimit::rounded`
 };
 
 // Problems that fail are tried again, with a hundred times the jitter, up to 0.01. Problem k is

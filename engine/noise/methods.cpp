@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "engine/noise/embedding.hpp"
+#include "engine/noise/fit.hpp"
 #include "engine/numerics/leiden.hpp"
+#include "engine/numerics/linear_algebra.hpp"
 #include "engine/numerics/metrics.hpp"
 #include "engine/numerics/parallel.hpp"
 #include "engine/numerics/vectors.hpp"
@@ -155,6 +157,20 @@ void restart_from_gplvms(std::span<Clustered> fits, const kernels::Backend& back
   }
 }
 
+// What a quadratic in the logarithm of the rows' totals leaves of x.
+Matrix without_depth(Matrix x, const SparseMatrix& counts) {
+  Matrix powers(x.rows, 2);
+  for (Index i = 0; i < x.rows; ++i) {
+    powers(i, 0) = std::log1p(observed_total(
+        std::span(counts.values).subspan(counts.first[i], counts.first[i + 1] - counts.first[i])));
+    powers(i, 1) = powers(i, 0) * powers(i, 0);
+  }
+  const Matrix basis = principal_scores(centred(std::move(powers)), 2);
+  const Matrix explained = product(basis, transposed_product(basis, x));
+  for_each_cell(x, [&](Index i, Index j) { x(i, j) -= explained(i, j) / x.rows; });
+  return x;
+}
+
 // Without a GPLVM, `tied` is the baseline.
 bool repeats_baseline(const NoiseSettings& settings, Method method) {
   return method == Method::tied && !settings.fits_gplvm();
@@ -243,8 +259,12 @@ std::vector<std::int32_t> kept_neighbours(const Arrays& kept, bool in_plane, Ind
 Index count_clusters(const NoiseData& data, Index latents, const kernels::Backend& backend) {
   const NoisyTable table =
       noisy_table(data, {.embedding = EmbeddingKind::pca, .latents = latents}, {});
-  return choose_cluster_count(table.components.scores, Clusterer::tied,
-                              {{}, Purpose::cluster_count}, backend);
+  const auto count = [&](const Matrix& x) {
+    return choose_cluster_count(x, Clusterer::tied, {{}, Purpose::cluster_count}, backend);
+  };
+  // Rows of one kind still spread out by their totals, and a mixture would cut that into slices.
+  if (data.counts && count(without_depth(table.components.scores, *data.counts->x)) == 1) return 1;
+  return count(table.components.scores);
 }
 
 }  // namespace latentsweep::engine

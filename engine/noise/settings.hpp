@@ -19,6 +19,7 @@ enum class NoiseKind { gaussian, rayleigh, laplace, thinning };
 enum class Normalization { log1p, library_log, none };
 
 enum class EmbeddingKind { gplvm, pca };
+enum class FitPrecision { automatic, fp64, split };
 
 // The first six are each `Clusterer`, on the embedding. `custom` is the user's function, and `pca`
 // the baseline, which every trial has.
@@ -53,6 +54,7 @@ struct NoiseSettings {
   Index inducing = 50;
   Index iterations = 400;
   std::optional<Index> iteration_cap = {};
+  FitPrecision precision = FitPrecision::automatic;
   Index fit_rows = 0;  // in both, 0 means all
   Index fit_columns = 0;
   Normalization normalize = Normalization::none;

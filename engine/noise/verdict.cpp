@@ -12,12 +12,13 @@ constexpr double kShareOfOneClusterRate = 0.8;
 constexpr double kMaterialFall = 0.03;
 constexpr double kMaterialLead = 0.01;
 
-double mean_of(const MeanRates& rates) {
+// A level weighs as much as it has trials.
+double mean_of(const MeanRates& rates, std::span<const double> trials) {
   double sum = 0;
   double count = 0;
-  for (const std::optional<double>& rate : rates) {
-    sum += rate.value_or(0);
-    count += rate ? 1 : 0;
+  for (std::size_t level = 0; level < rates.size(); ++level) {
+    sum += trials[level] * rates[level].value_or(0);
+    count += rates[level] ? trials[level] : 0;
   }
   return count > 0 ? sum / count : HUGE_VAL;
 }
@@ -30,7 +31,7 @@ bool holds_clearly(Index resamples, const std::function<bool(Index)>& holds) {
 }  // namespace
 
 double MethodCurve::mean_rate() const {
-  return mean_of(rates.means);
+  return mean_of(rates.means, rates.trials);
 }
 
 double chance_rate(const Labels& labels, std::vector<std::int32_t> clusters) {
@@ -62,7 +63,7 @@ void judge_rates(MethodCurve& curve, double chance) {
   const std::vector<Index>& points = curve.rates.points;
   const auto rate = [&](Index resample, const Level& level) {
     return resamples[resample][std::ranges::find(points, level.point) - points.begin()].value_or(
-        NAN);
+        level.rate);
   };
   if (!holds_clearly(std::ssize(resamples),
                      [&](Index k) { return rate(k, lowest) < rate(k, clean); }))
@@ -85,8 +86,9 @@ bool is_clearly_better(const MethodCurve& curve, const MethodCurve& other) {
   if (!(curve.mean_rate() + kMaterialLead < other.mean_rate())) return false;
   const std::vector<MeanRates> own = curve.rates.resample();
   const std::vector<MeanRates> others = other.rates.resample();
-  return holds_clearly(std::min(std::ssize(own), std::ssize(others)),
-                       [&](Index k) { return mean_of(own[k]) < mean_of(others[k]); });
+  return holds_clearly(std::min(std::ssize(own), std::ssize(others)), [&](Index k) {
+    return mean_of(own[k], curve.rates.trials) < mean_of(others[k], other.rates.trials);
+  });
 }
 
 }  // namespace latentsweep::engine

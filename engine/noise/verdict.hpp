@@ -25,7 +25,7 @@ struct MethodCurve {
   Objection objection = Objection::none;
   Level fallen = {};  // for `falling`, where the rate is lowest
 
-  // Over the levels that have one; infinite where none has.
+  // Over all its trials; infinite where none has.
   double mean_rate() const;
 };
 

@@ -101,6 +101,8 @@ struct Estimate {
   std::optional<Spread> spread;  // absent for a single value
 };
 
+double student_quantile(double freedom, double share);
+
 // Absent where there are no values. The interval is two-sided.
 std::optional<Estimate> estimate(std::span<const double> values, double confidence = 0.95);
 

@@ -6,6 +6,10 @@
 
 namespace latentsweep::engine {
 
+double student_quantile(double freedom, double share) {
+  return boost::math::quantile(boost::math::students_t(freedom), share);
+}
+
 std::optional<Estimate> estimate(std::span<const double> values, double confidence) {
   if (values.empty()) return std::nullopt;
   const auto count = static_cast<double>(values.size());
@@ -18,7 +22,7 @@ std::optional<Estimate> estimate(std::span<const double> values, double confiden
   double norm = 0;  // hypot neither overflows nor underflows, whatever the units
   for (const double value : values) norm = std::hypot(norm, value - mean);
   const double sd = norm / std::sqrt(count - 1);
-  const double t = boost::math::quantile(boost::math::students_t(count - 1), (1 + confidence) / 2);
+  const double t = student_quantile(count - 1, (1 + confidence) / 2);
   const double margin = t * sd / std::sqrt(count);
   return Estimate{mean, Estimate::Spread{sd, mean - margin, mean + margin}};
 }

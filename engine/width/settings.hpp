@@ -37,7 +37,7 @@ struct WidthSettings {
   Schedule schedule = Schedule::constant;
   std::optional<double> weight_decay = {};
   std::optional<double> input_noise = {};
-  kernels::Precision precision = kernels::Precision::fp32;
+  kernels::Precision precision = kernels::Precision::automatic;
   Index frames = 0;  // it stays 0 where u is no time frame
   Index mixing_layers = 2;
   SplitMethod split = SplitMethod::blocked;

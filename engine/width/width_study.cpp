@@ -70,7 +70,8 @@ Footprint WidthStudy::footprint(Index point, const kernels::Backend& backend) co
 
 Index WidthStudy::trials_per_batch(Index point, const kernels::Backend& backend) const {
   const TrainingSetup setup = setup_of(point);
-  return std::max<Index>(backend.contrastive_capacity(setup.shape) / setup.starts(), 1);
+  return std::max<Index>(
+      backend.contrastive_capacity(setup.shape, setup.plan.precision) / setup.starts(), 1);
 }
 
 std::vector<Trial> WidthStudy::run(Index point, std::span<const TrialId> trials,

@@ -21,9 +21,10 @@ using BenchRecord = nlohmann::ordered_json;
 
 constexpr int kBenchFormat = 1;
 constexpr const char* kFamilyNames =
-    "step,tuned_step,forward,loss,backward,elbo,lbfgs,psi,algebra,psi_gradient,probes,mixture";
+    "step,tuned_step,continuous_step,category_step,forward,loss,backward,elbo,lbfgs,split_lbfgs,"
+    "psi,algebra,psi_gradient,probes,mixture";
 constexpr std::string_view kBenchColumns =
-    "{:<12}{:>15}{:>8}{:>11}{:>14}{:>8}{:>13}{:>10}{:>9}{:>9}\n";
+    "{:<16}{:>15}{:>8}{:>11}{:>14}{:>8}{:>13}{:>10}{:>9}{:>9}\n";
 
 kernels::GplvmShape parse_shape(const std::string& text, const std::string& place) {
   constexpr Index kLargest[] = {100'000'000, 100'000, 1024, 16384};
@@ -167,7 +168,7 @@ OptionTable declared(Of<BenchSettings>) {
       declare("threads", &S::threads, option_of(&RunSettings::threads).help, {1}),
       declare("kernels", &S::kernels, "The families to time, with commas between",
               split(kFamilyNames, ',')),
-      declare("widths", &S::widths, "Of the networks of step, forward, backward and probes",
+      declare("widths", &S::widths, "Of the networks of the steps, forward, backward and probes",
               {1, 16384}),
       declare("batch", &S::batch, "The rows of a step, and the points of a probe", {1, 1e6}),
       declare("shapes", &S::shapes,

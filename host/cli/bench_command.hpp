@@ -11,9 +11,10 @@ struct BenchSettings {
 
   std::string device = "auto";
   std::optional<Index> threads;
-  std::vector<bench::Family> kernels = {step,     tuned_step,   forward, loss,
-                                        backward, elbo,         lbfgs,   psi,
-                                        algebra,  psi_gradient, probes,  mixture};
+  std::vector<bench::Family> kernels = {
+      step,         tuned_step, continuous_step, category_step, forward, loss,
+      backward,     elbo,       lbfgs,           split_lbfgs,   psi,     algebra,
+      psi_gradient, probes,     mixture};
   std::vector<Index> widths = {4, 8, 16, 32, 64, 128, 256, 512};
   Index batch = 256;
   std::vector<std::string> shapes = {"437x48x2x25", "437x48x5x30", "437x48x10x50", "5000x48x10x64"};

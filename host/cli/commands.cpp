@@ -27,7 +27,8 @@ CommandSpec study_spec(const StudyKind& kind) {
   return {.name = kind.name,
           .forms = {{kind.several_files ? "[FILE...]" : "[FILE]", kind.description}},
           .description = kind.description +
-                         ". FILE has a row for each sample, as text, ARFF, .npy, .npz or .xlsx; - "
+                         ". FILE has a row for each sample, as text, ARFF, .npy, .npz, .xlsx, "
+                         ".h5ad, .mtx or 10x; - "
                          "is standard input.",
           .groups = {{"This study", in_scope(table, Scope::study)},
                      {kReading, in_scope(table, Scope::input)},

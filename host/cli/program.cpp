@@ -44,7 +44,8 @@ int transform_command(const std::string& folder, const std::string& file,
   if (const Index dropped = std::ranges::count_if(latents.columns.at(0).numbers,
                                                   [](double v) { return std::isnan(v); });
       dropped > 0) {
-    print(stderr, "Left empty: " + counted(dropped, "row") + " with missing cells (--missing).\n");
+    print(stderr, "Left empty: " + counted(dropped, "row") +
+                      " with missing cells (--missing), or no count.\n");
   }
   if (settings.names)
     latents.columns.insert(latents.columns.begin(), {"name", {}, latents.row_names});

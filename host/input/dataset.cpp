@@ -106,13 +106,17 @@ void apply_missing_rule(Input& input, Missing rule) {
 }  // namespace
 
 Input read_input(const ReadSettings& settings, const StudyNeeds& study, const InputRules& given) {
-  if (settings.label && settings.labels) {
-    throw InputError("both --label and --labels are given.",
-                     "Give --label for a column of the data, or --labels for a file.");
+  // With both, the label and the columns that are set aside are the second file's.
+  const bool has_metadata = settings.label && settings.labels;
+  ReadSettings own = settings;
+  StudyNeeds own_needs = study;
+  if (has_metadata) {
+    own.label.reset();
+    own_needs.side_columns.clear();
   }
   ReadRules rules = read_rules(settings, study, given);
   rules.keeps_keys = settings.labels || !study.second_files.empty();
-  Input data = read_data_files(settings, study, rules);
+  Input data = read_data_files(own, own_needs, rules);
   if (settings.layer && !data.has_layers) {
     throw InputError(fmt::format("--layer is {}, but {} has no layers.", in_quotes(*settings.layer),
                                  data.table.source),
@@ -121,7 +125,12 @@ Input read_input(const ReadSettings& settings, const StudyNeeds& study, const In
   rules.layer.clear();
   rules.keeps_sparse = false;
   for (const auto& [key, path] : study.second_files) attach_second_file(data, key, path, rules);
-  if (settings.labels) attach_labels(data, *settings.labels, rules);
+  const auto choose = [&](const std::vector<std::string>& header) {
+    return choose_columns(header, {.label = settings.label}, study,
+                          source_name(settings.labels.value_or("")));
+  };
+  if (has_metadata) attach_metadata(data, *settings.labels, choose, rules);
+  if (settings.labels && !has_metadata) attach_labels(data, *settings.labels, rules);
   if (settings.missing != Missing::error) apply_missing_rule(data, settings.missing);
   return data;
 }

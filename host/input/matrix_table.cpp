@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <set>
 
 #include "host/input/matrices/matrix_file.hpp"
 #include "host/input/scan.hpp"
@@ -52,6 +53,20 @@ void turn(MatrixFile& file) {
   file.read = [read = file.read] { return transposed(read()); };
 }
 
+// So that a gene is found by its name alone. Repeats are numbered as scanpy does.
+void make_names_unique(MatrixFile& file) {
+  std::set<std::string> taken(file.column_names.begin(), file.column_names.end());
+  std::map<std::string, Index> copies;
+  for (std::string& name : file.column_names) {
+    const auto [entry, is_first] = copies.try_emplace(name);
+    while (!is_first && !name.empty() && !taken.insert(name).second)
+      name = fmt::format("{}-{}", entry->first, ++entry->second);
+  }
+  for (std::string& name : file.annotation_names) {
+    if (taken.contains(name)) name.insert(0, "obs.");
+  }
+}
+
 class MatrixReader {
  public:
   MatrixReader(MatrixFile file, std::string source, const ColumnChooser& choose,
@@ -87,6 +102,8 @@ class MatrixReader {
     input.oriented = file_.oriented;
     input.has_layers = file_.has_layers;
     append(input.notes, file_.notes);
+    if (!choice_.label && !choice_.new_rows && !file_.annotation_names.empty())
+      input.notes.push_back(fmt::format("--label could name {}.", listed(file_.annotation_names)));
     if (file_.column_names.empty()) input.layout.unnamed_columns = header_.size();
     return input;
   }
@@ -107,8 +124,11 @@ class MatrixReader {
   // Anything unusual takes the rules and the messages of dense tables.
   bool stays_sparse(const SparseMatrix& x) const {
     const auto annotation = [this](std::size_t position) { return is_annotation(position); };
-    return rules_.keeps_sparse && rules_.missing_values.empty() && !choice_.features.empty() &&
-           std::ranges::none_of(choice_.features, annotation) &&
+    return rules_.keeps_sparse &&
+           std::ranges::none_of(
+               rules_.missing_values,
+               [](const std::string& text) { return to_number(text).has_value(); }) &&
+           !choice_.features.empty() && std::ranges::none_of(choice_.features, annotation) &&
            std::ranges::all_of(set_aside(), annotation) &&
            std::ranges::all_of(x.values, [](double value) { return std::isfinite(value); });
   }
@@ -137,7 +157,10 @@ class MatrixReader {
   }
 
   TextColumn cells_of(std::size_t position) const {
-    const Column column = file_.annotation(position);
+    Column column = file_.annotation(position);
+    for (std::string& text : column.texts) {
+      if (std::ranges::count(rules_.missing_values, text) > 0) text.clear();
+    }
     TextColumn cells(true);
     for (Index row = 0; row < file_.rows; ++row)
       cells.add(row + 1, column.texts.empty() ? Field{.number = column.numbers[row]}
@@ -224,6 +247,7 @@ Input read_table(const std::string& path, const ColumnChooser& choose, const Rea
   }
   if (rules.form.transposed && !file->oriented) turn(*file);
   check(file->rows, file->columns, file->stored);
+  make_names_unique(*file);
   return MatrixReader(std::move(*file), source, choose, rules).read();
 }
 

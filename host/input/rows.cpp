@@ -152,10 +152,38 @@ void join_rows(Input& data, Input& file) {
   if (doubt) data.doubts.push_back(*doubt);
 }
 
+// A file with fewer rows, as after quality control, leaves the cells of the data's others missing.
+bool join_some_rows(Input& data, Input& file) {
+  for (const RowNames& ours : data.keys) {
+    for (const RowNames& theirs : file.keys) {
+      const std::vector<Index> places = rows_named(theirs, ours);
+      if (places.empty() || only_count(theirs)) continue;
+      std::vector<Index> rows(data.table.rows, file.table.rows);
+      for (Index row = 0; row < file.table.rows; ++row) rows[places[row]] = row;
+      file.missing_cells += data.table.rows - file.table.rows;
+      file.lines.push_back(0);
+      file.table.row_names.clear();
+      for (auto& [key, columns] : file.table.side) {
+        for (SideColumn& column : columns) {
+          column.categories.classes.push_back(kMissingClass);
+          if (!column.numbers.empty()) column.numbers.push_back(NAN);
+        }
+      }
+      data.notes.push_back(
+          fmt::format("The rows of {} are joined by their names.", file.table.source));
+      pick_rows(file, rows);
+      return true;
+    }
+  }
+  return false;
+}
+
 // Of the options that describe a file, those of its layout are the data's alone.
 Input read_second_file(Input& data, const std::string& key, const std::string& path,
-                       const ReadRules& rules) {
-  const auto choose = [&key](const auto& header) { return choose_all_aside(header, key); };
+                       const ReadRules& rules, const ColumnChooser& chooser = {}) {
+  const auto choose = [&](const auto& header) {
+    return chooser ? chooser(header) : choose_all_aside(header, key);
+  };
   const FormOptions form{.decimal = rules.form.decimal,
                          .sheet = rules.form.sheet,
                          .encoding = rules.form.encoding,
@@ -165,7 +193,9 @@ Input read_second_file(Input& data, const std::string& key, const std::string& p
                            .allow_missing = rules.allow_missing,
                            .keeps_keys = true,
                            .form = form});
-  join_rows(data, file);
+  const bool joined =
+      rules.allow_missing && file.table.rows < data.table.rows && join_some_rows(data, file);
+  if (!joined) join_rows(data, file);
   const Data& table = data.table;
   if (file.table.rows != table.rows) {
     throw InputError(
@@ -174,7 +204,7 @@ Input read_second_file(Input& data, const std::string& key, const std::string& p
                     file.layout.unnamed_columns > 0 ? " and no header" : " below its header",
                     table.source, counted(table.rows, "row")),
         "Give it a header, then a row for each row of the data, under its name or in the same "
-        "order.");
+        "order. With --missing drop, it may name only some of them.");
   }
   data.missing_cells += file.missing_cells;
   append(data.notes, file.notes);
@@ -267,6 +297,25 @@ void append_file(Input& input, Input more) {
 void attach_second_file(Input& data, const std::string& key, const std::string& path,
                         const ReadRules& rules) {
   data.table.side[key] = std::move(read_second_file(data, key, path, rules).table.side.at(key));
+}
+
+void attach_metadata(Input& data, const std::string& path, const ColumnChooser& choose,
+                     const ReadRules& rules) {
+  const auto aside = [&](const std::vector<std::string>& header) {
+    const ColumnChoice named = choose(header);
+    ColumnChoice choice = choose_all_aside(header, "labels");
+    choice.side = named.side;
+    choice.side["labels"] = {named.label.value_or(0)};
+    return choice;
+  };
+  Input file = read_second_file(data, "labels", path, rules, aside);
+  SideColumn labels = std::move(file.table.side.extract("labels").mapped().at(0));
+  data.table.labels = std::move(labels.categories);
+  data.label = labels.name;
+  data.label_place = fmt::format("column {} of {}", in_quotes(labels.name), file.table.source);
+  data.table.side.merge(file.table.side);
+  file.layout.side.erase("labels");
+  data.layout.side.merge(file.layout.side);
 }
 
 void attach_labels(Input& data, const std::string& path, const ReadRules& rules) {

@@ -40,6 +40,10 @@ void attach_second_file(Input& data, const std::string& key, const std::string& 
                         const ReadRules& rules);
 void attach_labels(Input& data, const std::string& path, const ReadRules& rules);
 
+// The same for a file with more columns, of which `choose` gives the label and those set aside.
+void attach_metadata(Input& data, const std::string& path, const ColumnChooser& choose,
+                     const ReadRules& rules);
+
 template <class T>
 void append(std::vector<T>& items, const std::vector<T>& more) {
   items.insert(items.end(), more.begin(), more.end());

@@ -59,7 +59,7 @@ OptionTable input_options(bool several_files, bool models_missing_cells) {
 
 OptionTable shared_options() {
   return {option_of(&StudySettings::trials), option_of(&StudySettings::seed),
-          option_of(&ReadSettings::accept)};
+          option_of(&StudySettings::adaptive), option_of(&ReadSettings::accept)};
 }
 
 }  // namespace
@@ -107,6 +107,8 @@ OptionTable declared(Of<StudySettings>) {
               .checked_by(check_name),
           declare("trials", &S::trials, "Trials at each grid point", {1}).in(Scope::shared),
           declare("seed", &S::seed, "The seed of every random draw", {0}).in(Scope::shared),
+          declare("adaptive", &S::adaptive, "Run only the trials that the answer needs, in rounds")
+              .in(Scope::shared),
           declare("checksum", &S::checksum,
                   "Of the table as it was read, which spec.toml records for the check changed-data")
               .shown_as("TEXT")

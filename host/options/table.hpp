@@ -29,6 +29,7 @@ struct StudySettings {
   std::string name = {};
   Index trials = 5;
   Index seed = 1;
+  bool adaptive = false;
   std::optional<std::string> checksum = {};
   std::optional<std::string> generator = {};  // its checksum, which no user gives
   std::optional<std::string> cluster = {};    // the same for the user's function to cluster

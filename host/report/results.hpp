@@ -39,6 +39,10 @@ struct StudyResults {
   std::vector<std::vector<engine::Trial>> trials = {};  // as `engine::Results`
   Findings findings = {};
   std::string failure = {};  // why there are no findings
+  bool adaptive = false;
+
+  // An adaptive study's summary leaves out the points that it did not run.
+  bool shows(Index point) const { return !adaptive || !trials[point].empty(); }
 
   std::string id_of(Index point, Index trial) const {
     return trial_id(name, grid.values(point), trial);

@@ -132,6 +132,12 @@ Table summary_table(const Summary& summary) {
     engine::extend(table.columns, four.columns);
   }
   engine::extend(table.columns, study.findings.summary_columns.columns);
+  std::vector<Index> shown = engine::indices_below(study.grid.size());
+  std::erase_if(shown, [&](Index point) { return !study.shows(point); });
+  for (Column& column : table.columns) {
+    column.numbers = engine::pick(column.numbers, 1, shown);
+    column.texts = engine::pick(column.texts, 1, shown);
+  }
   return table;
 }
 
@@ -150,6 +156,9 @@ TextRows readable_summary(const Summary& summary, const std::vector<std::string>
     for (Index i = 0; i < points; ++i) column.push_back(readable(summary, i, score));
     if (std::ranges::count(column, "") == points) continue;
     for (Index i = 0; i <= points; ++i) rows[i].push_back(column[i]);
+  }
+  for (Index point = points - 1; point >= 0; --point) {
+    if (!summary.study().shows(point)) rows.erase(rows.begin() + point + 1);
   }
   return rows;
 }

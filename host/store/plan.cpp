@@ -25,6 +25,7 @@ void fields(auto field, PlannedPoint& point) {
   field("axes", point.axes);
   field("key", point.key);
   field("cost", point.cost);
+  field("trials", point.trials);
 }
 
 void fields(auto field, Remark& remark) {
@@ -41,6 +42,7 @@ void fields(auto field, PlannedStudy& study) {
   field("data_hash", study.data_hash);
   field("seed", study.seed);
   field("trials", study.trials);
+  field("adaptive", study.adaptive);
   field("axes", study.axis_names);
   field("points", study.points);
 }
@@ -76,7 +78,10 @@ static Plan checked_plan(const Json& json) {
 
 Index Plan::trials() const {
   Index count = 0;
-  for (const PlannedStudy& study : studies) count += study.trials * std::ssize(study.points);
+  for (const PlannedStudy& study : studies) {
+    for (Index point = 0; point < std::ssize(study.points); ++point)
+      count += study.trials_at(point);
+  }
   return count;
 }
 

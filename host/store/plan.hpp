@@ -39,6 +39,7 @@ struct PlannedPoint {
   Values axes;
   std::string key;  // of all that decides its trials' numbers: data, options and seed
   double cost = 0;
+  Index trials = 0;  // in an adaptive study, up to its latest round
 };
 
 struct PlannedStudy {
@@ -51,6 +52,9 @@ struct PlannedStudy {
   std::vector<PlannedPoint> points = {};
   std::uint64_t seed = 0;
   Index trials = 0;  // at each point
+  bool adaptive = false;
+
+  Index trials_at(Index point) const { return adaptive ? points[point].trials : trials; }
 };
 
 struct Plan {

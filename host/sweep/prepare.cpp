@@ -42,6 +42,7 @@ std::string plan_id(const Plan& plan) {
   Checksum sum;
   for (const PlannedStudy& study : plan.studies) {
     sum.add(fmt::format("\n{} {} {}", study.name, study.data, study.trials));
+    if (study.adaptive) sum.add("adaptive");
     for (const PlannedPoint& point : study.points) sum.add(point.key);
     for (const Option& option : kind_of(study.recipe).options) {
       if (!option.summary_only || !study.recipe.options.has(option)) continue;
@@ -58,6 +59,9 @@ OpenStudy open_study(const StudyKind& kind, StudyDraft& draft) {
                      "transform and load need none.");
   }
   OpenStudy opened = kind.open(draft);
+  if (draft.options.get(&StudySettings::adaptive) && !opened.next_round)
+    throw InputError(fmt::format("a {} study cannot be adaptive.", kind.name),
+                     "Leave --adaptive out.");
   if (draft.cluster && !draft.options.has(&StudySettings::cluster))
     throw InputError(fmt::format("this {} study takes no function to cluster.", kind.name),
                      "Leave it out.");
@@ -85,7 +89,8 @@ PreparedStudy plan_study(const StudyRequest& request, std::optional<Input> input
   PreparedStudy prepared{{.name = common.name,
                           .recipe = {request.kind->name},
                           .seed = static_cast<std::uint64_t>(common.seed),
-                          .trials = common.trials}};
+                          .trials = common.trials,
+                          .adaptive = common.adaptive}};
   PlannedStudy& planned = prepared.planned;
   StudyDraft draft{request.options, {}, request.generator, single, request.cluster};
 

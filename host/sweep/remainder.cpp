@@ -40,7 +40,7 @@ void deal_trials(const Plan& plan, Index shards, const Assignment& assign) {
     for (Index point = 0; point < std::ssize(planned.points); ++point) {
       Index& first = dealt[planned.points[point].key];
       piles.push_back({study, point, first, planned.points[point].cost});
-      first = std::max(first, planned.trials);
+      first = std::max(first, planned.trials_at(point));
     }
   }
   std::ranges::stable_sort(piles, std::greater(), &Pile::cost);
@@ -50,7 +50,8 @@ void deal_trials(const Plan& plan, Index shards, const Assignment& assign) {
   for (Index shard = 0; shard < std::min(shards, plan.trials()); ++shard)
     loads.emplace(0, 0, shard);
   for (const Pile& pile : piles) {
-    for (Index trial = pile.first; trial < plan.studies[pile.study].trials; ++trial) {
+    for (Index trial = pile.first; trial < plan.studies[pile.study].trials_at(pile.point);
+         ++trial) {
       const auto [cost, trials, shard] = loads.top();
       loads.pop();
       loads.emplace(cost + pile.cost, trials + 1, shard);
@@ -141,7 +142,7 @@ std::string left_behind(const Plan& earlier, const Plan& plan, const Store& stor
   for (const PlannedStudy& study : earlier.studies) {
     for (const PlannedPoint& point : study.points) {
       if (wanted.contains(point.key)) continue;
-      for (Index trial = 0; trial < study.trials; ++trial) {
+      for (Index trial = 0; trial < (study.adaptive ? point.trials : study.trials); ++trial) {
         count += store.find(point.key, trial) != nullptr ? 1 : 0;
       }
     }

@@ -51,7 +51,7 @@ Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>&
   Index shards = 1;
   for (const PlannedStudy& study : plan.studies) {
     for (Index point = 0; point < std::ssize(study.points); ++point) {
-      for (Index trial = 0; trial < study.trials; ++trial) {
+      for (Index trial = 0; trial < study.trials_at(point); ++trial) {
         const StoredTrial* const stored = store.find(study.points[point].key, trial);
         if (stored == nullptr) {
           ++status.left;

@@ -73,7 +73,7 @@ StoredFit find_fit(const Studies& studies, const Store& store, const std::string
   std::vector<std::string> examples;
   for (const StoredStudy* study : studies) {
     for (Index point = 0; point < std::ssize(study->points); ++point) {
-      for (Index trial = 0; trial < study->trials; ++trial) {
+      for (Index trial = 0; trial < study->trials_at(point); ++trial) {
         const StoredTrial* const stored =
             store.find(study->points[point].key, trial, Store::Among::all);
         if (stored == nullptr) continue;

@@ -5,6 +5,7 @@
 #include "host/report/figures.hpp"
 #include "host/report/rows.hpp"
 #include "host/store/damage.hpp"
+#include "host/sweep/rounds.hpp"
 #include "kernels/devices.hpp"
 
 namespace latentsweep::host {
@@ -21,15 +22,8 @@ StudyResults summarise_study(const PreparedSweep& sweep, std::size_t index, cons
   StudyResults results{planned.name,  kind_of(planned.recipe).description, planned.remarks,
                        opened.grid,   opened.study->score_names(),         opened.whole_scores,
                        planned.recipe};
-  const auto load = [&] {
-    results.trials.assign(planned.points.size(), {});
-    for (std::size_t point = 0; point < planned.points.size(); ++point) {
-      for (Index trial = 0; trial < planned.trials; ++trial) {
-        const StoredTrial* const stored = store.find(planned.points[point].key, trial);
-        if (stored != nullptr) results.trials[point].push_back(stored->load());
-      }
-    }
-  };
+  const auto load = [&] { results.trials = stored_trials(planned, store); };
+  results.adaptive = planned.adaptive;
   const auto find = [&] {
     try {
       load();

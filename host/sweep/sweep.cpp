@@ -11,6 +11,7 @@
 #include "host/sweep/machine.hpp"
 #include "host/sweep/recorder.hpp"
 #include "host/sweep/remainder.hpp"
+#include "host/sweep/rounds.hpp"
 #include "host/sweep/summary.hpp"
 #include "kernels/devices.hpp"
 
@@ -48,7 +49,6 @@ class FolderSweep {
         sweep_(std::move(sweep)),
         settings_(std::move(settings)),
         shard_(parse_shard(settings_.shard.value_or("0/1"), "")),
-        share_(share_of(sweep_.plan, shard_)),
         earlier_(is_new && has_store(folder_) ? std::optional(read_plan(folder_)) : std::nullopt),
         // A shard need not read all that the others wrote.
         store_(folder_, shard_.count > 1 ? Segment::Check::index : Segment::Check::every_byte),
@@ -57,17 +57,24 @@ class FolderSweep {
         is_new_(is_new),
         outputs_(folder_, sweep_.plan.spec) {
     read_written_studies(folder_);
+    if (shard_.count > 1) refuse_if_adaptive();
     // A shard is refused nothing: its trials are worth having, whatever becomes of the tables.
     if (shard_.count == 1) check_users_files_stay(sweep_.plan, outputs_);
     for (const PackedTable& table : sweep_.tables) table.check_copy_in(folder_);
-    if (!settings_.recompute && !settings_.retry_failed) return;
-    withdrawal_ = withdrawal_of(sweep_.plan, share_, store_, !settings_.recompute);
-    if (!withdrawal_.trials.empty()) store_.add(withdrawal_);
+    if (settings_.recompute || settings_.retry_failed) {
+      const Plan whole = with_all_rounds(sweep_.plan);
+      withdrawal_ = withdrawal_of(whole, share_of(whole, shard_), store_, !settings_.recompute);
+      if (!withdrawal_.trials.empty()) store_.add(withdrawal_);
+    }
+    forget_rounds(sweep_.plan);
+    advance_rounds(sweep_, store_);
+    share_ = share_of(sweep_.plan, shard_);
   }
 
   const Outputs& outputs() const { return outputs_; }
 
   SweepOutcome plan(Listener& listener) {
+    refuse_if_adaptive();
     const Remainder left = remainder({});
     if (!settings_.dry_run) record();
     announce(left, {}, listener);
@@ -90,12 +97,15 @@ class FolderSweep {
     std::optional<Recorder> recorder;
     if (!settings_.dry_run) {
       record();
-      recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_,
-                       std::min(kCommitSeconds, settings_.checkpoint_seconds));
+      recorder.emplace(folder_, sweep_.plan, provenance(), store_, *checkpoints_, commit_seconds());
     }
     std::string hardware = fmt::format("{} The host uses {}.", devices.description,
                                        counted(thread_count(settings_.threads), "thread"));
-    announce(left, {{hardware}}, listener);
+    std::vector<Remark> remarks = {{hardware}};
+    if (is_adaptive(sweep_.plan))
+      remarks.push_back(
+          {"The sweep is adaptive, so counts and times are those of its rounds so far."});
+    announce(left, remarks, listener);
 
     SweepOutcome outcome;
     outcome.trials_to_run = left.trials;
@@ -106,8 +116,19 @@ class FolderSweep {
       outcome.cancelled = listener.stop();
       return outcome;
     }
-    const std::vector<std::string> mishaps = train(scheduler, *recorder, listener, outcome);
+    std::vector<std::string> mishaps = train(scheduler, *recorder, listener, outcome);
     recorder.reset();
+    try {
+      while (!outcome.error && next_round(listener)) {
+        const Remainder more = remainder(names);
+        outcome.trials_to_run += more.trials;
+        Recorder own(folder_, sweep_.plan, provenance(), store_, *checkpoints_, commit_seconds());
+        engine::extend(mishaps, train({sweep_.jobs, devices.devices, memory, more.work}, own,
+                                      listener, outcome));
+      }
+    } catch (...) {
+      outcome.error = std::current_exception();
+    }
     for (const std::string& mishap : mishaps) hardware += ' ' + mishap;
     try {
       finish(*devices.for_float64, hardware, listener.stop_request(), outcome);
@@ -130,9 +151,31 @@ class FolderSweep {
     return sweep_.plan.studies[study].points[point].key;
   }
 
+  double commit_seconds() const { return std::min(kCommitSeconds, settings_.checkpoint_seconds); }
+
   Provenance provenance() const {
     return {LATENTSWEEP_VERSION,     this_build(), sweep_.plan.id,
             store_.newest_attempt(), shard_.index, shard_.count};
+  }
+
+  void refuse_if_adaptive() const {
+    if (!is_adaptive(sweep_.plan)) return;
+    throw InputError(
+        "An adaptive sweep chooses each round from the one before, so it cannot be spread over "
+        "shards, Slurm jobs or an executor.",
+        "Leave --adaptive out, or run it as one process, which may use several GPUs.");
+  }
+
+  // Returns whether there is one.
+  bool next_round(Listener& listener) {
+    bool moved = false;
+    if (!is_adaptive(sweep_.plan) || listener.stop() ||
+        !run_until(listener.stop_request(), [&] { moved = advance_rounds(sweep_, store_); }) ||
+        !moved)
+      return false;
+    write_plan(folder_, sweep_.plan);
+    share_ = share_of(sweep_.plan, shard_);
+    return true;
   }
 
   Remainder remainder(const std::vector<std::string>& devices) const {
@@ -183,7 +226,7 @@ class FolderSweep {
     for (const PackedTable& table : std::exchange(sweep_.tables, {})) {
       table.write_unless_in(folder_);
     }
-    if (is_new_) write_plan(folder_, sweep_.plan);
+    if (is_new_ || is_adaptive(sweep_.plan)) write_plan(folder_, sweep_.plan);
     if (!withdrawal_.trials.empty()) write_withdrawal(folder_, withdrawal_);
     // An earlier sweep's stays for as long as its tables do.
     if (std::error_code error; !fs::exists(folder_ / "spec.toml", error)) {
@@ -212,15 +255,18 @@ class FolderSweep {
             const std::string& device) {
           return checkpoints_->snapshots(key_of(job, point), trials, device);
         }};
-    const auto progress = [&](const Progress& now) {
+    const auto progress = [&, before = outcome.trials_run](Progress now) {
       recorder.set_running(now.running_trials);
+      if (before > 0) now.done = (before + now.done * now.trials) / (before + now.trials);
+      now.trials += before;
+      now.finished_trials += before;
       listener.progress(now);
     };
     Scheduler::Outcome run;
     const bool whole = run_until(stop, [&] { run = scheduler.run(progress, hooks); });
     outcome.error = recorder.finish();
     if (!outcome.error && whole) outcome.error = run.error;
-    outcome.trials_run = recorder.committed();
+    outcome.trials_run += recorder.committed();
     return run.mishaps;
   }
 
@@ -353,8 +399,9 @@ std::string how_to_change(const fs::path& folder, const Plan& plan, bool same_fo
 
 StoredSweep stored_sweep(const fs::path& folder, const OptionMap& options,
                          const Generator* generator) {
-  for (const Option& option : {option_of(&RunSettings::out), option_of(&StudySettings::trials),
-                               option_of(&StudySettings::seed)}) {
+  for (const Option& option :
+       {option_of(&RunSettings::out), option_of(&StudySettings::trials),
+        option_of(&StudySettings::seed), option_of(&StudySettings::adaptive)}) {
     if (!options.has(option)) continue;
     throw InputError(
         fmt::format("{}: {} is a sweep's folder, and its sweep goes on as it was recorded.",

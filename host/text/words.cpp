@@ -145,8 +145,8 @@ std::string shell_word(std::string_view text) {
   return word + '\'';
 }
 
-double two_digits(double value) {
-  const std::string text = fmt::format("{:.1e}", value);
+double with_digits(double value, int digits) {
+  const std::string text = fmt::format("{:.{}e}", value, digits - 1);
   std::from_chars(text.data(), text.data() + text.size(), value);
   return value;
 }

@@ -55,7 +55,10 @@ std::vector<std::string> printable(std::vector<std::string> texts);
 
 bool is_utf8(std::string_view text);
 
-// Rounded through decimal text, so that it prints with two digits too.
-double two_digits(double value);
+// Rounded through decimal text, so that it prints with so many digits too.
+double with_digits(double value, int digits);
+inline double two_digits(double value) {
+  return with_digits(value, 2);
+}
 
 }  // namespace latentsweep::host

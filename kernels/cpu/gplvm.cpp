@@ -61,6 +61,7 @@ class Bound final : public GplvmBound {
   PsiStatistics psi(const double* parameters) override {
     const double v = parameters[shape_.kernel_variance_offset()];
     PsiStatistics statistics{{}, std::vector<double>(shape_.rows * shape_.inducing), {}};
+    use_split(false);
     sum_statistics(parameters, statistics.psi1.data());
     for (double& value : statistics.psi1) value *= v;
     for (Index g = 0; g < std::ssize(patterns_); ++g) {
@@ -75,6 +76,16 @@ class Bound final : public GplvmBound {
   }
 
   Value elbo(const double* parameters, double* gradient) override {
+    use_split(false);
+    return evaluate(parameters, gradient);
+  }
+
+  Value split_elbo(const double* parameters, double* gradient) override {
+    use_split(patterns_.size() == 1 && patterns_[0].rows == shape_.rows);
+    return evaluate(parameters, gradient);
+  }
+
+  Value evaluate(const double* parameters, double* gradient) {
     std::fill(gradient + shape_.lengthscale_offset(), gradient + shape_.parameter_count(), 0.0);
     TimedPart timed(Part::psi);
     sum_statistics(parameters, nullptr);
@@ -83,6 +94,7 @@ class Bound final : public GplvmBound {
     factorise_kmm(parameters);
     Value value{likelihood(parameters, gradient), 0};
     timed.next(Part::psi_gradient);
+    if (split_) split_->take_slopes(pairs_, by_sums_.psi2.data());
     parallel_for_each(std::ssize(slabs_),
                       [&](Index k) { slabs_[k].carry_back(parameters, by_sums_, gradient); });
     collect_shared_gradients(parameters, gradient);
@@ -139,9 +151,16 @@ class Bound final : public GplvmBound {
     for (Index i = 0; i < size; i += kStep) add_to(to + i, load(from + i));
   }
 
+  void use_split(bool split) {
+    if (split && !split_) split_ = std::make_unique<SplitPairs>(shape_, pairs_.count());
+    for (PsiSlab& slab : slabs_) slab.split_with(split ? split_.get() : nullptr);
+    if (!split) split_.reset();
+  }
+
   // Leaves the totals in the first slab.
   void sum_statistics(const double* parameters, double* psi1) {
     pairs_.measure(parameters + shape_.z_offset());
+    if (split_) split_->take_gaps(pairs_);
     parallel_for_each(std::ssize(slabs_),
                       [&](Index k) { slabs_[k].sum_statistics(parameters, psi1); });
     const PsiSums& totals = slabs_[0].sums;
@@ -254,6 +273,7 @@ class Bound final : public GplvmBound {
   double jitter_;
   std::vector<ElboAlgebra::Pattern> patterns_;
   InducingPairs pairs_;
+  std::unique_ptr<SplitPairs> split_;
   std::vector<PsiSlab> slabs_;
   ElboAlgebra algebra_;
   PsiSums by_sums_;
@@ -348,7 +368,9 @@ Index gplvm_bound_bytes(const GplvmShape& shape, Index patterns) {
   const Index data = divide_up(n, Slab::kTileRows) * (d + patterns + 1) * Slab::kTileStride;
   const Index algebra = 9 * side * side + 2 * m * (d + kPerLine<double>);
   const Index slabs = divide_up(n, HWY_NAMESPACE::rows_per_slab(shape));
-  return (data + algebra + sums + slabs * slab) * Index{sizeof(double)} + Slab::kept_bytes(shape);
+  // Split precision holds about half as much again.
+  return (data + algebra) * Index{sizeof(double)} +
+         ((sums + slabs * slab) * Index{sizeof(double)} + Slab::kept_bytes(shape)) * 3 / 2;
 }
 
 }  // namespace latentsweep::kernels::cpu

@@ -9,9 +9,10 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <optional>
 #include <vector>
 
-#include "kernels/cpu/pair_terms-inl.hpp"
+#include "kernels/cpu/split_terms-inl.hpp"
 #include "kernels/shared/cancellation.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -70,6 +71,17 @@ class PsiSlab {
     }
   }
 
+  // For the next evaluations, which takes a complete table. Null goes back to float64.
+  void split_with(const SplitPairs* shared) {
+    if (split_.has_value() == (shared != nullptr)) return;
+    split_.reset();
+    split_terms_.clear();
+    if (shared == nullptr) return;
+    split_.emplace(shape_, pairs_, *shared, keeps_terms_, kTileRows);
+    for (std::size_t k = 0; k < terms_.size(); ++k)
+      split_terms_.emplace_back(shape_, keeps_terms_ ? pairs_.count() : 0, kTileRows);
+  }
+
   // Fills `sums`, and this slab's rows of Ψ1/v where `psi1` is given.
   HWY_NOINLINE void sum_statistics(const double* parameters, double* psi1) {
     sums.psi1_y.clear();
@@ -79,7 +91,11 @@ class PsiSlab {
       prepare(tile, parameters);
       add_dots(shape_.inducing, shape_.columns, tile.padded, rows_of(terms.psi1), rows_of(tile.y),
                entries_of(sums.psi1_y));
-      sum_psi2(tile);
+      if (split_) {
+        split_->sum(split_terms_of(tile), rows_of(terms.psi1), tile.padded, sums.psi2.data());
+      } else {
+        sum_psi2(tile);
+      }
       for (Index n = 0; n < tile.rows && psi1 != nullptr; ++n) {
         for (Index m = 0; m < shape_.inducing; ++m) {
           psi1[(tile.first + n) * shape_.inducing + m] = terms.psi1.row(m)[n];
@@ -98,7 +114,12 @@ class PsiSlab {
     kl = 0;
     for (const Tile& tile : tiles_) {
       if (!keeps_terms_) prepare(tile, parameters);
-      carry_back_psi2(tile, by_sums);
+      if (split_) {
+        split_->carry_back(split_terms_of(tile), rows_of(terms_of(tile).psi1), tile.padded,
+                           rows_of(by_u_), rows_of(by_w_), by_gaps.data());
+      } else {
+        carry_back_psi2(tile, by_sums);
+      }
       product(shape_.inducing, tile.padded, shape_.columns, entries_of(by_sums.psi1_y),
               rows_of(tile.y), FromZero<double>(),
               [psi1 = rows_of(terms_of(tile).psi1), by_log = rows_of(by_log_psi1_)](
@@ -167,6 +188,10 @@ class PsiSlab {
     return terms_[keeps_terms_ ? &tile - tiles_.data() : 0];
   }
 
+  const SplitTile::Terms& split_terms_of(const Tile& tile) const {
+    return split_terms_[&terms_of(tile) - terms_.data()];
+  }
+
   // Fills all of the tile's terms but Ψ2's.
   void prepare(const Tile& tile, const double* parameters) {
     const Terms& terms = terms_of(tile);
@@ -211,8 +236,30 @@ class PsiSlab {
     }
     for (Index m = 0; m < shape_.inducing; ++m) {
       row_exponents(tile, parameters + shape_.z_offset() + m * latents, m);
-      exp2_in_place(terms.psi1.row(m), tile.padded);
+      if (split_) {
+        split_point(tile, m);
+      } else {
+        exp2_in_place(terms.psi1.row(m), tile.padded);
+      }
     }
+    for (Index q = 0; q < latents && split_; ++q)
+      std::copy_n(terms.w.row(q), tile.padded, split_terms_of(tile).w.row(q));
+  }
+
+  // From the exponents of inducing point m. Ψ1 is left at 0 in the padding.
+  void split_point(const Tile& tile, Index m) const {
+    const SplitTile::Terms& split = split_terms_of(tile);
+    double* const psi1 = terms_of(tile).psi1.row(m);
+    const double* const u = terms_of(tile).u.row(m);
+    float* const r = split.r.row(m);
+    const hn::Rebind<float, Tag<double>> narrow;
+    for (Index n = 0, padded = tile.padded; n < padded; n += kStep)
+      hn::StoreU(hn::DemoteTo(narrow, load(u + n) - load(psi1 + n)), narrow, r + n);
+    exp2_in_place(psi1, tile.padded);
+    std::fill(psi1 + tile.rows, psi1 + tile.padded, 0.0);
+    float* const rounded = split.psi1.row(m);
+    for (Index n = 0, padded = tile.padded; n < padded; n += kStep)
+      hn::StoreU(hn::DemoteTo(narrow, load(psi1 + n)), narrow, rounded + n);
   }
 
   // 1 + growth is multiplied by 1 + rate. It stops short of overflow, where Ψ1 is under 10⁻¹⁵⁰.
@@ -384,7 +431,9 @@ class PsiSlab {
   const InducingPairs& pairs_;
   std::vector<Tile> tiles_;
   std::vector<Terms> terms_;  // each tile's if they are kept, and otherwise the current tile's
-  Buffer<double> z_pulls_;    // a vector of partial sums for each entry of Z
+  std::optional<SplitTile> split_;
+  std::vector<SplitTile::Terms> split_terms_;  // as `terms_`
+  Buffer<double> z_pulls_;                     // a vector of partial sums for each entry of Z
 
   // The current tile.
   Buffer<double> by_w_ = tile_buffer(shape_.latents);

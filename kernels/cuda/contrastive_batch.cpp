@@ -15,8 +15,9 @@ Index evaluation_slots(const TrainingPlan& plan) {
   return std::max<Index>(plan.batch, 256);
 }
 
-ModelLayout choose_layout(const Card& card, const ContrastiveShape& shape, Index trials) {
-  const Index fused = fused_width(card, shape);
+ModelLayout choose_layout(const Card& card, const ContrastiveShape& shape, Precision precision,
+                          Index trials) {
+  const Index fused = fused_width(card, shape, precision);
   return {shape, fused > 0 ? fused : round_up(shape.width, kTensorAlignment), trials};
 }
 
@@ -100,7 +101,7 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
         plan_(plan),
         trials_(std::ssize(problems)),
         slots_(evaluation_slots(plan)),
-        layout_(choose_layout(card, shape, trials_)),
+        layout_(choose_layout(card, shape, plan.precision, trials_)),
         runner_(make_runner()),
         progress_(trials_) {
     // No kernel writes the gradient of some padding.
@@ -230,8 +231,8 @@ class CudaContrastiveBatch final : public ContrastiveBatch {
   };
 
   std::unique_ptr<RoundRunner> make_runner() const {
-    return fused_width(stream_.card(), layout_.shape) > 0
-               ? make_fused_runner(stream_, layout_, plan_.batch)
+    return fused_width(stream_.card(), layout_.shape, plan_.precision) > 0
+               ? make_fused_runner(stream_, layout_, plan_)
                : make_wide_runner(stream_, layout_, slots_, plan_.precision);
   }
 
@@ -337,7 +338,7 @@ std::unique_ptr<ContrastiveBatch> make_contrastive_batch(
 
 Index contrastive_problem_bytes(const Card& card, const ContrastiveShape& shape,
                                 const TrainingPlan& plan, Index rows) {
-  const ModelLayout layout = choose_layout(card, shape, 1);
+  const ModelLayout layout = choose_layout(card, shape, plan.precision, 1);
   const Index slots = evaluation_slots(plan);
   // In words of four bytes. An evaluated row has x, two u, y and two r, which is more than a
   // training row's x, u and partners. The softmax head adds a range and about a prior.
@@ -348,8 +349,9 @@ Index contrastive_problem_bytes(const Card& card, const ContrastiveShape& shape,
   const Index words = rows * row + slots * slot + 4 * layout.model_size() +
                       shape.parameter_count() + head_floats(layout, slots);
   return 4 * words + Index{2 * sizeof(RowSet) + sizeof(TrialState)} +
-         (fused_width(card, shape) > 0 ? fused_runner_bytes(card, layout, plan.batch)
-                                       : wide_runner_bytes(card, layout, slots, plan.precision));
+         (fused_width(card, shape, plan.precision) > 0
+              ? fused_runner_bytes(card, layout, plan)
+              : wide_runner_bytes(card, layout, slots, plan.precision));
 }
 
 }  // namespace latentsweep::kernels::cuda

@@ -13,6 +13,7 @@
 #include "kernels/cuda/fused_phase.cuh"
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/softmax_head.cuh"
+#include "kernels/cuda/tensor_layers.cuh"
 #include "kernels/cuda/timer.hpp"
 
 namespace latentsweep::kernels::cuda {
@@ -79,14 +80,21 @@ __global__ void update_from_tiles(const Pass pass, GradientCopies copies) {
   Trial(pass, blockIdx.x).update(state.rounds, first_item(), item_stride(), copies);
 }
 
-// Calls visit(FusedLayers<W>) for the least padded width W that holds `width`, if there is one.
+// Calls visit(layers) for the least padded width that holds the networks, if there is one. Tensor
+// cores must be asked for by name until a card has timed these kernels, and then serve bf16 with
+// TF32.
 template <class Visit>
-void with_layers(Index width, Visit visit) {
+void with_layers(const Card& card, const ContrastiveShape& shape, Precision precision,
+                 Visit visit) {
+  const Index width = widest_network(shape);
+  const bool tensor =
+      card.tf32_kernels && (precision == Precision::tf32 || precision == Precision::bf16);
   if (width <= 4) return visit(FusedLayers<4>{});
   if (width <= 8) return visit(FusedLayers<8>{});
   if (width <= 16) return visit(FusedLayers<16>{});
-  if (width <= 32) return visit(FusedLayers<32>{});
-  if (width <= 64) return visit(FusedLayers<64>{});
+  if (width <= 32) return tensor ? visit(TensorLayers<32>{}) : visit(FusedLayers<32>{});
+  if (width <= 64) return tensor ? visit(TensorLayers<64>{}) : visit(FusedLayers<64>{});
+  if (width <= 128 && tensor) return visit(TensorLayers<128>{});
 }
 
 template <class Layers>
@@ -199,18 +207,18 @@ class FusedRunner final : public RoundRunner {
 
 }  // namespace
 
-Index fused_width(const Card& card, const ContrastiveShape& shape) {
+Index fused_width(const Card& card, const ContrastiveShape& shape, Precision precision) {
   Index width = 0;
-  with_layers(widest_network(shape), [&]<class Layers>(Layers) {
+  with_layers(card, shape, precision, [&]<class Layers>(Layers) {
     const SharedPlan plan = plan_shared<Layers>(ModelLayout(shape, Layers::kWidth, 1));
     if (plan.bytes <= card.shared_bytes) width = Layers::kWidth;
   });
   return width;
 }
 
-Index fused_resident_trials(const Card& card, const ContrastiveShape& shape) {
+Index fused_resident_trials(const Card& card, const ContrastiveShape& shape, Precision precision) {
   Index trials = 0;
-  with_layers(widest_network(shape), [&]<class Layers>(Layers) {
+  with_layers(card, shape, precision, [&]<class Layers>(Layers) {
     const SharedPlan plan = plan_shared<Layers>(ModelLayout(shape, Layers::kWidth, 1));
     if (plan.bytes > card.shared_bytes) return;
     trials = resident_blocks(card, fused_rounds<Layers>, Layers::kThreads, plan.bytes);
@@ -219,18 +227,18 @@ Index fused_resident_trials(const Card& card, const ContrastiveShape& shape) {
 }
 
 std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const ModelLayout& layout,
-                                               Index batch) {
+                                               const TrainingPlan& plan) {
   std::unique_ptr<RoundRunner> runner;
-  with_layers(widest_network(layout.shape), [&]<class Layers>(Layers) {
-    runner = std::make_unique<FusedRunner<Layers>>(stream, layout, batch);
+  with_layers(stream.card(), layout.shape, plan.precision, [&]<class Layers>(Layers) {
+    runner = std::make_unique<FusedRunner<Layers>>(stream, layout, plan.batch);
   });
   return runner;
 }
 
-Index fused_runner_bytes(const Card& card, const ModelLayout& layout, Index batch) {
+Index fused_runner_bytes(const Card& card, const ModelLayout& layout, const TrainingPlan& plan) {
   Index floats = 0;
-  with_layers(widest_network(layout.shape), [&]<class Layers>(Layers) {
-    floats = FusedRunner<Layers>::tile_gradient_floats(card, layout, batch);
+  with_layers(card, layout.shape, plan.precision, [&]<class Layers>(Layers) {
+    floats = FusedRunner<Layers>::tile_gradient_floats(card, layout, plan.batch);
   });
   return floats * Index{sizeof(float)};
 }

@@ -83,13 +83,13 @@ class RoundRunner {
 };
 
 // The padded width at which the fused kernel can run this shape on this card, or else 0.
-Index fused_width(const Card& card, const ContrastiveShape& shape);
+Index fused_width(const Card& card, const ContrastiveShape& shape, Precision precision);
 // The trials that a multiprocessor trains at once in the fused kernel, or 0 where that cannot run.
-Index fused_resident_trials(const Card& card, const ContrastiveShape& shape);
-// For training passes that are all alike, of `batch` slots, and any evaluating ones.
+Index fused_resident_trials(const Card& card, const ContrastiveShape& shape, Precision precision);
+// For training passes that are all alike, of the plan's batch, and any evaluating ones.
 std::unique_ptr<RoundRunner> make_fused_runner(const Stream& stream, const ModelLayout& layout,
-                                               Index batch);
-Index fused_runner_bytes(const Card& card, const ModelLayout& layout, Index batch);
+                                               const TrainingPlan& plan);
+Index fused_runner_bytes(const Card& card, const ModelLayout& layout, const TrainingPlan& plan);
 
 // For any shape, and passes of at most `slots` slots. All its training passes must be the same.
 std::unique_ptr<RoundRunner> make_wide_runner(const Stream& stream, const ModelLayout& layout,

@@ -298,6 +298,7 @@ class WideRunner final : public RoundRunner {
 // only for its large table gains nothing from them.
 Precision usable(const Card& card, const ModelLayout& layout, Precision asked) {
   constexpr Index kWidestNarrow = 64;
+  if (asked == Precision::automatic) asked = Precision::tf32;
   return card.major >= 8 && layout.shape.width > kWidestNarrow ? asked : Precision::fp32;
 }
 

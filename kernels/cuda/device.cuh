@@ -22,11 +22,11 @@ struct LaunchShape {
   Index shared_bytes = 0;
 };
 
-// The block's dynamic shared memory, aligned to 16 bytes.
+// The block's dynamic shared memory, aligned to 32 bytes.
 template <class T>
 __device__ __forceinline__ T* shared_memory() {
 #ifdef __CUDACC__
-  extern __shared__ float4 block_memory[];
+  extern __shared__ __align__(32) float4 block_memory[];
   return reinterpret_cast<T*>(block_memory);
 #else
   return static_cast<T*>(emulator::shared_memory());

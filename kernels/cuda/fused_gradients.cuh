@@ -26,12 +26,16 @@ class FusedGradients {
     biases<sharers(kQuads)>(slopes, in.columns * kWidth);
   }
   __device__ __forceinline__ void hidden_layer(Tile in, Tile slopes, int offset) const {
-    constexpr int kInputs = kWidth >= 16 ? 8 : kQuad;
-    sum_patches<kInputs, sharers(kWidth / kInputs * kQuads)>(
-        in, slopes, offset, [](unsigned patch) {
-          const Place<kQuads> place(patch);
-          return Corner{place.row, place.column};
-        });
+    if constexpr (Layers::kTensorCores) {
+      Layers::hidden_gradient(in, slopes, gradient_ + offset, accumulate_);
+    } else {
+      constexpr int kInputs = kWidth >= 16 ? 8 : kQuad;
+      sum_patches<kInputs, sharers(kWidth / kInputs * kQuads)>(
+          in, slopes, offset, [](unsigned patch) {
+            const Place<kQuads> place(patch);
+            return Corner{place.row, place.column};
+          });
+    }
     biases<sharers(kQuads)>(slopes, offset + kWidth * kWidth);
   }
   __device__ __forceinline__ void last_layer(Tile in, Tile slopes, int offset) const {

@@ -67,7 +67,8 @@ template <int kPaddedWidth>
 struct FusedLayers {
   static constexpr int kWidth = kPaddedWidth;
   static constexpr int kRows = kWidth <= 16 ? 128 : 64;
-  static constexpr int kThreads = kWidth <= 32 ? 64 : 128;
+  static constexpr int kThreads = kWidth <= 32 ? 64 : 2 * kWidth;
+  static constexpr bool kTensorCores = false;
   // On a multiprocessor: the most that leave a thread enough registers never to spill.
   static constexpr int kResidentBlocks = (kWidth <= 8 ? 384 : 256) / kThreads;
   // A hidden layer's output is exactly one patch of kRowsEach × 4 for each thread.
@@ -135,6 +136,14 @@ struct FusedLayers {
     });
   }
 
+  // Branches once for a patch, and not once for each unit.
+  template <class Use>
+  static __device__ __forceinline__ void with_constant(Activation activation, Use use) {
+    if (activation == Activation::relu) return use(Activation::relu);
+    if (activation == Activation::tanh) return use(Activation::tanh);
+    use(Activation::leaky_relu);
+  }
+
  private:
   // This thread's share of a tile. Paired lanes are four rows apart, so they store to other banks.
   struct Patch {
@@ -161,14 +170,6 @@ struct FusedLayers {
     add_scaled(sum, x.y, weights.four(k, 1, column));
     add_scaled(sum, x.z, weights.four(k, 2, column));
     add_scaled(sum, x.w, weights.four(k, 3, column));
-  }
-
-  // Branches once for a patch, and not once for each unit.
-  template <class Use>
-  static __device__ __forceinline__ void with_constant(Activation activation, Use use) {
-    if (activation == Activation::relu) return use(Activation::relu);
-    if (activation == Activation::tanh) return use(Activation::tanh);
-    use(Activation::leaky_relu);
   }
 };
 

@@ -18,6 +18,12 @@ struct SharedPlan {
   Index bytes = 0;
 };
 
+// Of the weights between two hidden layers. Tensor cores read them from global memory.
+template <class Layers>
+inline constexpr int kHiddenFloats = Layers::kTensorCores
+                                         ? 0
+                                         : WeightTile::floats(Layers::kWidth, Layers::kWidth);
+
 template <class Layers>
 SharedPlan plan_shared(const ModelLayout& layout) {
   const auto tile = [](Index columns) {
@@ -27,11 +33,19 @@ SharedPlan plan_shared(const ModelLayout& layout) {
   Index edge = 0;
   for (const MlpShape& net : {layout.encoder.dense, layout.scorer.dense}) {
     // A WeightTile has a float of padding for each input.
-    weights = std::max(weights, net.linear_offset() + net.inputs + net.depth * net.width);
+    const Index left_out =
+        net.width == 0 ? 0
+                       : (net.depth - 1) * (WeightTile::floats(Layers::kWidth, Layers::kWidth) -
+                                            kHiddenFloats<Layers>);
+    weights =
+        std::max(weights, net.linear_offset() + net.inputs + net.depth * net.width - left_out);
     edge = std::max(edge, tile(net.inputs) + tile(net.outputs));
   }
   Index used = kBlockSumBytes / sizeof(float);
-  const auto take = [&](Index floats) { return static_cast<int>((used += floats) - floats); };
+  const auto take = [&](Index floats) {
+    if (Layers::kTensorCores) used = round_up(used, kTensorAlignment);
+    return static_cast<int>((used += floats) - floats);
+  };
   return {take(Layers::kRows),
           take(round_up(layout.scorer.categories * FusedGradients<Layers>::kMaskWords, kQuad)),
           take(weights),
@@ -68,7 +82,7 @@ class Phase {
   __device__ __forceinline__ void load_weights() const {
     if (depth_ == 0) return;
 #pragma unroll 1
-    for (int layer = 0; layer < depth_; ++layer) {
+    for (int layer = 0; layer < (Layers::kTensorCores ? 1 : depth_); ++layer) {
       load_layer({layer_weights(layer), layer == 0 ? inputs_ : kWidth, kWidth}, layer);
     }
     load_layer(last_weights(), depth_);
@@ -123,11 +137,13 @@ class Phase {
     return layer_offset(depth_) + (kWidth + 1) * outputs_;
   }
 
+  __device__ float* global_weights(int layer) const {
+    return pass_.weights + offset_ + layer_offset(layer);
+  }
   __device__ float* layer_weights(int layer) const {
-    return shared(plan_.weights + (layer == 0
-                                       ? 0
-                                       : WeightTile::floats(inputs_, kWidth) +
-                                             (layer - 1) * WeightTile::floats(kWidth, kWidth)));
+    return shared(plan_.weights + (layer == 0 ? 0
+                                              : WeightTile::floats(inputs_, kWidth) +
+                                                    (layer - 1) * kHiddenFloats<Layers>));
   }
   __device__ WeightTile first_weights() const {
     return {layer_weights(0), inputs_, kWidth};
@@ -165,7 +181,7 @@ class Phase {
   }
 
   __device__ __forceinline__ void load_layer(WeightTile tile, int layer) const {
-    float* from = pass_.weights + offset_ + layer_offset(layer);
+    float* from = global_weights(layer);
 #pragma unroll 4
     for (int i = thread_index() * kQuad; i < (tile.inputs + 1) * tile.outputs;
          i += Layers::kThreads * kQuad) {
@@ -211,8 +227,12 @@ class Phase {
     __syncthreads();
 #pragma unroll 1
     for (int layer = 1; layer < depth_; ++layer) {
-      Layers::forward(hidden(layer - 1), weights(layer), hidden(layer), activation,
-                      [](float4&, int, int) {});
+      if constexpr (Layers::kTensorCores) {
+        Layers::hidden_forward(hidden(layer - 1), global_weights(layer), hidden(layer), activation);
+      } else {
+        Layers::forward(hidden(layer - 1), weights(layer), hidden(layer), activation,
+                        [](float4&, int, int) {});
+      }
       __syncthreads();
     }
   }
@@ -242,7 +262,12 @@ class Phase {
 #pragma unroll 1
     for (int layer = depth_ - 1; layer > 0; --layer) {
       gradients.hidden_layer(hidden(layer - 1), hidden(layer), layer_offset(layer));
-      Layers::backward(hidden(layer - 1), weights(layer), hidden(layer), activation);
+      if constexpr (Layers::kTensorCores) {
+        Layers::hidden_backward(hidden(layer - 1), global_weights(layer), hidden(layer),
+                                activation);
+      } else {
+        Layers::backward(hidden(layer - 1), weights(layer), hidden(layer), activation);
+      }
       __syncthreads();
     }
     gradients.first_layer(input(), hidden(0));

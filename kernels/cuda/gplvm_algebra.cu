@@ -4,12 +4,14 @@
 //   F = D·I − D·B⁻¹ − β²HHᵀ,
 //   ∂/∂Ψ1 = β²Y(L⁻ᵀH)ᵀ,   ∂/∂Ψ2 = ½βL⁻ᵀFL⁻¹,   ∂/∂Kmm = ½L⁻ᵀ(Σ F − DβA)L⁻¹ over the patterns.
 // β stays out of the libraries' calls, because it differs from problem to problem.
+#include <cstdlib>
 #include <numbers>
 #include <numeric>
+#include <string_view>
 
 #include "kernels/cuda/bulk.hpp"
-#include "kernels/cuda/device.cuh"
 #include "kernels/cuda/gplvm_work.hpp"
+#include "kernels/cuda/small_factors.cuh"
 
 namespace latentsweep::kernels::cuda {
 namespace {
@@ -20,9 +22,7 @@ __device__ double pattern_columns(const GplvmWork& work, Index pattern) {
 }
 
 // B goes to `r`, and to `f` and `h` what becomes B⁻¹ and H.
-__global__ void form_b(const GplvmWork work) {
-  const Index slot = blockIdx.x;
-  if (work.skips(slot)) return;
+__device__ __forceinline__ void form_b(const GplvmWork& work, Index slot) {
   const double precision = work.precision(slot);
   for (Index i = first_item(); i < work.patterns * work.square(); i += item_stride()) {
     const double identity = i % work.square() % (work.shape.inducing + 1) == 0 ? 1 : 0;
@@ -35,9 +35,7 @@ __global__ void form_b(const GplvmWork work) {
 }
 
 // Turns each B⁻¹ into F, and puts Σ F − DβA in `f_sum`.
-__global__ void form_f(const GplvmWork work) {
-  const Index slot = blockIdx.x;
-  if (work.skips(slot)) return;
+__device__ __forceinline__ void form_f(const GplvmWork& work, Index slot) {
   const Index order = work.shape.inducing;
   const double precision = work.precision(slot);
   const double* h = work.h[slot];
@@ -63,9 +61,7 @@ __global__ void form_f(const GplvmWork work) {
 // A block for each slot. Over the observed cells, with sums over the patterns:
 //   ELBO + KL = −½(cells·(log(2π/β) + βv) + β‖Y‖² − β²tr CᵀH) + Σ D(½β tr A − Σ log Rᵢᵢ)
 //   ∂/∂σ² = ½β(cells·(βv − 1) + β‖Y‖² − 2β²tr CᵀH − β Σ tr FA)
-__global__ void sum_bound(const GplvmWork work) {
-  const Index slot = blockIdx.x;
-  if (work.skips(slot)) return;
+__device__ __forceinline__ void sum_bound(const GplvmWork& work, Index slot) {
   const GplvmShape& shape = work.shape;
   const double beta = work.precision(slot);
   const auto over = [](Index count, auto term) {
@@ -101,9 +97,7 @@ __global__ void sum_bound(const GplvmWork work) {
 
 // Leaves Kmm·∂/∂Kmm and then v²·∂/∂Ψ2 for each pattern, exactly symmetric, as the chain rule takes
 // them.
-__global__ void scale_slopes(const GplvmWork work) {
-  const Index slot = blockIdx.x;
-  if (work.skips(slot)) return;
+__device__ __forceinline__ void scale_slopes(const GplvmWork& work, Index slot) {
   const Index order = work.shape.inducing;
   const double variance = work.kernel_variance(slot);
   double* f = work.f_sum[slot];
@@ -116,6 +110,54 @@ __global__ void scale_slopes(const GplvmWork work) {
         i < work.square() ? work.kmm[slot][i] : work.precision(slot) * variance * variance;
     f[i] = f[mirror] = 0.25 * factor * (f[i] + f[mirror]);
   }
+}
+
+__global__ void form_b_alone(const GplvmWork work) {
+  if (!work.skips(blockIdx.x)) form_b(work, blockIdx.x);
+}
+__global__ void form_f_alone(const GplvmWork work) {
+  if (!work.skips(blockIdx.x)) form_f(work, blockIdx.x);
+}
+__global__ void sum_bound_alone(const GplvmWork work) {
+  if (!work.skips(blockIdx.x)) sum_bound(work, blockIdx.x);
+}
+__global__ void scale_slopes_alone(const GplvmWork work) {
+  if (!work.skips(blockIdx.x)) scale_slopes(work, blockIdx.x);
+}
+
+// All of `BoundAlgebra::run` for one pattern, with a block for each slot.
+__global__ void __launch_bounds__(kBlock, 1) whole_algebra(const GplvmWork work) {
+  using Vectors = SmallFactors::Vectors;
+  const Index slot = blockIdx.x;
+  if (work.skips(slot)) return;
+  const Index order = work.shape.inducing;
+  const Index wide = order + work.shape.columns;
+  const SmallFactors factors(order);
+  const bool has_l = factors.invert(0, work.l[slot]);
+  factors.apply(0, false, work.a[slot], wide, Vectors::columns);
+  factors.apply(0, false, work.a[slot], order, Vectors::rows);
+  form_b(work, slot);
+  const bool has_r = factors.invert(1, work.r[slot]);
+  if (threadIdx.x == 0) {
+    work.failures[slot] = has_l ? 0 : 1;
+    work.failures[work.slots + slot] = has_r ? 0 : 1;
+  }
+  factors.apply(1, false, work.f[slot], wide, Vectors::columns);
+  factors.apply(1, true, work.f[slot], wide, Vectors::columns);
+  form_f(work, slot);
+  __syncthreads();
+  sum_bound(work, slot);
+  factors.apply(0, true, work.f_sum[slot], order + wide, Vectors::columns);
+  factors.apply(0, true, work.f_sum[slot], order, Vectors::rows);
+  factors.apply(0, true, work.f[slot], order, Vectors::rows);
+  scale_slopes(work, slot);
+}
+
+// It stays behind this switch until a card has timed it.
+bool fits_one_kernel(const Card& card, const GplvmWork& work) {
+  const char* const wanted = std::getenv("LATENTSWEEP_SMALL_ALGEBRA");
+  return wanted != nullptr && std::string_view(wanted) == "1" && work.patterns == 1 &&
+         SmallFactors::shared_bytes(work.shape.inducing) <= card.shared_bytes;
 }
 
 std::vector<Index> multiples(Index count, Index step) {
@@ -134,6 +176,7 @@ BoundAlgebra::MatrixList::MatrixList(const Stream& stream, Index slots, PerProbl
 
 BoundAlgebra::BoundAlgebra(const Stream& stream, const GplvmWork& work, const ObservedCells& cells)
     : stream_(stream),
+      one_kernel_(fits_one_kernel(stream.card(), work)),
       blas_(stream),
       cholesky_(stream),
       l_a_and_c_(by_kmm(work, work.a, 1, work.a.stride / work.shape.inducing)),
@@ -190,12 +233,15 @@ void BoundAlgebra::solve(const GplvmWork& work, const Systems& systems, Side sid
 
 void BoundAlgebra::run(const GplvmWork& work) const {
   const Index order = work.shape.inducing;
+  if (one_kernel_)
+    return launch(stream_, whole_algebra,
+                  {dim3(work.slots), kBlock, SmallFactors::shared_bytes(order)}, work);
   const LaunchShape all_matrices = over_items(work.slots, work.patterns * work.square());
 
   cholesky_.factorise(l_a_and_c_.triangles.pointers, work.slots, order, work.failures);
   solve(work, l_a_and_c_, Side::left, Transpose::no);
   solve(work, l_a_, Side::right, Transpose::yes);
-  launch(stream_, form_b, all_matrices, work);
+  launch(stream_, form_b_alone, all_matrices, work);
 
   cholesky_.factorise(r_f_and_h_[0].triangles.pointers, work.slots * work.patterns, order,
                       work.failures + work.slots);
@@ -203,12 +249,12 @@ void BoundAlgebra::run(const GplvmWork& work) const {
     solve(work, systems, Side::left, Transpose::no);
     solve(work, systems, Side::left, Transpose::yes);
   }
-  launch(stream_, form_f, over_items(work.slots, work.square()), work);
-  launch(stream_, sum_bound, {dim3(work.slots), kBlock, kBlockSumBytes}, work);
+  launch(stream_, form_f_alone, over_items(work.slots, work.square()), work);
+  launch(stream_, sum_bound_alone, {dim3(work.slots), kBlock, kBlockSumBytes}, work);
 
   solve(work, l_f_and_h_, Side::left, Transpose::yes);
   solve(work, l_f_, Side::right, Transpose::no);
-  launch(stream_, scale_slopes, all_matrices, work);
+  launch(stream_, scale_slopes_alone, all_matrices, work);
 }
 
 }  // namespace latentsweep::kernels::cuda

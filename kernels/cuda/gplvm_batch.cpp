@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "kernels/cuda/batches.hpp"
 #include "kernels/cuda/bulk.hpp"
 #include "kernels/cuda/gplvm_work.hpp"
+#include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/timer.hpp"
 #include "kernels/shared/packing.hpp"
 
@@ -120,12 +122,11 @@ class CudaGplvmBatch final : public GplvmBatch {
     for (Index done = 0; done < evaluations; done += kEvaluationsPerWait) {
       work.slots = compact();
       if (work.slots == 0) break;
-      for (Index k = 0; k < std::min(kEvaluationsPerWait, evaluations - done); ++k) {
-        evaluate(work);
-        advance_lbfgs(stream_, work, device_states_.data(),
-                      {vectors_.data(), LbfgsVectors::count() * size_}, work_.all_parameters,
-                      limit);
-      }
+      const auto rounds = [&](const LbfgsState& state) {
+        return state.status == LbfgsStatus::running && state.rounds(limit);
+      };
+      work.split = complete_ && work.plain != 0 && std::ranges::any_of(states_, rounds) ? 1 : 0;
+      queue_steps(work, limit, std::min(kEvaluationsPerWait, evaluations - done));
       states_ = device_states_.download();
     }
     return states_;
@@ -141,6 +142,7 @@ class CudaGplvmBatch final : public GplvmBatch {
       pattern_rows_.push_back(std::accumulate(first, first + shape.rows, 0.0));
       work.cells += pattern_rows_[g] * (cells.first_column[g + 1] - cells.first_column[g]);
     }
+    complete_ = pattern_rows_[0] == shape.rows;
     work.hidden_columns = cells.hidden_columns;
     work.cells += pattern_rows_[0] * cells.hidden_columns;
     work.observed = observed_.data();
@@ -162,6 +164,22 @@ class CudaGplvmBatch final : public GplvmBatch {
       timed(stream_, Part::algebra, [&] { algebra_.run(work); });
       timed(stream_, Part::psi_gradient, [&] { compute_gradient(stream_, work); });
     });
+  }
+
+  void queue_steps(const GplvmWork& work, const LbfgsLimit& limit, Index count) {
+    const auto step = [&] {
+      evaluate(work);
+      advance_lbfgs(stream_, work, device_states_.data(),
+                    {vectors_.data(), LbfgsVectors::count() * size_}, work_.all_parameters, limit);
+    };
+    if (!algebra_.is_one_kernel() || timing_parts()) {
+      for (Index k = 0; k < count; ++k) step();
+      return;
+    }
+    const GraphKey key(work.slots, work.split, limit.iterations, limit.cap, limit.material_gain,
+                       limit.rounded);
+    if (!graph_ || graph_->first != key) graph_.emplace(key, Graph(stream_, step));
+    for (Index k = 0; k < count; ++k) graph_->second.launch();
   }
 
   // Lists the running problems on the card, and returns how many there are.
@@ -190,6 +208,7 @@ class CudaGplvmBatch final : public GplvmBatch {
   std::vector<LbfgsState> states_;
   std::vector<Index> listed_;
   std::vector<double> pattern_rows_;
+  bool complete_ = false;
   std::vector<double> downloaded_best_;
 
   // `gplvm_problem_bytes` counts these.
@@ -207,6 +226,8 @@ class CudaGplvmBatch final : public GplvmBatch {
   std::vector<DeviceArray<double>> scratch_;
   GplvmWork work_;
   BoundAlgebra algebra_;
+  using GraphKey = std::tuple<Index, Index, Index, Index, double, bool>;  // all that it freezes
+  std::optional<std::pair<GraphKey, Graph>> graph_;
 };
 
 }  // namespace

@@ -16,8 +16,9 @@ constexpr int kWarps = kTermThreads / kWarp;
 static_assert(GplvmWork::kTileRows == kWarp && kWarps == kStrip);
 
 // One tile of rows, and the kChunk latent dimensions from `first`.
-template <int kChunk, bool kPlain>
+template <int kChunk, bool kPlain, bool kSplit>
 struct Tile {
+  using Real = std::conditional_t<kSplit, float, double>;  // of the terms
   // Shared memory: the powers, a pair's gaps and slope for each thread, the warps' sums for a
   // strip, and last the tile.
   static constexpr int kSlopesAt = kPowers + kTermThreads * kChunk;
@@ -37,6 +38,10 @@ struct Tile {
   int warp = threadIdx.x / kWarp;
   Index row = top + lesser(lane, rows - 1);  // lanes past the last row repeat it
 
+  static __device__ __forceinline__ Real* staged(int place) {
+    return shared_memory<Real>() + place * (sizeof(double) / sizeof(Real));
+  }
+
   __device__ __forceinline__ void load_u() const {
     const double* u = work.u[slot] + top * order;
     for (int i = threadIdx.x; i < kWarp * order; i += kTermThreads) {
@@ -52,14 +57,13 @@ struct Tile {
     const int k = left + threadIdx.x / kStrip;
     if (k >= order) return;
     const int point = lesser(m, order - 1);
-    double* shared = shared_memory<double>();
     const double* z = work.z[slot] + Index{first} * order;
 #pragma unroll
     for (int q = 0; q < kChunk; ++q, z += order) {
-      shared[kPowers + threadIdx.x * kChunk + q] = (z[point] - z[k]) * (z[point] - z[k]);
+      staged(kPowers)[threadIdx.x * kChunk + q] = (z[point] - z[k]) * (z[point] - z[k]);
     }
     const double slope = kPlain ? work.f[slot][Index{point} * order + k] : 1;
-    shared[kSlopesAt + threadIdx.x] = m > k ? 0 : (m == k ? slope : 2 * slope);
+    staged(kSlopesAt)[threadIdx.x] = m > k ? 0 : (m == k ? slope : 2 * slope);
   }
 
   __device__ __forceinline__ double slope_of_patterns(int m, int k) const {
@@ -75,13 +79,13 @@ struct Tile {
   // points whose number is its own, modulo four.
   __device__ __forceinline__ void sum_terms() const {
     double* shared = shared_memory<double>();
-    double w[kChunk];
-    double by_w[kChunk] = {};
+    Real w[kChunk];
+    Real by_w[kChunk] = {};
 #pragma unroll
     for (int q = 0; q < kChunk; ++q) w[q] = work.w[slot][row * work.padded_latents + first + q];
     for (int strip = 0; strip < order; strip += kStrip) {
       double u[kStrip];
-      double by_u[kStrip] = {};
+      Real by_u[kStrip] = {};
 #pragma unroll
       for (int j = 0; j < kStrip; ++j) u[j] = g1[lesser(strip + j, order - 1) * kStride + lane];
       for (int left = strip; left < order; left += kWarp) {
@@ -89,13 +93,15 @@ struct Tile {
         __syncthreads();
         for (int k = left + warp; k < lesser(left + kWarp, order); k += kWarps) {
           const double partner_u = g1[k * kStride + lane];
-          double by_partner = g2[k * kStride + lane];
+          Real by_partner = kSplit ? 0 : g2[k * kStride + lane];
 #pragma unroll
           for (int j = 0; j < kStrip; ++j) {
             const int pair = (k - left) * kStrip + j;
-            const double* gaps = shared + kPowers + Index{pair} * kChunk;
-            double exponent = u[j] + partner_u;
-            double slope = shared[kSlopesAt + pair];
+            const Real* gaps = staged(kPowers) + Index{pair} * kChunk;
+            const auto point = bits_as<SplitPoint>(u[j]);
+            const auto partner = bits_as<SplitPoint>(partner_u);
+            Real exponent = kSplit ? Real(point.r + partner.r) : Real(u[j] + partner_u);
+            Real slope = staged(kSlopesAt)[pair];
 #pragma unroll
             for (int q = 0; q < kChunk; ++q) exponent += w[q] * gaps[q];
             if constexpr (!kPlain) {
@@ -104,13 +110,15 @@ struct Tile {
                 exponent += exponent_outside(work, slot, row, m, k, first);
               slope *= slope_of_patterns(m, k);
             }
-            const double term = slope * exponential(exponent);
+            if constexpr (kSplit) slope *= point.psi1 * partner.psi1;
+            Real term = slope * (kSplit ? Real(growth(exponent)) : Real(exponential(exponent)));
             by_u[j] += term;
             by_partner += term;
+            if constexpr (kSplit) term += slope;
 #pragma unroll
             for (int q = 0; q < kChunk; ++q) by_w[q] += term * gaps[q];
           }
-          g2[k * kStride + lane] = by_partner;
+          g2[k * kStride + lane] = kSplit ? g2[k * kStride + lane] + by_partner : by_partner;
         }
 #pragma unroll
         for (int j = 0; j < kStrip; ++j)
@@ -121,6 +129,23 @@ struct Tile {
     }
 #pragma unroll
     for (int q = 0; q < kChunk; ++q) shared[kPowers + q * kTermThreads + threadIdx.x] = by_w[q];
+  }
+
+  // In split precision, g₂ so far has only the corrections. This adds 2·Ψ1·(∂/∂Ψ2·Ψ1), in float64.
+  __device__ __forceinline__ void add_products() const {
+    const double inverse_variance = 1 / work.kernel_variance(slot);
+    const double* psi1 = work.psi1[slot] + top * order;
+    for (int i = threadIdx.x; i < kWarp * order; i += kTermThreads)
+      g1[i % order * kStride + i / order] = i < rows * order ? psi1[i] * inverse_variance : 0;
+    __syncthreads();
+    for (int m = warp; m < order; m += kWarps) {
+      const double* slopes = work.f[slot] + Index{m} * order;
+      double sum = 0;
+#pragma unroll 4
+      for (int k = 0; k < order; ++k) sum += slopes[k] * g1[k * kStride + lane];
+      g2[m * kStride + lane] += 2 * g1[m * kStride + lane] * sum;
+    }
+    __syncthreads();
   }
 
   // Adds up what the warps left for this lane's row.
@@ -217,13 +242,13 @@ struct Tile {
   }
 };
 
-template <int kChunk, bool kPlain>
+template <int kChunk, bool kPlain, bool kSplit>
 __global__ void __launch_bounds__(kTermThreads, kChunk <= 10 && kPlain ? 3 : 2)
     sum_row_gradients(const GplvmWork work, Index first) {
-  using Own = Tile<kChunk, kPlain>;
+  using Own = Tile<kChunk, kPlain, kSplit>;
   const Index parts = work.tiles * work.chunks();
   const Index slot = (first + blockIdx.x) / parts;
-  if (work.skips(slot)) return;
+  if (work.skips(slot) || work.splits(slot) != kSplit) return;
   const Index part = (first + blockIdx.x) % parts;
   const Index number = part % work.tiles;
   double* memory = work.tiles_are_shared() ? shared_memory<double>() + Own::kTileAt
@@ -239,20 +264,21 @@ __global__ void __launch_bounds__(kTermThreads, kChunk <= 10 && kPlain ? 3 : 2)
   tile.load_u();
   __syncthreads();
   tile.sum_terms();
+  if constexpr (kSplit) tile.add_products();
   tile.fill_g1();
   __syncthreads();
   tile.finish_rows();
   tile.share_z();
 }
 
-template <int kChunk, bool kPlain>
+template <int kChunk, bool kPlain, bool kSplit = false>
 void launch_sum_row_gradients(const Stream& stream, const GplvmWork& work) {
   const GplvmShape& shape = work.shape;
   const Index term = (kPlain ? 2 : 3) * work.padded_latents + work.patterns + 14;
   const Index row = work.pairs * term + shape.inducing * (shape.columns + 12 * work.chunk);
   const Index shared =
-      Tile<kChunk, kPlain>::kTileAt + (work.tiles_are_shared() ? work.tile_size() : 0);
-  launch_bounded(stream, sum_row_gradients<kChunk, kPlain>,
+      Tile<kChunk, kPlain, kSplit>::kTileAt + (work.tiles_are_shared() ? work.tile_size() : 0);
+  launch_bounded(stream, sum_row_gradients<kChunk, kPlain, kSplit>,
                  {work.slots * work.tiles * work.chunks(), kWarp * row, kTermThreads,
                   shared * Index{sizeof(double)}},
                  work);
@@ -344,6 +370,8 @@ void compute_gradient(const Stream& stream, const GplvmWork& work) {
   if (work.plain != 0) {
     with_chunk(work, [&](auto chunk) {
       launch_sum_row_gradients<decltype(chunk)::value, true>(stream, work);
+      if (work.split != 0)
+        launch_sum_row_gradients<decltype(chunk)::value, true, true>(stream, work);
     });
   } else {
     launch_sum_row_gradients<GplvmWork::kUsualChunk, false>(stream, work);

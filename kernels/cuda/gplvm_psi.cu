@@ -80,6 +80,7 @@ __global__ void __launch_bounds__(kTermThreads, 4) prepare_rows(const GplvmWork 
   __syncthreads();
 
   const double variance = work.kernel_variance(slot);
+  const bool split = work.splits(slot);
   for (int i = threadIdx.x; i < rows * order; i += kTermThreads) {
     const int n = i / order;
     const double* z = work.z[slot] + i % order;
@@ -90,14 +91,20 @@ __global__ void __launch_bounds__(kTermThreads, 4) prepare_rows(const GplvmWork 
       distance1 += delta * delta * inverse1[at];
       distance2 += delta * delta * inverse2[at];
     }
-    work.psi1[slot][top * order + i] = variance * exp(-0.5 * distance1);
-    work.u[slot][top * order + i] = -0.5 * kExponentUnit * distance2;
+    const double psi1 = exp(-0.5 * distance1);
+    work.psi1[slot][top * order + i] = variance * psi1;
+    work.u[slot][top * order + i] =
+        split ? bits_as<double>(
+                    SplitPoint{static_cast<float>(-0.5 * kExponentUnit * (distance2 - distance1)),
+                               static_cast<float>(psi1)})
+              : -0.5 * kExponentUnit * distance2;
   }
 }
 
 // What a pass adds up for each pair.
 enum class Sums {
   plain,     // Ψ2 and the moments
+  split,     // the same in split precision
   patterns,  // Ψ2 of as many patterns as a chunk is long
   weighted,  // the moments of one chunk, each term times its slope
 };
@@ -250,6 +257,74 @@ __device__ __forceinline__ void sum_pairs(const GplvmWork& work, const Slab& sla
   }
 }
 
+// As `Sums::plain`, with one float64 operation for a term. The float32 sums move to float64 after
+// each stage of rows.
+template <int kChunk>
+__device__ __forceinline__ void sum_split_pairs(const GplvmWork& work, const Slab& slab,
+                                                Index first_pair) {
+  const Index slot = slab.slot;
+  const int order = work.shape.inducing;
+  const OwnPairs own(order, first_pair);
+  float gaps[kOwnPairs][kChunk];
+#pragma unroll
+  for (int q = 0; q < kChunk; ++q) {
+    const double* z = work.z[slot] + Index{q} * order;
+#pragma unroll
+    for (int p = 0; p < kOwnPairs; ++p)
+      gaps[p][q] = (z[own.m[p]] - z[own.k]) * (z[own.m[p]] - z[own.k]);
+  }
+  auto* staged_w = shared_memory<float>();
+  double products[kOwnPairs] = {};
+  double corrections[kOwnPairs] = {};
+  double moments[kOwnPairs][kChunk] = {};
+  const double* u = work.u[slot] + slab.top * order;
+  const double* psi1 = work.psi1[slot] + slab.top * order;
+  for (int done = 0; done < slab.rows; done += kStagedRows) {
+    const int rows = lesser(slab.rows - done, int{kStagedRows});
+    __syncthreads();
+    for (int i = threadIdx.x; i < rows * kChunk; i += kTermThreads)
+      staged_w[i] = work.w[slot][(slab.top + done) * kChunk + i];
+    __syncthreads();
+    if (first_pair >= work.pairs) continue;
+    float totals[kOwnPairs] = {};
+    float sums[kOwnPairs][kChunk] = {};
+#pragma unroll 2
+    for (int n = 0; n < rows; ++n, u += order, psi1 += order) {
+      const float* w = staged_w + Index{n} * kChunk;
+      const auto partner = bits_as<SplitPoint>(u[own.k]);
+#pragma unroll
+      for (int p = 0; p < kOwnPairs; ++p) {
+        products[p] += psi1[own.m[p]] * psi1[own.k];
+        const auto point = bits_as<SplitPoint>(u[own.m[p]]);
+        float x = point.r + partner.r;
+#pragma unroll
+        for (int q = 0; q < kChunk; ++q) x += w[q] * gaps[p][q];
+        const float product = point.psi1 * partner.psi1;
+        const float correction = product * growth(x);
+        totals[p] += correction;
+#pragma unroll
+        for (int q = 0; q < kChunk; ++q) sums[p][q] += (product + correction) * w[q];
+      }
+    }
+#pragma unroll
+    for (int p = 0; p < kOwnPairs; ++p) {
+      corrections[p] += totals[p];
+#pragma unroll
+      for (int q = 0; q < kChunk; ++q) moments[p][q] += sums[p][q];
+    }
+  }
+  if (first_pair >= work.pairs) return;
+  const double variance = work.kernel_variance(slot);
+#pragma unroll
+  for (int p = 0; p < kOwnPairs; ++p) {
+    work.slab_sums[slot][slab.number * work.slab_size() + first_pair + p] =
+        products[p] / (variance * variance) + corrections[p];
+#pragma unroll
+    for (int q = 0; q < kChunk; ++q)
+      work.moments[slot][(slab.number * kChunk + q) * work.pairs + first_pair + p] = moments[p][q];
+  }
+}
+
 template <int kChunk, Sums kSums>
 __global__ void __launch_bounds__(kTermThreads, kChunk <= 10 && kSums == Sums::plain ? 3 : 2)
     sum_psi2(const GplvmWork work, Index first) {
@@ -259,13 +334,14 @@ __global__ void __launch_bounds__(kTermThreads, kChunk <= 10 && kSums == Sums::p
   const Index top = number % work.slabs * work.slab_rows;
   const Slab slab{number / work.slabs, number % work.slabs, top,
                   static_cast<int>(lesser(work.slab_rows, work.shape.rows - top))};
-  if (work.skips(slab.slot)) return;
-  if (part < blocks.of_pairs) {
-    sum_pairs<kChunk, kSums>(work, slab,
-                             (part % blocks.of_group * kTermThreads + threadIdx.x) * kOwnPairs,
-                             part / blocks.of_group * kChunk);
-  } else {
+  if (work.skips(slab.slot) || work.splits(slab.slot) != (kSums == Sums::split)) return;
+  const Index first_pair = (part % blocks.of_group * kTermThreads + threadIdx.x) * kOwnPairs;
+  if (part >= blocks.of_pairs) {
     project_data(work, slab, (part - blocks.of_pairs) * kTermThreads + threadIdx.x);
+  } else if constexpr (kSums == Sums::split) {
+    sum_split_pairs<kChunk>(work, slab, first_pair);
+  } else {
+    sum_pairs<kChunk, kSums>(work, slab, first_pair, part / blocks.of_group * kChunk);
   }
 }
 
@@ -310,6 +386,7 @@ void compute_psi(const Stream& stream, const GplvmWork& work) {
   if (work.plain != 0) {
     with_chunk(work, [&](auto chunk) {
       launch_sum_psi2<decltype(chunk)::value, Sums::plain>(stream, work);
+      if (work.split != 0) launch_sum_psi2<decltype(chunk)::value, Sums::split>(stream, work);
     });
   } else {
     launch_sum_psi2<GplvmWork::kUsualChunk, Sums::patterns>(stream, work);

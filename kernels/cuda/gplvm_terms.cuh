@@ -54,6 +54,18 @@ __device__ __forceinline__ double exponential(double x) {
          (1 + r * (kC1 + r * (kC2 + r * (kC3 + r * (kC4 + r * (kC5 + r * kC6))))));
 }
 
+// Split precision takes a term as P = Ψ1[m]·Ψ1[k] in float64, and P·expm1(x) in float32; see
+// docs/kernels.md. This is what the second needs of one row and one inducing point.
+struct SplitPoint {
+  float r;     // u − log(Ψ1/v), in the exponential's unit
+  float psi1;  // over v
+};
+
+// A term is at most exp(−x), so nothing is lost where x is cut off.
+__device__ __forceinline__ float growth(float x) {
+  return expm1f(fminf(x * static_cast<float>(1 / kExponentUnit), 40));
+}
+
 // Σ w·(zₘ − zₖ)² over the latent dimensions outside the chunk from `first`.
 __device__ __forceinline__ double exponent_outside(const GplvmWork& work, Index slot, Index row,
                                                    int m, int k, int first) {

@@ -73,6 +73,7 @@ struct GplvmWork {
   // By problem. Without `running` a slot's problem is the one of its own number.
   const Index* running = nullptr;
   const LbfgsState* states = nullptr;  // where given, problems that have stopped are skipped
+  Index split = 0;  // 1 where those that are not yet `exact` take split precision
   const ProblemConstants* all_constants = nullptr;
   PerProblem all_parameters;
   PerProblem all_y;  // N×D
@@ -85,7 +86,7 @@ struct GplvmWork {
   PerProblem inverse1, inverse2;  // N×Q: 1/(ℓ²+S) and 1/(ℓ²+2S)
   PerProblem w;                   // N × padded_latents, in the exponential's unit, as `u` is
   PerProblem z;                   // padded_latents × M
-  PerProblem psi1, u;             // N×M
+  PerProblem psi1, u;             // N×M; in split precision `u` holds `SplitPoint`s
   PerProblem slab_sums;           // of each slab: Ψ2/v² as patterns × pairs, then YᵀΨ1
   PerProblem moments;  // of each slab: Σₙ w·(term of Ψ2), as padded_latents × pairs
   // The M×M algebra, named as in gplvm_algebra.cu, in columns. `c` follows `a`, and `f` and `h`
@@ -114,6 +115,9 @@ struct GplvmWork {
   }
   LATENTSWEEP_PORTABLE bool skips(Index slot) const {
     return states != nullptr && states[problem(slot)].status != LbfgsStatus::running;
+  }
+  LATENTSWEEP_PORTABLE bool splits(Index slot) const {
+    return split != 0 && !states[problem(slot)].exact;
   }
   LATENTSWEEP_PORTABLE double* parameters(Index slot) const {
     return all_parameters[problem(slot)];
@@ -172,6 +176,8 @@ class BoundAlgebra {
  public:
   BoundAlgebra(const Stream& stream, const GplvmWork& work, const ObservedCells& cells);
   void run(const GplvmWork& work) const;
+  // Whether that is one kernel of ours and no call of a library, so that a graph can hold it.
+  bool is_one_kernel() const { return one_kernel_; }
 
   // An upper limit on what it allocates for each problem.
   static Index bytes(const GplvmShape& shape, Index patterns);
@@ -198,6 +204,7 @@ class BoundAlgebra {
   void solve(const GplvmWork& work, const Systems& systems, Side side, Transpose transpose) const;
 
   const Stream& stream_;
+  bool one_kernel_;
   Blas blas_;
   Cholesky cholesky_;
   Systems l_a_and_c_, l_a_, l_f_and_h_, l_f_;

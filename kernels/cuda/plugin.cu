@@ -29,6 +29,8 @@ class CudaBackend final : public Backend {
     cudaFuncAttributes attributes{};
     card_.check(cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(&empty_kernel)),
                 ("loading code for " + capability_).c_str());
+    // Code for an older card, which the driver compiles for this one, lacks them.
+    card_.tf32_kernels = attributes.ptxVersion >= 80;
     // A multiprocessor has 64 float32 lanes up to compute capability 8.0, and 128 since.
     const int lanes = std::pair(card_.major, card_.minor) <= std::pair(8, 0) ? 64 : 128;
     const double gigahertz = 1e-6 * attribute(cudaDevAttrClockRate);
@@ -47,8 +49,8 @@ class CudaBackend final : public Backend {
   int float64_slowdown() const { return attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio); }
 
   // Whole waves of the fused kernel's blocks, since a partial one takes as long as a full one.
-  Index contrastive_capacity(const ContrastiveShape& shape) const override {
-    const Index wave = std::max<Index>(fused_resident_trials(card_, shape), 1);
+  Index contrastive_capacity(const ContrastiveShape& shape, Precision precision) const override {
+    const Index wave = std::max<Index>(fused_resident_trials(card_, shape, precision), 1);
     return std::max<Index>(kProblemsPerMultiprocessor / wave, 1) * wave * card_.multiprocessors;
   }
 

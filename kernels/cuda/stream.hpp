@@ -30,6 +30,7 @@ struct Card {
   int major = 0;         // of the compute capability
   int minor = 0;
   bool memory_pools = false;
+  bool tf32_kernels = false;
   std::shared_ptr<IdleHandles> idle_handles = std::make_shared<IdleHandles>();
 
   // Also makes it the calling thread's current card.

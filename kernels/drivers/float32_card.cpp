@@ -23,8 +23,8 @@ class Float32Card final : public Backend {
                           Index rows) const override {
     return card_->contrastive_bytes(shape, plan, rows);
   }
-  Index contrastive_capacity(const ContrastiveShape& shape) const override {
-    return card_->contrastive_capacity(shape);
+  Index contrastive_capacity(const ContrastiveShape& shape, Precision precision) const override {
+    return card_->contrastive_capacity(shape, precision);
   }
 
   std::unique_ptr<GplvmBatch> gplvm(const GplvmShape& shape, const ObservedCells& cells,

@@ -162,7 +162,9 @@ class GplvmFits final : public GplvmBatch {
       stop_if_cancelled();
       to_parameters(vectors.trial(), trial.data());
       double* gradient = vectors.trial_gradient();
-      const double elbo = fit.bound->elbo(trial.data(), gradient).elbo;
+      const double elbo = (fit.state.rounds(limit) ? fit.bound->split_elbo(trial.data(), gradient)
+                                                   : fit.bound->elbo(trial.data(), gradient))
+                              .elbo;
       for_each_positive([&](Index i) { gradient[i] *= trial[i] * shape_.log_rate(i); });
       fit.bound->combine(gradient, -1, gradient, 0, gradient);
       lbfgs_step(fit.state, vectors, *fit.bound, -elbo, limit);

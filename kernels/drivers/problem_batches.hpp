@@ -37,6 +37,9 @@ class GplvmBound {
   virtual ~GplvmBound() = default;
   virtual PsiStatistics psi(const double* parameters) = 0;
   virtual Value elbo(const double* parameters, double* gradient) = 0;
+  virtual Value split_elbo(const double* parameters, double* gradient) {
+    return elbo(parameters, gradient);
+  }
 
   // The vector arithmetic that lbfgs_step.hpp asks for, over all parameters.
   virtual double dot(const double* a, const double* b) const = 0;

@@ -27,6 +27,9 @@ struct LbfgsLimit {
   Index iterations;
   Index cap;
   double material_gain;
+  // The first evaluations may be rounded, as split precision does. A search leaves that for good
+  // once a step needs several backtracks, and its last value is never rounded.
+  bool rounded = false;
 };
 
 struct LbfgsState {
@@ -36,12 +39,21 @@ struct LbfgsState {
   double value = 0;      // at `point`
   double late_gain = 0;  // the decrease over the last window of the limit
 
+  // Once `exact`, it first takes `point` again, and then goes on with the status `resumed`.
+  bool exact = false;
+  bool remeasuring = false;
+  LbfgsStatus resumed = LbfgsStatus::running;
+
   double step = 0;
   double slope = 0;  // gradient · direction
   Index backtracks = 0;
   Index pairs = 0;  // curvature pairs stored since the last restart; the newest ten are kept
   double hessian_scale = 0;
   double inverse_curvature[kLbfgsHistory] = {};  // 1 / (s · y)
+
+  LATENTSWEEP_PORTABLE bool rounds(const LbfgsLimit& limit) const {
+    return limit.rounded && !exact;
+  }
 };
 
 // One problem's vectors, each of `size` numbers, in one array of `count() * size`.

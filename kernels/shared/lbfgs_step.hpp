@@ -16,6 +16,7 @@ inline constexpr double kSufficientDecrease = 1e-4;
 inline constexpr double kNegligibleGain = 1e-13;  // relative to the value
 inline constexpr double kLeastCurvature = 1e-10;  // the cosine between s and y
 inline constexpr Index kMostBacktracks = 25;
+inline constexpr Index kMostRoundedBacktracks = 3;
 
 LATENTSWEEP_PORTABLE inline bool is_finite(double value) {
   return value - value == 0;  // NOLINT(misc-redundant-expression): false for ±∞ and NaN
@@ -111,6 +112,14 @@ LATENTSWEEP_PORTABLE inline void judge_window(LbfgsState& state, const LbfgsLimi
   }
 }
 
+// Only the limit on iterations is sure to mean the same without the rounding.
+LATENTSWEEP_PORTABLE inline void leave_rounding(LbfgsState& state) {
+  if (state.status == LbfgsStatus::iteration_limit) state.resumed = state.status;
+  state.status = LbfgsStatus::running;
+  state.exact = state.remeasuring = true;
+  state.step = 0;
+}
+
 }  // namespace lbfgs_detail
 
 // Takes the value to minimise at `trial`, with its gradient in `trial_gradient`, and moves `trial`
@@ -119,7 +128,8 @@ template <class Ops>
 LATENTSWEEP_PORTABLE void lbfgs_step(LbfgsState& state, const LbfgsVectors& v, Ops& ops,
                                      double value, const LbfgsLimit& limit) {
   using namespace lbfgs_detail;
-  const bool first = state.evaluations++ == 0;
+  const bool first = state.evaluations++ == 0 || state.remeasuring;
+  state.remeasuring = false;
   const bool usable =
       is_finite(value) && is_finite(ops.dot(v.trial_gradient(), v.trial_gradient()));
   if (first && !usable) {
@@ -135,13 +145,18 @@ LATENTSWEEP_PORTABLE void lbfgs_step(LbfgsState& state, const LbfgsVectors& v, O
     state.value = value;
     copy(ops, v.point(), v.trial());
     copy(ops, v.gradient(), v.trial_gradient());
-    if (state.status == LbfgsStatus::running && state.iterations >= limit.iterations) {
+    if (first) state.status = state.resumed;
+    if (state.status == LbfgsStatus::running && state.iterations >= limit.iterations &&
+        (!first || state.iterations == 0)) {
       judge_window(state, limit);
     }
     if (state.status == LbfgsStatus::running) choose_direction(state, v, ops);
   } else {
     backtrack(state, v, ops, value);
   }
+  if (state.rounds(limit) &&
+      (state.status != LbfgsStatus::running || state.backtracks > kMostRoundedBacktracks))
+    leave_rounding(state);
   if (state.status == LbfgsStatus::running) {
     ops.combine(v.trial(), 1, v.point(), state.step, v.direction());
   }

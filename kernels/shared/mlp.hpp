@@ -13,7 +13,8 @@ inline constexpr float kLeakySlope = 0.2F;
 
 // How far a back end may round the factors of its matrix products, to reach tensor cores. Sums,
 // weights and Adam's state stay in float32, as does everything on a device without such cores.
-enum class Precision { fp32, tf32, bf16 };
+// `automatic` is TF32 in cuBLAS, and float32 in our own kernels.
+enum class Precision { fp32, tf32, bf16, automatic };
 
 // `depth` (at least 1) hidden layers of `width` units, then a linear output layer. Each layer
 // stores its weights as outputs × inputs, row by row, and then its biases.

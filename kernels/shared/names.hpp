@@ -11,7 +11,7 @@ namespace latentsweep::kernels {
 
 // In the order of their enumerations.
 inline constexpr std::array kActivationNames = {"relu", "leaky_relu", "tanh"};
-inline constexpr std::array kPrecisionNames = {"fp32", "tf32", "bf16"};
+inline constexpr std::array kPrecisionNames = {"fp32", "tf32", "bf16", "auto"};
 
 inline std::string name_of(Activation activation) {
   return kActivationNames.at(static_cast<std::size_t>(activation));

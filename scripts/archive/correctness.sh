@@ -6,15 +6,18 @@
 plan_selftest() {
   plan "self-test, networks" 90 self_test networks
   plan "self-test, gplvm" 70 self_test gplvm
+  [[ $device == cpu ]] || plan "self-test, gplvm with the small algebra" 50 with_small_algebra self_test gplvm
   plan "self-test, probes" 20 self_test probes
   plan "self-test, mixture" 20 self_test mixture
   plan "self-test, sweep" 20 self_test sweep
 }
 
+with_small_algebra() { LATENTSWEEP_SMALL_ALGEBRA=1 "$@"; }
+
 self_test() {
   attempt "${with_cuda[@]}" "$program" selftest --device "$device" --only "$1"
   # Of the last device tested: the CPU comes before the card.
-  figure "Self-test, $1" "$(unless_passed)$(awk '
+  figure "Self-test, $1${LATENTSWEEP_SMALL_ALGEBRA:+, small algebra}" "$(unless_passed)$(awk '
     /^Testing / { device = $0; sub(/^Testing /, "", device); sub(/ \(.*/, "", device)
                   passed = failed = worst = 0 }
     /: ok, / { ++passed; if ($NF + 0 > worst) worst = $NF + 0 }

@@ -15,7 +15,7 @@ first_study() {
 }
 
 run_grids() {
-  local example file missing='' trials=100 width='precision = "tf32"' target="under 180 s"
+  local example file missing='' trials=100 width='precision = "auto"' target="under 90 s"
   [[ $device == cuda ]] || trials=1 width='steps = 2' target=''
   ln -s "$data" "$work/data"
   for example in "$root"/examples/{tcl,mvcl,eeg,qpcr-gaussian,qpcr-rayleigh}.toml; do

@@ -7,18 +7,21 @@ plan_bench() {
   local shapes=437x48x2x25,437x48x5x30,$shape,5000x48x10x64
   [[ $device == cuda ]] || widths=32,64 shapes=$shape
   local main=(--kernels 'step,elbo' --widths "$widths" --shapes "$shapes")
-  local rest=(--kernels 'tuned_step,psi,algebra,psi_gradient,lbfgs,probes,mixture' --widths 64 --shapes "$shape")
+  local rest=(--kernels 'tuned_step,psi,algebra,psi_gradient,lbfgs,split_lbfgs,probes,mixture' --widths 64 --shapes "$shape")
   plan "bench, full device" 45 bench "${main[@]}"
   plan "bench, 5 trials" 15 bench "${main[@]}" --trials 5
   plan "bench, other kernels, full device" 20 bench "${rest[@]}"
   plan "bench, other kernels, 5 trials" 10 bench "${rest[@]}" --trials 5
   [[ $device == cuda ]] || return 0
-  # Precision changes nothing up to width 64.
-  for precision in tf32 bf16; do
-    local wide=(--kernels step --widths '128,256,512' --precision "$precision")
-    plan "bench, $precision, full device" 20 bench "${wide[@]}"
-    plan "bench, $precision, 5 trials" 10 bench "${wide[@]}" --trials 5
+  # Each of these stands beside a path above, and the faster should become the default.
+  for precision in auto:128,256,512 tf32:32,64,128 bf16:256,512; do
+    local wide=(--kernels 'step,tuned_step' --widths "${precision#*:}" --precision "${precision%:*}")
+    plan "bench, ${precision%:*}, full device" 15 bench "${wide[@]}"
+    plan "bench, ${precision%:*}, 5 trials" 8 bench "${wide[@]}" --trials 5
   done
+  local fits=(--kernels 'algebra,lbfgs' --shapes "$shape")
+  plan "bench, small algebra, full device" 6 with_small_algebra bench "${fits[@]}"
+  plan "bench, small algebra, 5 trials" 4 with_small_algebra bench "${fits[@]}" --trials 5
 }
 
 bench() {
@@ -29,10 +32,10 @@ bench() {
   tr -d '\n' <"$work/bench.json" | tr -s ' ' >"$work/record"
   attach "${titles[current]}, as JSON" "$work/record"
   while read -r kernel case trials precision microseconds _ _ _ _ share; do
-    [[ $case =~ ^(32|64|256|437x48x10x50)$ && $share == *% && $kernel != psi* ]] || continue
+    [[ $case =~ ^(32|64|128|256|437x48x10x50)$ && $share == *% && $kernel != psi* ]] || continue
     target=''
     [[ $kernel/$case != step/@(32|64) || $* == *--trials* ]] || target="40% of peak"
-    figure "$kernel $case, $precision, $trials trials" "$microseconds µs each, $share of peak" "$target"
+    figure "$kernel $case, $precision, $trials trials${LATENTSWEEP_SMALL_ALGEBRA:+, small algebra}" "$microseconds µs each, $share of peak" "$target"
   done <"$work/log"
 }
 
@@ -40,8 +43,8 @@ plan_peers() { plan "beside JAX and PyTorch" 360 compare; }
 
 # Few cases, since the peers compile each anew. Both compile at once, and then all are timed in turn.
 compare() {
-  local peer peers=() cases=(--widths '32,64,256' --precision 'fp32,tf32' --trials full)
-  [[ $device == cuda ]] || cases=(--widths 32 --tuned-widths 64)
+  local peer peers=() cases=(--widths '32,64,128' --precision 'fp32,tf32' --trials full)
+  [[ $device == cuda ]] || cases=(--widths 32 --tuned-widths 64 --aux-widths '')
   for peer in jax torch; do
     if "$PYTHON" -c "import importlib.util as u; exit(not u.find_spec('$peer'))" 2>/dev/null; then
       peers+=("$peer")

@@ -10,6 +10,7 @@ from pathlib import Path
 from ptxas import short_name
 
 WIDTHS = (4, 8, 16, 32, 64, 128)
+TENSOR_WIDTHS = (32, 64, 128)
 ROWS, COLUMNS, LATENTS, INDUCING = 437, 48, 10, 50
 # The emulated card has few multiprocessors: one trial leaves some idle, and four fill it.
 TRIALS = (1, 4)
@@ -40,20 +41,32 @@ def record_launches(emulated_build: Path) -> dict[Launch, list[str]]:
         table, log = Path(folder, "table.csv"), Path(folder, "launches")
         write_table(table)
         brief = "--generate tcl --samples 300 --steps 1 --probe-points 1"
+        # Generated data is scored on 10,000 rows, which emulated tensor cores take minutes for.
+        tensor = f"{table.name} --frames 5 --latents 2 --recipe paper --steps 1 --batch 33 --precision tf32 --probe-points 0"
         sweeps = [
             (str(width), f"width {brief} --widths {width}", trials)
             for width in WIDTHS
             for trials in TRIALS
         ]
         noise = f"noise {table.name} --latents {LATENTS} --inducing {INDUCING} --iterations 1"
-        sweeps.append(("ELBO", f"{noise} --sigmas 0 --clusters 2", 1))
+        sweeps += [
+            (f"{width} in TF32", f"width {tensor} --widths {width}", trials)
+            for width in TENSOR_WIDTHS
+            for trials in TRIALS
+        ]
+        noise += " --sigmas 0 --clusters 2"
+        sweeps += [("ELBO", noise, 1), ("ELBO, opted in", f"{noise} --precision split", 1)]
         for case, arguments, trials in sweeps:
             log.unlink(missing_ok=True)
             command = [str(emulated_build.resolve() / "latentsweep"), *arguments.split()]
             run = subprocess.run(
                 [*command, "--trials", str(trials), "--device", "cuda", "--quiet"],
                 cwd=folder,
-                env={**os.environ, "LATENTSWEEP_EMULATOR_LAUNCHES": str(log)},
+                env={
+                    **os.environ,
+                    "LATENTSWEEP_EMULATOR_LAUNCHES": str(log),
+                    "LATENTSWEEP_SMALL_ALGEBRA": str(int("split" in arguments)),
+                },
                 capture_output=True,
                 text=True,
             )

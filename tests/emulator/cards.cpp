@@ -256,6 +256,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* en
   return with_card(current_card, [&](const CardState& card) {
     if (!card.setup.has_code) return cudaErrorNoKernelImageForDevice;
     *attributes = {};
+    attributes->ptxVersion = 10 * limits(card).major + limits(card).minor;
     attributes->maxDynamicSharedSizeBytes = static_cast<int>(card.shared_limit(entry));
     return card.status;
   });

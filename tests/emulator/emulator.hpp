@@ -23,6 +23,8 @@
 namespace latentsweep::emulator {
 
 void* shared_memory();
+// Ends the launch with a fault.
+void trap(const char* cause);
 void wait_at_barrier(int line);
 void wait_for_warp(unsigned mask, int line);
 // Returns the word that each lane offers. As on a card, it does not order memory.
@@ -128,3 +130,5 @@ inline float cospif(float x) {
 inline int __ffs(unsigned word) {
   return __builtin_ffs(static_cast<int>(word));
 }
+
+#include "tests/emulator/wmma.hpp"

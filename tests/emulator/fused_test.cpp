@@ -28,6 +28,7 @@ emulator::Setup card_for(Form form,
 struct Trials {
   ContrastiveShape shape;
   std::vector<RandomContrastive> data;
+  Precision precision = Precision::fp32;
 
   explicit Trials(const ContrastiveShape& model, std::uint32_t count = 2) : shape(model) {
     for (std::uint32_t k = 0; k < count; ++k) data.emplace_back(shape, 40 + k % 3, k);
@@ -37,7 +38,7 @@ struct Trials {
     std::vector<ContrastiveProblem> problems;
     problems.reserve(data.size());
     for (const RandomContrastive& one : data) problems.push_back(one.problem());
-    return backend.contrastive(shape, {slots, 1e-3}, problems);
+    return backend.contrastive(shape, {slots, 1e-3, precision}, problems);
   }
 
   Models trained(const Backend& backend, Index slots, const std::vector<Index>& calls) const {
@@ -66,6 +67,29 @@ struct Trials {
     return difference / movement;
   }
 };
+
+TEST(Fused, TensorCoresRoundAndBothFormsGiveTheSameBits) {
+  for (const ContrastiveShape& shape : {ContrastiveShape{3, 2, 5, true, 31, 3, Activation::tanh},
+                                        {2, 1, 2, false, 40, 2, Activation::tanh},
+                                        {5, 2, 9, true, 128, 2, Activation::tanh,
+                                         EncoderParts::network_and_linear, Head::softmax}}) {
+    Trials trials(shape);
+    const Models exact = trials.trained(*open_reference(), 67, {2});
+    const double unrounded = trials.gap(trials.trained(whole, 67, {2}), exact);
+    trials.precision = Precision::tf32;
+    const Models models = trials.trained(whole, 67, {2});
+    EXPECT_LT(trials.gap(models, exact), 1e-2) << "width " << shape.width;
+    EXPECT_GT(trials.gap(models, exact), 3 * unrounded) << "width " << shape.width;
+    EXPECT_EQ(trials.trained(split, 67, {2}), models) << "width " << shape.width;
+  }
+}
+
+TEST(Fused, AutoLeavesThemInFloat32) {
+  Trials trials({3, 2, 5, true, 31, 2, Activation::tanh});
+  const Models exact = trials.trained(whole, 9, {1});
+  trials.precision = Precision::automatic;
+  EXPECT_EQ(trials.trained(whole, 9, {1}), exact);
+}
 
 TEST(Fused, BothFormsFollowTheReferenceAndGiveTheSameBits) {
   const std::vector<std::pair<ContrastiveShape, Index>> cases{

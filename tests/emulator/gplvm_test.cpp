@@ -1,6 +1,8 @@
 // The GPLVM and the probes on a card: every path against the reference, and what the host asks for.
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "bench/kernels/random_problems.hpp"
 #include "engine/core/pacing.hpp"
 #include "engine/noise/fit.hpp"
@@ -55,6 +57,45 @@ TEST(CudaGplvm, EveryPathHasTheGradientOfTheReferenceOnTheSmallestCard) {
       EXPECT_LT(relative_error(ours.gradient, theirs.gradient), 1e-9) << shape.rows << " rows";
     }
   }
+}
+
+class SmallAlgebra : public ::testing::Test {
+  void SetUp() override { ::setenv("LATENTSWEEP_SMALL_ALGEBRA", "1", 1); }
+  void TearDown() override { ::unsetenv("LATENTSWEEP_SMALL_ALGEBRA"); }
+};
+
+// A T4 has room for 51 inducing points.
+TEST_F(SmallAlgebra, HasTheGradientOfTheReferenceWithoutALibrary) {
+  const emulator::ScopedSetup machine({{{emulator::Architecture::t4}}});
+  for (const GplvmShape& shape :
+       {GplvmShape{9, 1, 1, 1}, {33, 23, 3, 7}, {40, 5, 10, 51}, {40, 5, 10, 53}}) {
+    const ObservedCells cells = random_cells(shape, 1, 3);
+    Problems problems(shape, cells, 2);
+    problems.data[1].jitter = -10;
+    emulator::reset_counts();
+    const std::vector<ElboValue> ours = open_cuda(0)->gplvm(shape, cells, problems.list())->elbo();
+    const ElboValue theirs = open_reference()->gplvm(shape, cells, problems.list())->elbo()[0];
+    EXPECT_NEAR(ours[0].elbo / theirs.elbo, 1, 1e-10) << shape.inducing;
+    EXPECT_LT(relative_error(ours[0].gradient, theirs.gradient), 1e-9) << shape.inducing;
+    EXPECT_TRUE(std::isnan(ours[1].elbo));
+    EXPECT_EQ(emulator::counts().matrices == 0, shape.inducing <= 51);
+  }
+}
+
+TEST_F(SmallAlgebra, AnEvaluationWithItsStepIsOneLaunch) {
+  const emulator::ScopedSetup machine;
+  const ObservedCells cells = ObservedCells::all(kSmall);
+  Problems problems(kSmall, cells, 3);
+  problems.data[0].jitter = -10;
+  const auto ours = open_cuda(0)->gplvm(kSmall, cells, problems.list());
+  const auto theirs = open_reference()->gplvm(kSmall, cells, problems.list());
+  for (const Index evaluations : {3, 7}) {  // the second call has a slot fewer
+    emulator::reset_counts();
+    ours->optimise(evaluations, 100);
+    theirs->optimise(evaluations, 100);
+    EXPECT_EQ(emulator::counts().launches, evaluations);
+  }
+  EXPECT_LT(relative_error(ours->parameters(2), theirs->parameters(2)), 1e-8);
 }
 
 // It runs until the history is full, when a step takes the most dot products.

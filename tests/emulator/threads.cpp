@@ -68,7 +68,7 @@ struct Context {
   }
 };
 
-enum class Stop { barrier, warp, partial_warp, exit };
+enum class Stop { barrier, warp, trapped, exit };
 
 class Thread : public Context {
  public:
@@ -140,7 +140,7 @@ class Multiprocessor {
     for (Meeting& meeting : barriers_) meeting.leave();
   }
 
-  void* shared() { return shared_.data(); }
+  void* shared() { return shared_->data(); }
 
   void wait_at_barrier(Stop reason, int line) {
     Meeting& meeting = barriers_[phase_ % 2];
@@ -158,8 +158,14 @@ class Multiprocessor {
 
   const std::uint64_t* exchange(unsigned mask, std::uint64_t word, int line) {
     running_->word = word;
-    stop(mask == 0xFFFFFFFF ? Stop::warp : Stop::partial_warp, line);
+    if (mask != 0xFFFFFFFF) trap("only masks of a whole warp are emulated");
+    stop(Stop::warp, line);
     return words_.data();
+  }
+
+  void trap(const char* cause) {
+    cause_ = cause;
+    stop(Stop::trapped, 0);
   }
 
  private:
@@ -195,7 +201,7 @@ class Multiprocessor {
     const std::size_t bytes = launch_->shared_bytes;
     auto* first = static_cast<std::uint8_t*>(shared());
     ASAN_UNPOISON_MEMORY_REGION(first, bytes + kFenceBytes + 8);
-    volatile std::uint64_t* words = shared_.data();
+    volatile std::uint64_t* words = shared_->data();
     for (std::size_t i = 0; i <= (bytes + kFenceBytes) / 8; ++i) {
       words[i] = kEveryByte * (i < bytes / 8 ? conditions_->fill : kFence);
     }
@@ -228,7 +234,7 @@ class Multiprocessor {
         threadIdx = {first + (lane ^ scramble), 0, 0};
         running_ = &threads_[threadIdx.x];
         host_.switch_to(*running_);
-        if (running_->stop == Stop::partial_warp) fail("only masks of a whole warp are emulated");
+        if (running_->stop == Stop::trapped) fail(cause_);
       }
       if (!stopped_alike(first, kLanes)) {
         fail("deadlock: the lanes of a warp wait at different shuffles or barriers");
@@ -240,12 +246,13 @@ class Multiprocessor {
 
   Context host_;
   Thread* running_ = nullptr;
+  const char* cause_ = "";
   const Launch* launch_ = nullptr;
   const Conditions* conditions_ = nullptr;
   const std::function<void()>* body_ = nullptr;
   std::array<std::uint64_t, kLanes> words_{};
-  std::vector<std::uint64_t> shared_ =
-      std::vector<std::uint64_t>((kMostShared + kFenceBytes) / 8 + 1);
+  struct alignas(32) Words : std::array<std::uint64_t, (kMostShared + kFenceBytes) / 8 + 1> {};
+  std::unique_ptr<Words> shared_ = std::make_unique<Words>();
 
   // Meetings alternate, since a thread may arrive at one before another has left the last.
   Meeting launched_;
@@ -294,6 +301,10 @@ std::int64_t run_grid(const Launch& launch, const Conditions& conditions,
 
 void* shared_memory() {
   return active->shared();
+}
+
+void trap(const char* cause) {
+  active->trap(cause);
 }
 
 void wait_at_barrier(int line) {

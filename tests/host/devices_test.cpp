@@ -230,7 +230,9 @@ TEST(Batches, AreWholeWavesOfTheFusedKernel) {
   const emulator::ScopedSetup machine({.cards = {kH100}});
   const auto card = kernels::open_cuda(0);
   for (const auto& [width, each] : {std::pair{16, 5}, {32, 5}, {64, 8}, {128, 8}}) {
-    EXPECT_EQ(card->contrastive_capacity({2, 2, 5, true, width, 3}), each * 132) << width;
+    EXPECT_EQ(card->contrastive_capacity({2, 2, 5, true, width, 3}, kernels::Precision::fp32),
+              each * 132)
+        << width;
   }
 
   const testing::TemporaryFolder root;

@@ -269,7 +269,7 @@ TEST(Csv, BadFilesAreExplained) {
             {.labels = "kind\nx\n"}},
            {"a\n1\n2\n", "k.csv, line 2: the row marks 2 classes", {.labels = "1 0\n1 1\n"}},
            {"a\n1\n2\n", "\"0.5\" is neither 0 nor 1", {.labels = "1 0\n0.5 0.5\n"}},
-           {"a,k\n1,x\n", "both --label and --labels", {.label = "k", .labels = "k\nx\n"}},
+           {"a,k\n1,x\n", "has no column \"k\"", {.label = "k", .labels = "j\nx\n"}},
            {"1.5,2,x\n3,4,y\n", "line 1: this may be a sample, or a header that holds numbers"},
            {"NA,2\n3,4\n", "1 missing cell; the first is at line 1, column 1."},
            {"a,b\n1,2\n3", "line 3: the row has 1 field, and line 1 has 2."},

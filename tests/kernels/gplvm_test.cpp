@@ -101,6 +101,35 @@ TEST_P(Gplvm, HiddenColumnsAreZerosButForTheirSquares) {
               1e-8);
 }
 
+// The first step is along the gradient, so it shows that.
+TEST_P(Gplvm, SplitPrecisionRoundsLittleAndEndsInFloat64) {
+  for (const GplvmShape shape : {GplvmShape{150, 5, 3, 7}, GplvmShape{19, 2, 11, 9}}) {
+    const ObservedCells cells = ObservedCells::all(shape);
+    std::vector<RandomGplvm> data{{shape, cells, 1}};
+    data[0].jitter = 0.01;
+    data[0].parameters[0] = 60;  // a row whose Ψ1 is beyond float32
+    const auto split = batch_for(*backend_, shape, cells, data);
+    const auto exact = batch_for(*open_reference(), shape, cells, data);
+    LbfgsLimit limit(1);
+    limit.rounded = true;
+    const double first = exact->optimise(1, 1)[0].value;
+    const double error = std::abs(split->optimise(1, limit)[0].value / first - 1);
+    EXPECT_LT(error, 1e-6);
+    EXPECT_EQ(error > 1e-13, backend_->info().name != "reference");
+
+    const LbfgsState end = split->optimise(30, limit)[0];
+    exact->optimise(30, 1);
+    EXPECT_EQ(end.status, LbfgsStatus::iteration_limit);
+    EXPECT_NEAR(end.value / -split->elbo()[0].elbo, 1, 1e-12);
+    const auto moved = [&](std::vector<double> parameters) {
+      for (std::size_t i = 0; i < parameters.size(); ++i) parameters[i] -= data[0].parameters[i];
+      return parameters;
+    };
+    EXPECT_LT(gradient_error(shape, moved(split->parameters(0)), moved(exact->parameters(0))),
+              1e-4);
+  }
+}
+
 TEST_P(Gplvm, ARowWithNoCellsAddsOnlyItsKl) {
   constexpr GplvmShape kShorter{kOdd.rows - 1, kOdd.columns, kOdd.latents, kOdd.inducing};
   ObservedCells cells = ObservedCells::all(kOdd);

@@ -206,3 +206,11 @@ def test_the_sorted_blood_cells():
     )
     assert result.answer["counts_per_row"] == pytest.approx(130, abs=10)
     assert result.answer["weakest_class"] == "CD34+"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_population_at_many_depths_is_one_cluster(seed):
+    random = np.random.default_rng(seed)
+    x = random.poisson(random.lognormal(0, 0.5, (400, 1)) * random.gamma(0.7, 2, 300))
+    answer = ls.noise_sweep(x, depths=[1, 0.5], **{**QUICK, "clustering": None}).answer
+    assert (answer["clusters"], answer["budget"]) == (1, None)

@@ -236,3 +236,45 @@ def test_cell_rangers_own_files(cli):
     assert folder["column_means"] == packed["column_means"]
     assert (folder["rows"], len(folder["column_means"])) == (1107, 201)
     assert sum(folder["column_means"]) * 1107 == pytest.approx(41549)
+
+
+def test_annotate_does_not_guess_where_numbers_start(tmp_path):
+    adata = anndata.AnnData(scipy.sparse.csr_matrix(X * (np.arange(len(X)) < 89)[:, None]))
+    ls.noise_sweep(adata.X, labels=TYPES, out=tmp_path, **QUICK).annotate(adata)
+    assert list(np.flatnonzero(adata.obs["latentsweep"].isna())) == [89]
+    with pytest.raises(ValueError, match="cannot be matched"):
+        ls.load(tmp_path).annotate(adata)
+
+
+@pytest.mark.filterwarnings("ignore:Variable names are not unique")
+def test_genes_are_not_confused_with_each_other_or_with_obs():
+    adata = cells()
+    adata.var_names = ["g0", *adata.var_names[:-1]]
+    result = ls.noise_sweep(adata, label="cell_type", **QUICK)
+    adata.obs["g1"], adata.obs["lists"] = 7.0, [[k] for k in range(len(X))]
+    np.testing.assert_allclose(
+        result.model().transform(adata), result.embedding.filter(like="latent"), atol=1e-9
+    )
+
+
+def test_cells_are_left_out_by_their_labels_and_the_rest_is_still_counts(tmp_path):
+    kept = TYPES != "T"
+    options = {**QUICK, "missing": "drop", "label": "cell_type"}
+    batches = np.arange(len(X)) // 45
+    adata = cells()
+    adata.obs["donor"] = batches
+    expected = ls.noise_sweep(adata[kept], group="donor", **options)
+
+    folder = write_tenx_folder(tmp_path / "geo", X, 3)
+    for file in list(folder.iterdir()):
+        file.rename(file.with_name(f"GSM1_{file.name}"))
+    meta = adata.obs.assign(note=[None, "x"] * 45)[kept][::-1]
+    meta.to_csv(tmp_path / "meta.csv", index_label="barcode")
+    for data, more in [
+        (adata, {"na": "T"}),
+        (adata, {"na": "T,-99"}),
+        (folder, {"labels": tmp_path / "meta.csv"}),
+    ]:
+        found = ls.noise_sweep(data, group="donor", **options, **more)
+        pd.testing.assert_frame_equal(found.embedding, expected.embedding)
+        assert found.answer["noise"] == "thinning"

@@ -62,8 +62,7 @@ void tidy_rows(engine::SparseMatrix& x);
 engine::SparseMatrix select_cells(const engine::SparseMatrix& x, std::span<const Index> rows,
                                   std::span<const std::size_t> columns);
 
-// Takes a 10x matrix's symbols for names, with repeats numbered as scanpy does. `types` may be
-// empty.
+// Takes a 10x matrix's symbols for names. `types` may be empty.
 void name_tenx_features(std::vector<std::string> symbols, const std::vector<std::string>& types,
                         MatrixFile& file);
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <numeric>
+#include <set>
 
 #include "host/input/formats/readers.hpp"
 #include "host/input/matrices/matrix_file.hpp"
@@ -205,14 +206,24 @@ MatrixFile open_matrix_market(const MatrixRequest& request) {
 }
 
 MatrixFile open_tenx_folder(const MatrixRequest& request) {
-  const std::string prefix = std::filesystem::path(request.path) / "";
+  // Archives such as GEO put a sample's name before each file's.
+  std::set<std::string> samples;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(request.path, error)) {
+    const std::string name = entry.path().filename();
+    if (name.ends_with("matrix.mtx") || name.ends_with("matrix.mtx.gz"))
+      samples.insert(name.substr(0, name.rfind("matrix.mtx")));
+  }
+  const std::string prefix =
+      std::filesystem::path(request.path) / (samples.size() == 1 ? *samples.begin() : "");
   const std::string matrix = first_file(prefix, {"matrix.mtx"});
   if (matrix.empty() || first_file(prefix, {"barcodes.tsv"}).empty() ||
       first_file(prefix, {"features.tsv", "genes.tsv"}).empty()) {
-    throw InputError(request.path +
-                         " is a folder, and not one of Cell Ranger's with matrix.mtx, "
-                         "barcodes.tsv, and features.tsv or genes.tsv.",
-                     "Give a file, or the folder that holds those three.");
+    throw InputError(
+        request.path +
+            " is a folder, and not one of Cell Ranger's with matrix.mtx, "
+            "barcodes.tsv, and features.tsv or genes.tsv.",
+        "Give the folder that holds those three, or a file, such as one sample's matrix.mtx.gz.");
   }
   return open_matrix_market({matrix, request.layer, request.check});
 }

@@ -2,8 +2,6 @@
 // cell.
 #include <fmt/format.h>
 
-#include <set>
-
 #include "host/input/matrices/hdf5.hpp"
 #include "host/input/matrices/matrix_file.hpp"
 #include "host/text/words.hpp"
@@ -13,13 +11,6 @@ namespace latentsweep::host {
 void name_tenx_features(std::vector<std::string> symbols, const std::vector<std::string>& types,
                         MatrixFile& file) {
   constexpr const char* kGene = "Gene Expression";
-  std::set<std::string> taken(symbols.begin(), symbols.end());
-  std::map<std::string, Index> copies;
-  for (std::string& symbol : symbols) {
-    const auto [entry, is_first] = copies.try_emplace(symbol);
-    while (!is_first && !taken.insert(symbol).second)
-      symbol = fmt::format("{}-{}", entry->first, ++entry->second);
-  }
   file.column_names = std::move(symbols);
   // Antibodies' counts would swamp the genes' in a cell's total.
   if (std::ranges::count(types, kGene) == 0) return;

@@ -163,7 +163,7 @@ class ContrastiveICA(_Estimator):
     split: str | None = None
     train_rows: int | None = None
     scale: str = "robust"
-    precision: str = "fp32"
+    precision: str = "auto"
 
     def fit(self, X: Any, y: Any = None, *, u: Any = None) -> Self:
         """`y` is u: classes of any type, or columns of numbers. Without it, X is in time order.
@@ -218,6 +218,7 @@ class BayesianGPLVM(_Estimator):
     inducing: int | None = None
     iterations: int | None = None
     iteration_cap: int | None = None
+    precision: str = "auto"
     fit_rows: int | None = None
     fit_columns: int | None = None
     normalize: str | None = None

@@ -38,6 +38,7 @@ class SweepResult:
         self._result: _core.Result | None = result
         self._plan = plan  # may own the temporary folder
         self._studies = result.studies
+        self._numbered: bool | None = None  # whether the data's rows had no names
         self._frames: dict[tuple[str, str], pd.DataFrame] = {}
         # Now, since a later sweep into this folder replaces its tables. The curves have a row for
         # each recorded step of each trial, and few want them.
@@ -108,7 +109,7 @@ class SweepResult:
 
         Cells are matched by name, and one that the sweep left out gets NaN.
         """
-        annotate(adata, self.embedding, key)
+        annotate(adata, self.embedding, key, self._numbered)
 
     def model(self, id: str | None = None) -> "Estimator":
         """The fitted estimator of a trial in `trials`, by default the recommended one."""

@@ -58,28 +58,33 @@ def _set_features(table: Table, matrix: Any, names: list[str], name: str, is_lay
     )
 
 
-def annotate(adata: Any, embedding: pd.DataFrame, key: str) -> None:
+def annotate(adata: Any, embedding: pd.DataFrame, key: str, numbered: bool | None) -> None:
+    """`numbered` is whether the sweep's rows had no names, where that is known."""
     if not is_anndata(adata):
         raise TypeError(f"adata is of type {type(adata).__name__}.\nGive an AnnData.")
-    rows = embedding.reset_index(drop=True).reindex(_rows_of(adata, pd.Index(embedding["name"])))
+    rows = embedding.reset_index(drop=True).reindex(
+        _rows_of(adata, pd.Index(embedding["name"]), numbered)
+    )
     adata.obsm[f"X_{key}"] = rows.filter(regex=r"^latent_\d+$").to_numpy(np.float64)
     if "cluster" in rows:
         clusters = pd.Categorical(rows["cluster"].astype("Int64"))
         adata.obs[key] = clusters.rename_categories(str)
 
 
-def _rows_of(adata: Any, names: "pd.Index[str]") -> Any:
+def _rows_of(adata: Any, names: "pd.Index[str]", numbered: bool | None) -> Any:
     """Each cell's row among those of the sweep, or -1."""
     cells = pd.Index(adata.obs_names)
-    if names.equals(cells):
+    if not numbered and names.equals(cells):
         return np.arange(len(cells))
     # A matrix without names has its rows numbered from 1, and AnnData's own numbers start at 0.
     numbers = pd.RangeIndex(1, len(cells) + 1).astype(str)
-    if not names.isin(cells).all() and names.isin(numbers).all():
-        cells = numbers
-    if names.is_unique and cells.is_unique and cells.isin(names).any():
+    by_name, by_number = names.isin(cells).all(), names.isin(numbers).all()
+    if numbered or (numbered is None and by_number and not by_name):
+        cells = numbers if by_number else numbers[:0]
+    ambiguous = numbered is None and by_name and by_number
+    if not ambiguous and names.is_unique and cells.is_unique and cells.isin(names).any():
         return names.get_indexer(cells)
     raise ValueError(
         f"the {len(cells)} cells of adata cannot be matched by name with the sweep's {len(names)} "
-        "rows.\nGive the AnnData that was swept, whose obs_names must be unique if its rows differ."
+        "rows.\nGive the AnnData that was swept, with unique obs_names that are no numbers."
     )

@@ -117,6 +117,8 @@ def _run(
         else:
             plan = _core.plan_sweep(kind, options, tables, functions, display)
             result = SweepResult(run_shards(plan, options, functions, pool, count, display), plan)
+    if "data" in tables:
+        result._numbered = not tables["data"].row_names
     for study in result._studies:
         if study.failed:
             warn("\n  ".join(["Failed trials, which retry_failed=True runs again:", *study.failed]))

@@ -33,10 +33,11 @@ def to_table(data: Any, name: str) -> Table:
 
 
 def to_annotations(frame: pd.DataFrame, name: str) -> Table:
-    """As an .h5ad's obs is read, with True and False as text."""
-    flags = frame.select_dtypes(["bool", "boolean"]).columns
-    frame = frame.astype(dict.fromkeys(flags, object))
-    columns = [Column(_text(title), _cells(cells, name)) for title, cells in frame.items()]
+    """As an .h5ad's obs is read: True and False are text, and so is whatever is no number."""
+    columns = [
+        Column(_text(title), _cells(cells, name) if cells.dtype.kind in "iuf" else _texts(cells))
+        for title, cells in frame.items()
+    ]
     return Table(columns, row_names(frame))
 
 
@@ -121,6 +122,10 @@ def _cells(column: "pd.Series[Any] | NDArray[Any]", name: str) -> Floats | list[
             f"{name} holds complex numbers.\n"
             "Give their real and imaginary parts as columns of their own."
         )
+    return _texts(cells)
+
+
+def _texts(cells: "pd.Series[Any]") -> list[str]:
     return ["" if gap else _text(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
 
 

@@ -58,7 +58,7 @@ std::string interval_text(const NoiseReport& report, const MethodCurve& curve,
   return (low == HUGE_VAL ? "the 95% interval lies beyond it"
                           : fmt::format("95% interval: {} to {}", end(report.thins() ? high : low),
                                         end(report.thins() ? low : high))) +
-         (trials < kFewestResampledTrials
+         (report.at(0).as_in_paper() && trials < kFewestResampledTrials
               ? fmt::format("; likely too narrow with only {} trials", trials)
               : "");
 }
@@ -96,9 +96,11 @@ std::string method_sentence(const NoiseReport& report, const Budget& budget) {
   const engine::NoiseAnswer& answer = report.answer;
   const bool compared = report.labelled() && report.at(0).clustering.size() > 1;
   std::string text =
-      fmt::format("The {}method is {}, by which {} {} at {}", compared ? "best " : "",
-                  method_name(report.method()), per_cent(budget.levels[0].rate), wrong_rows(report),
-                  report.level_of(budget.levels[0].point));
+      fmt::format("The {}method is {}", compared ? "best " : "", method_name(report.method()));
+  text += report.labelled()
+              ? fmt::format(", by which {} {} at {}", per_cent(budget.levels[0].rate),
+                            wrong_rows(report), report.level_of(budget.levels[0].point))
+              : fmt::format(", with {} clusters", answer.clusters);
   if (answer.weakest_class && answer.chosen().objection == engine::Objection::none) {
     const std::string& name = answer.classes.names[*answer.weakest_class];
     text += fmt::format(", and {} fails first",
@@ -120,7 +122,7 @@ std::string grid_advice(const NoiseReport& report, const MethodCurve& curve) {
   }
   const engine::Level& under = budget.levels[budget.over - 1];
   const engine::Level& over = budget.levels[budget.over];
-  if (over.rate - under.rate <= kJump) return "";
+  if (report.adaptive || over.rate - under.rate <= kJump) return "";
   return fmt::format(
       "The rate jumps from {:.3f} to {:.3f} between {} and {}, so the budget could lie anywhere "
       "between them: add --{}s there.",
@@ -197,6 +199,19 @@ std::vector<std::string> noise_conclusion(const NoiseReport& report) {
     if (other.method == engine::Method::custom && other.method != report.method())
       sentences.push_back("By your own function, " + budget_text(report, other));
   }
+  const auto has_budget = [&](const MethodCurve& one) {
+    return reason_against(report, one).empty();
+  };
+  if (const auto other = std::ranges::find_if(main.methods, has_budget);
+      report.labelled() && !has_budget(answer.chosen()) && other != main.methods.end() &&
+      other->method != engine::Method::custom)
+    sentences.push_back(fmt::format("By the method {}, though, {}", method_name(other->method),
+                                    budget_text(report, *other)));
+  if (!report.labelled() && answer.clusters == engine::kMostChosenClusters &&
+      has_budget(answer.chosen()))
+    sentences.emplace_back(
+        "That is the most clusters that BIC tries, and fine ones are fragile: give --clusters the "
+        "number that matters to you, or --label.");
   if (answer.gplvm_gained && answer.clusters > 1)
     sentences.push_back(gplvm_sentence(report, *answer.gplvm_gained));
   if (!report.at(0).max_error && reason_against(report, answer.chosen()).empty()) {

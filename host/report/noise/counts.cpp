@@ -144,7 +144,8 @@ std::optional<Doubt> doubt_counts(const OptionMap& options, const Data& table) {
         fmt::format("{} looks like raw counts, and its rows add up to between {:.0f} and {:.0f}. "
                     "The clusters would follow that depth.",
                     table.source, columns * cells.least_mean, columns * cells.most_mean),
-        "If they are counts, use --normalize library-log."};
+        "If they are counts, use --normalize library-log, or --noise thinning to ask how few are "
+        "enough."};
   }
   if (!divides_by_library(options) || !cells.logged()) return std::nullopt;
   return Doubt{Check::counts,

@@ -56,7 +56,7 @@ void add_noise_curves(const NoiseReport& report, Findings& findings) {
   }
   if (!report.at(0).fits_gplvm()) return;
 
-  if (!report.thins()) {
+  if (report.has_bound()) {
     const engine::Method bounded = all_methods(report.at(0))[report.answer.bounded];
     ReportCurve& bound = draw(report.rate_of(bounded), "The paper's lower bound", label,
                               "Where it can be fitted to two of these levels, it is drawn with its "
@@ -161,7 +161,6 @@ void add_latent_spaces(const NoiseReport& report, const std::vector<Index>& poin
   Labels classes;
   for (const Index point : evenly_chosen(points, kPicturedLevels)) {
     const std::vector<engine::Trial*> fits = engine::first_fits(report.results[point], 1);
-    if (fits.empty()) continue;
     const engine::Arrays kept = fits[0]->arrays();
     const Matrix plane = training_plane(kept);
     const Labels clusters =
@@ -243,14 +242,19 @@ Figure confusion(const NoiseReport& report, const std::vector<Index>& points) {
   return figure;
 }
 
+std::vector<Index> with_fits(std::vector<Index> points, engine::Results results) {
+  std::erase_if(points, [&](Index at) { return engine::first_fits(results[at], 1).empty(); });
+  return points;
+}
+
 }  // namespace
 
-std::vector<Index> pictured_points(const engine::NoiseStudy& study) {
+std::vector<Index> pictured_points(const engine::NoiseStudy& study, engine::Results results) {
   auto lines = engine::lines_of_levels(study.grid());
   lines.resize(std::min(lines.size(), kPicturedCurves));
   std::vector<Index> points;
   for (const std::vector<Index>& line : lines)
-    engine::extend(points, evenly_chosen(line, kPicturedLevels));
+    engine::extend(points, evenly_chosen(with_fits(line, results), kPicturedLevels));
   return points;
 }
 
@@ -263,11 +267,10 @@ void add_noise_figures(const NoiseReport& report, Findings& findings) {
         kPicturedCurves, curves.size()));
   }
   for (std::size_t i = 0; report.answer.fit && i < std::min(curves.size(), kPicturedCurves); ++i) {
-    std::vector<Index> fitted = curves[i].methods[0].rates.points;
-    std::erase_if(fitted,
-                  [&](Index at) { return engine::first_fits(report.results[at], 1).empty(); });
+    const std::vector<Index> fitted = with_fits(curves[i].methods[0].rates.points, report.results);
     std::vector<Figure> figures;
-    add_latent_spaces(report, curves[i].methods[0].rates.points, figures);
+    if (fitted.empty()) continue;
+    add_latent_spaces(report, fitted, figures);
     figures.push_back(confusion(report, fitted));
     if (report.at(0).fits_gplvm()) figures.push_back(relevance(report, fitted));
     for (Figure& figure : figures) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "engine/noise/rounds.hpp"
 #include "host/report/noise/resolving.hpp"
 #include "host/report/rows.hpp"
 #include "host/text/words.hpp"
@@ -121,6 +122,20 @@ void add_fit_notes(const NoiseReport& report, std::vector<std::string>& notes) {
                   engine::kMostTrialGroups));
 }
 
+std::string adaptive_note(const NoiseReport& report) {
+  const std::vector<Index>& points = report.answer.chosen().rates.points;
+  std::vector<std::string> unrun;
+  for (std::size_t k = 0; k < points.size(); k += engine::kStepsBetweenLevels) {
+    if (report.results[points[k]].empty())
+      unrun.push_back(fmt::to_string(report.at(points[k]).level()));
+  }
+  return "The sweep was adaptive: single trials found the levels on either side of the budget, and "
+         "the other fits went there." +
+         (unrun.empty() ? ""
+                        : fmt::format(" It did not run {} {}, which could not change the budget.",
+                                      report.axis(), listed(unrun)));
+}
+
 std::string subset_sentence(std::span<const engine::SubsetDivergence> simulations) {
   Index count = 0;
   double disjoint = 0;
@@ -186,8 +201,9 @@ Findings noise_findings(const NoiseReport& report, const std::vector<std::string
       findings.notes.push_back(embedding_note(best->id));
   }
   add_fit_notes(report, findings.notes);
+  if (report.adaptive) findings.notes.push_back(adaptive_note(report));
   add_answer(report, findings);
-  if (report.at(0).fits_gplvm() && !report.thins()) add_bounds(report, findings);
+  if (report.has_bound()) add_bounds(report, findings);
   add_noise_figures(report, findings);
   add_subsets(report.answer.subsets, findings);
   if (best == nullptr || !findings.recommended) return findings;

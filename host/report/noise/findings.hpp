@@ -16,9 +16,12 @@ struct NoiseReport {
   engine::NoiseAnswer answer;
   const std::vector<std::string>& features;  // of a file
   bool of_cells = false;                     // its rows are taken for single cells
+  bool adaptive = false;
 
   const engine::NoiseSettings& at(Index point) const { return study.grid()[point]; }
   bool thins() const { return at(0).thins(); }
+  // An adaptive sweep need not run the levels that calibrate it.
+  bool has_bound() const { return at(0).fits_gplvm() && !thins() && !adaptive; }
   const char* axis() const { return thins() ? "depth" : "sigma"; }
   // "sigma 0.3", "depth 0.1"
   std::string level_of(Index point) const;
@@ -43,6 +46,6 @@ std::vector<std::string> noise_conclusion(const NoiseReport& report);
 std::string reason_against(const NoiseReport& report, const engine::MethodCurve& curve);
 
 // The grid points whose first fit is drawn with its clusters.
-std::vector<Index> pictured_points(const engine::NoiseStudy& study);
+std::vector<Index> pictured_points(const engine::NoiseStudy& study, engine::Results results);
 
 }  // namespace latentsweep::host

@@ -3,13 +3,43 @@
 #include <fmt/format.h>
 
 #include "engine/noise/generators.hpp"
+#include "engine/noise/rounds.hpp"
+#include "host/options/table.hpp"
 #include "host/report/noise/findings.hpp"
 #include "host/report/noise/resolving.hpp"
+#include "host/text/words.hpp"
 
 namespace latentsweep::host {
 namespace {
 
 using engine::NoiseSettings;
+
+// Adds the levels that an adaptive sweep may try between those that were asked for.
+OptionMap with_finer_levels(OptionMap options) {
+  auto settings = options.as<NoiseSettings>();
+  const auto axis = settings.thins() ? &NoiseSettings::depth : &NoiseSettings::sigma;
+  std::vector<std::pair<double, double>> asked;  // by strength
+  for (const double level : options.list(axis)) {
+    settings.*axis = level;
+    asked.emplace_back(settings.strength(), level);
+  }
+  std::ranges::sort(asked);
+  std::vector<double> levels = {asked[0].second};
+  for (std::size_t k = 1; k < asked.size(); ++k) {
+    // With two digits more than it takes to tell the ends apart.
+    const double gap = std::abs(asked[k].second - asked[k - 1].second);
+    const int digits =
+        3 + static_cast<int>(std::log10(std::max(asked[k].second, asked[k - 1].second) / gap));
+    for (Index step = 1; step < engine::kStepsBetweenLevels; ++step) {
+      const double strength = std::lerp(asked[k - 1].first, asked[k].first,
+                                        static_cast<double>(step) / engine::kStepsBetweenLevels);
+      levels.push_back(with_digits(settings.level_at(strength), digits));
+    }
+    levels.push_back(asked[k].second);
+  }
+  options.set(axis, levels);
+  return options;
+}
 
 OpenStudy open_noise(StudyDraft& draft) {
   std::vector<std::string> row_names =
@@ -18,19 +48,25 @@ OpenStudy open_noise(StudyDraft& draft) {
       draft.data ? draft.data->columns : std::vector<std::string>();
   const bool of_cells = draft.data && draft.data->sparse;
   engine::NoiseData data = resolve_noise(draft);
-  const Grid grid(options_of<NoiseSettings>(), draft.options);
+  const auto common = draft.options.as<StudySettings>();
+  const Grid grid(options_of<NoiseSettings>(),
+                  common.adaptive ? with_finer_levels(draft.options) : draft.options);
   const auto study =
       std::make_shared<engine::NoiseStudy>(grid.settings<NoiseSettings>(), std::move(data));
   return {study,
           grid,
           [=](engine::Results results, const kernels::Backend& backend) {
             return noise_findings(
-                {*study, grid, results, study->answer(results, backend, pictured_points(*study)),
-                 columns, of_cells},
+                {*study, grid, results,
+                 study->answer(results, backend, pictured_points(*study, results)), columns,
+                 of_cells, common.adaptive},
                 row_names);
           },
           {"iterations", engine::kActiveDimensions, engine::kClusterCount, engine::kAutoUsedGplvm,
-           "nn_errors", "nn_errors_2d"}};
+           "nn_errors", "nn_errors_2d"},
+          [=](engine::Results results, const kernels::Backend& backend) {
+            return next_levels(*study, results, common.trials, backend);
+          }};
 }
 
 // Opening many rows is slow, so what the largest trial is sure to need counts too, and is refused
@@ -114,6 +150,10 @@ OptionTable declared(Of<NoiseSettings>) {
               "A fit that is still rising after --iterations goes on up to this many; by default "
               "4000, unless --iterations is given",
               {1, 1e7}),
+      declare("precision", &S::precision,
+              "Whether the GPLVM is fitted in float64 alone, or mostly with a part in float32, as "
+              "auto does on a CPU",
+              {"auto", "fp64", "split"}),
       declare("fit_rows", &S::fit_rows,
               "The GPLVM is fitted to a sample of this many rows, and the others are placed in it; "
               "by default 2000, and 0 is all",
@@ -193,6 +233,7 @@ StudyKind noise_kind() {
                      {.key = "clustering", .earlier = "full", .last_format = 1},
                      {.key = "iterations", .earlier = Index{400}, .last_format = 1},
                      {.key = "embedding", .earlier = "gplvm", .added = true},
+                     {.key = "precision", .earlier = "fp64", .last_format = 1, .added = true},
                      {.key = "fit_rows", .earlier = Index{0}, .last_format = 1, .added = true},
                      {.key = "fit_columns", .earlier = Index{0}, .last_format = 1, .added = true}},
       .models_missing_cells = true,

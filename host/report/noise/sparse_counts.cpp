@@ -35,17 +35,18 @@ bool asks_for_thinning(const OptionMap& options) {
 void adapt_to_counts(OptionMap& options, Input& input, bool single) {
   const Data& table = input.table;
   const bool asked = asks_for_thinning(options);
-  if (asked) check_thinnable(table);
   // A single model of a sparse table is that of the dense one, as scikit-learn's users expect.
-  if (!asked && (!table.sparse || single)) return;
+  if (!asked && (!(table.sparse || input.oriented) || single)) return;
   std::vector<std::string> assumed;
   const bool counts = asked || holds_counts(table);
   const bool thins = asked || (counts && !options.has(&NoiseSettings::sigma) &&
                                !options.has(&NoiseSettings::noise));
+  if (thins) check_thinnable(table);
   if ((thins || holds_raw_counts(table)) &&
       options.set_default(&NoiseSettings::normalize, engine::Normalization::library_log))
     assumed.emplace_back("--normalize library-log");
   if (!options.has(&NoiseSettings::top_variable) && std::ssize(table.columns) > kDefaultGenes &&
+      engine::count_missing(table.values) == 0 &&
       count_varying(column_variances(counts_of(options, table))) > kDefaultGenes) {
     options.set(&NoiseSettings::top_variable, kDefaultGenes);
     assumed.push_back(fmt::format("--top-variable {}", kDefaultGenes));
@@ -58,7 +59,8 @@ void adapt_to_counts(OptionMap& options, Input& input, bool single) {
   }
   if (!counts && input.has_layers)
     input.notes.emplace_back(
-        "The matrix holds no raw counts, which a study of sequencing depth needs.");
+        "The matrix holds no raw counts, which a study of sequencing depth needs. Unless it is "
+        "normalised already, use --normalize library-log.");
 }
 
 void resolve_kind_of_noise(StudyDraft& draft) {

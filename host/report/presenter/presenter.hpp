@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/rounds.hpp"
 #include "engine/core/study.hpp"
 #include "host/report/results.hpp"
 
@@ -34,6 +35,9 @@ struct OpenStudy {
   // Asks the study for its answer, and presents that.
   std::function<Findings(engine::Results results, const kernels::Backend& backend)> findings;
   std::vector<std::string> whole_scores = {};  // those that count things
+  // For --adaptive, where the study has that. Its grid then has every point that a round may take.
+  std::function<engine::Round(engine::Results results, const kernels::Backend& backend)>
+      next_round = {};
 };
 
 // For generated rows, as a note.

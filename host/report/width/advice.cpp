@@ -78,7 +78,10 @@ std::string certainty(const Advice& advice) {
 void add_limits(const WidthReport& report, const Advice& advice,
                 std::vector<std::string>& sentences) {
   if (!advice.worse.empty() || !advice.open.empty()) sentences.push_back(certainty(advice));
-  if (advice.edge != Advice::Edge::none) {
+  // An adaptive sweep goes past the edge by itself.
+  const bool widens = report.adaptive_from && advice.edge == Advice::Edge::widest &&
+                      advice.best_width < 4 * *report.adaptive_from;
+  if (advice.edge != Advice::Edge::none && !widens) {
     sentences.push_back(fmt::format(
         "The best width, {}, is at the edge of the grid, so a {} one may be better still.",
         advice.best_width, advice.edge == Advice::Edge::widest ? "wider" : "narrower"));
@@ -176,7 +179,7 @@ void add_advice(const WidthReport& report, Findings& findings) {
         "little can agree too: use --split middle.");
   }
   add_limits(report, advice, sentences);
-  add_gaps(report.results, advice.points_compared, sentences);
+  if (!report.adaptive_from) add_gaps(report.results, advice.points_compared, sentences);
   const engine::SplitMethod split = report.study.grid()[0].split;
   if (split == engine::SplitMethod::random) {
     sentences.emplace_back(

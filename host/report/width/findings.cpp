@@ -1,8 +1,12 @@
 #include "host/report/width/findings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
 
 #include "engine/width/kept_model.hpp"
+#include "engine/width/rounds.hpp"
 #include "host/report/rows.hpp"
 #include "host/report/width/resolving.hpp"
 
@@ -100,6 +104,30 @@ void add_probe_notes(const WidthReport& report, std::vector<std::string>& notes)
   }
 }
 
+void add_adaptive_note(const WidthReport& report, Index widest, std::vector<std::string>& notes) {
+  std::set<Index> unrun;
+  Index widest_run = 0;
+  for (Index point = 0; point < report.grid.size(); ++point) {
+    if (!report.results[point].empty()) widest_run = std::max(widest_run, report.width_at(point));
+    if (report.results[point].empty() && report.width_at(point) <= widest)
+      unrun.insert(report.width_at(point));
+  }
+  std::string text =
+      "The sweep was adaptive, so a width got all its trials only where they could change the "
+      "advice.";
+  if (!unrun.empty()) {
+    text += fmt::format(
+        " It did not run width {}{}, since the last one that it ran was not better than the "
+        "narrower ones by {:g}% of the gain on guessing.",
+        fmt::join(unrun, ", "), *unrun.begin() <= widest_run ? " with every setting" : "",
+        100 * engine::kMaterialWidthGain);
+  }
+  if (widest_run > widest)
+    text +=
+        fmt::format(" It went on to width {}, since width {} still gained.", widest_run, widest);
+  notes.push_back(std::move(text));
+}
+
 // With z-scored components and sources, a cross-derivative of 1 is already thorough mixing, so a
 // bound above 1 excludes nothing.
 std::string verdict(std::optional<double> smallest) {
@@ -133,6 +161,7 @@ void add_theory_note(const WidthReport& report, std::vector<std::string>& notes)
 
 Findings width_findings(const WidthReport& report, const std::vector<std::string>& row_names) {
   Findings findings;
+  if (report.adaptive_from) add_adaptive_note(report, *report.adaptive_from, findings.notes);
   add_loss_notes(report, findings.notes);
   add_truth_notes(report.study.data(), findings.notes);
   add_probe_notes(report, findings.notes);

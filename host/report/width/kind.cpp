@@ -6,6 +6,7 @@
 
 #include "engine/numerics/vectors.hpp"
 #include "engine/width/kept_model.hpp"
+#include "engine/width/rounds.hpp"
 #include "host/options/table.hpp"
 #include "host/report/rows.hpp"
 #include "host/report/width/findings.hpp"
@@ -28,12 +29,29 @@ OpenStudy open_width(StudyDraft& draft) {
     options.set(&WidthSettings::samples,
                 std::accumulate(rows.begin(), rows.end(), Index{0}) / std::ssize(rows));
   }
+  const auto common = options.as<StudySettings>();
+  std::vector<Index> widths = options.list(&WidthSettings::width);
+  const Index widest = std::ranges::max(widths);
+  if (common.adaptive) {
+    std::ranges::sort(widths);
+    for (const Index wider : {2 * widest, 4 * widest}) {
+      if (wider > 0 && wider <= option_of(&WidthSettings::width).maximum) widths.push_back(wider);
+    }
+    options.set(&WidthSettings::width, widths);
+  }
   const Grid grid(options_of<WidthSettings>(), options);
   const auto study =
       std::make_shared<engine::WidthStudy>(grid.settings<WidthSettings>(), std::move(data));
-  return {study, grid, [=](engine::Results results, const kernels::Backend& backend) {
-            return width_findings({*study, grid, results, study->answer(results, backend), backend},
+  return {study,
+          grid,
+          [=](engine::Results results, const kernels::Backend& backend) {
+            return width_findings({*study, grid, results, study->answer(results, backend), backend,
+                                   common.adaptive ? std::optional(widest) : std::nullopt},
                                   row_names);
+          },
+          {},
+          [=](engine::Results results, const kernels::Backend& /*backend*/) {
+            return next_widths(*study, results, widest, common.trials);
           }};
 }
 
@@ -132,6 +150,7 @@ StudyKind width_kind() {
                    "eeg.csv --label class --frames 60 --latents 5 --widths 8,32 --out eeg",
                    "monday.csv tuesday.csv --aux stimulus --widths 8,32 --restarts 3 --out days"},
       .migrations = {{.key = "recipe", .earlier = "paper", .last_format = 1, .added = true},
+                     {.key = "precision", .earlier = "fp32", .last_format = 1},
                      {.key = "head", .earlier = "phi", .added = true},
                      {.key = "start", .earlier = "random", .added = true},
                      {.key = "schedule", .earlier = "constant", .added = true}},

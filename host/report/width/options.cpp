@@ -77,7 +77,8 @@ OptionTable declared(Of<engine::WidthSettings>) {
               {1, 1000})
           .swept(),
       declare("precision", &S::precision,
-              "How a GPU's tensor cores may round the products of wide networks",
+              "How a GPU's tensor cores may round the networks' products; auto is tf32 above width "
+              "64, and fp32 up to it",
               kernels::kPrecisionNames),
       declare("frames", &S::frames,
               "Time frames to tell apart in each recording; by default 2 x latents + 1 for tcl, 40 "

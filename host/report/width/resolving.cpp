@@ -140,11 +140,11 @@ engine::WidthData resolve_width(StudyDraft& draft) {
                            settings.frames > 0 ? "frames" : "values of u",
                            counted(settings.latents, "component"), needed));
   }
-  if (settings.precision != kernels::Precision::fp32) {
+  if (settings.precision == kernels::Precision::tf32 ||
+      settings.precision == kernels::Precision::bf16) {
     draft.note(
-        fmt::format("--precision {} applies to widths above 64, on GPUs of compute capability 8.0 "
-                    "or later. On older cards, on the CPU and in the fused kernels of narrower "
-                    "networks, the arithmetic stays float32.",
+        fmt::format("--precision {} applies to widths above 16, on GPUs of compute capability 8.0 "
+                    "or later. Elsewhere the arithmetic stays float32.",
                     choice_of(&WidthSettings::precision, settings.precision)));
   }
   return data;

@@ -4,9 +4,9 @@
 
 # A process for each part, since after some faults CUDA refuses all work in one.
 plan_selftest() {
-  plan "self-test, networks" 90 self_test networks
-  plan "self-test, gplvm" 70 self_test gplvm
-  [[ $device == cpu ]] || plan "self-test, gplvm with the small algebra" 50 with_small_algebra self_test gplvm
+  plan "self-test, networks" 70 self_test networks
+  plan "self-test, gplvm" 55 self_test gplvm
+  [[ $device == cpu ]] || plan "self-test, gplvm with the small algebra" 35 with_small_algebra self_test gplvm
   plan "self-test, probes" 20 self_test probes
   plan "self-test, mixture" 20 self_test mixture
   plan "self-test, sweep" 20 self_test sweep

@@ -16,8 +16,8 @@ plan_bench() {
   # Each of these stands beside a path above, and the faster should become the default.
   for precision in auto:128,256,512 tf32:32,64,128 bf16:256,512; do
     local wide=(--kernels 'step,tuned_step' --widths "${precision#*:}" --precision "${precision%:*}")
-    plan "bench, ${precision%:*}, full device" 15 bench "${wide[@]}"
-    plan "bench, ${precision%:*}, 5 trials" 8 bench "${wide[@]}" --trials 5
+    plan "bench, ${precision%:*}, full device" 11 bench "${wide[@]}"
+    plan "bench, ${precision%:*}, 5 trials" 6 bench "${wide[@]}" --trials 5
   done
   local fits=(--kernels 'algebra,lbfgs' --shapes "$shape")
   plan "bench, small algebra, full device" 6 with_small_algebra bench "${fits[@]}"

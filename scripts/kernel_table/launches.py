@@ -42,7 +42,8 @@ def record_launches(emulated_build: Path) -> dict[Launch, list[str]]:
         write_table(table)
         brief = "--generate tcl --samples 300 --steps 1 --probe-points 1"
         # Generated data is scored on 10,000 rows, which emulated tensor cores take minutes for.
-        tensor = f"{table.name} --frames 5 --latents 2 --recipe paper --steps 1 --batch 33 --precision tf32 --probe-points 0"
+        tensor = f"{table.name} --frames 5 --latents 2 --recipe paper --steps 1 --batch 33"
+        tensor += " --precision tf32 --probe-points 0"
         sweeps = [
             (str(width), f"width {brief} --widths {width}", trials)
             for width in WIDTHS

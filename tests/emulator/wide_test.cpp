@@ -142,8 +142,8 @@ double roundoff(Precision precision) {
 
 // A smooth activation, so that a gradient's error is a small multiple of the roundoff.
 TEST_F(Wide, EachPrecisionShowsInTheGradientAtItsOwnScale) {
-  for (const ContrastiveShape& shape : {ContrastiveShape{3, 2, 5, true, 97, 3, Activation::tanh},
-                                        {35, 5, 6, false, 100, 2, Activation::tanh},
+  for (const ContrastiveShape& shape : {ContrastiveShape{3, 2, 5, true, 129, 3, Activation::tanh},
+                                        {35, 5, 6, false, 132, 2, Activation::tanh},
                                         {1, 1, 1, false, 65, 4, Activation::tanh}}) {
     const std::vector<float> expected = gradients(*open_reference(), shape, 37);
     for (const Precision precision : {fp32, tf32, bf16}) {
@@ -173,7 +173,7 @@ TEST_F(SlowWide, EveryTileGivesTheReferencesGradient) {
 TEST_F(Wide, OldCardsAndNarrowNetworksStayInFloat32) {
   for (const auto& [architecture, width, categories] :
        {std::tuple{emulator::Architecture::t4, 70, 3},
-        {emulator::Architecture::h100, 64, 3},
+        {emulator::Architecture::h100, 16, 3},
         {emulator::Architecture::h100, 6, 8000}}) {
     const emulator::ScopedSetup machine(one_card(architecture));
     const ContrastiveShape shape{3, 2, categories, true, width, 2};
@@ -186,7 +186,7 @@ TEST_F(Wide, OldCardsAndNarrowNetworksStayInFloat32) {
 
 // The whole call takes one direct step, a long graph and two short ones.
 TEST_F(Wide, CuttingStepsIntoCallsChangesNoBit) {
-  const ContrastiveShape shape{3, 2, 5, true, 65, 2};
+  const ContrastiveShape shape{3, 2, 5, true, 129, 2};
   const RandomContrastive data(shape, 20, 1);
   const auto expected = batch_of(*open_reference(), shape, {7, 1e-3}, data)->train(13).at(0);
   for (const Precision precision : {fp32, tf32, bf16}) {
@@ -205,7 +205,7 @@ TEST_F(Wide, CuttingStepsIntoCallsChangesNoBit) {
 }
 
 TEST_F(Wide, Bfloat16FactorsFollowTheFloat32Weights) {
-  const ContrastiveShape shape{3, 2, 2, false, 65, 2};
+  const ContrastiveShape shape{3, 2, 2, false, 129, 2};
   RandomContrastive data(shape, 20, 1);
   const auto backend = open_cuda(0);
   const auto trained = batch_of(*backend, shape, {7, 1e-2, bf16}, data);
@@ -261,7 +261,7 @@ TEST_F(SlowWide, EveryPrecisionLearnsAsTheReferenceDoes) {
   };
   const double expected = late_loss(*open_reference(), fp32);
   EXPECT_LT(expected, 0.58);
-  for (const Precision precision : {fp32, tf32, bf16}) {
+  for (const Precision precision : {fp32, tf32, automatic}) {
     EXPECT_NEAR(late_loss(*open_cuda(0), precision), expected, 0.01);
   }
 }

@@ -281,7 +281,7 @@ TEST(NoiseBudget, WithoutALimitIsWhereTheRateHasRisenByFiveHundredths) {
     return curve_of({{0, 0.1}, {0.2, 0.1}, {0.4, last}}, factors);
   };
   const auto answer = [&](double last, const std::vector<double>& factors) {
-    return presented(host::add_answer, rising(last, factors)).conclusion.at(0);
+    return presented(host::add_answer, rising(last, factors), "clustering=full").conclusion.at(0);
   };
   // Each resample has its own lowest rate: with a factor f, the answer is 0.2 + 0.05 / f.
   const Budget budget = find_budget(rising(0.3, {0.5, 1.5}), {}).value();

@@ -345,10 +345,10 @@ TEST_F(EmulatedGpu, IsNotTimed) {
 }
 
 TEST_F(EmulatedGpu, AgreesWithTheCpuOnQpcr) {
-  expect_agreement(
-      "noise", "guo_qpcr.csv",
-      "--label 1 --sigmas 0,0.3,0.6 --trials 2 --latents 3 --inducing 8 --iterations 5",
-      {"elbo", "noise_variance"});
+  expect_agreement("noise", "guo_qpcr.csv",
+                   "--label 1 --sigmas 0,0.3,0.6 --trials 2 --latents 3 --inducing 8 --iterations "
+                   "5 --precision fp64",
+                   {"elbo", "noise_variance"});
 }
 
 TEST_F(EmulatedGpu, TransformsAsTheCpuDoes) {

@@ -191,9 +191,11 @@ TEST_F(Bench, DividesItsClocksTimeByTheWorkDone) {
   EXPECT_NEAR(record["peaks"]["float64_gflops"], 50, 1e-6);
   EXPECT_NEAR(record["peaks"]["gbytes_per_second"], 20, 1e-6);
   const std::pair<const char*, double> times[] = {
-      {"step", 100},    {"tuned_step", 100},  {"forward", 10}, {"loss", 20},
-      {"backward", 30}, {"elbo", 100},        {"lbfgs", 100},  {"psi", 40},
-      {"algebra", 50},  {"psi_gradient", 60}, {"probes", 100}, {"mixture", 100}};
+      {"step", 100},          {"tuned_step", 100}, {"continuous_step", 100},
+      {"category_step", 100}, {"forward", 10},     {"loss", 20},
+      {"backward", 30},       {"elbo", 100},       {"lbfgs", 100},
+      {"split_lbfgs", 100},   {"psi", 40},         {"algebra", 50},
+      {"psi_gradient", 60},   {"probes", 100},     {"mixture", 100}};
   ASSERT_EQ(record["results"].size(), std::size(times));
   for (std::size_t k = 0; k < std::size(times); ++k) {
     const nlohmann::json& result = record["results"][k];
@@ -208,9 +210,9 @@ TEST_F(Bench, DividesItsClocksTimeByTheWorkDone) {
   EXPECT_NEAR(step["gflops"], 4.42368, 1e-6);
   EXPECT_NEAR(step["peak_share"], 0.0442368, 1e-8);
   EXPECT_NEAR(step["gbytes_per_second"], (208 * 24 + 256 * 16) / 1e5, 1e-8);
-  EXPECT_NEAR(record["results"][2]["gflops"], 442.368 / 3 / 10, 1e-6);
-  EXPECT_NEAR(record["results"][4]["gflops"], 442.368 * 2 / 3 / 30, 1e-6);
-  const nlohmann::json& elbo = record["results"][5];
+  EXPECT_NEAR(record["results"][4]["gflops"], 442.368 / 3 / 10, 1e-6);
+  EXPECT_NEAR(record["results"][6]["gflops"], 442.368 * 2 / 3 / 30, 1e-6);
+  const nlohmann::json& elbo = record["results"][7];
   EXPECT_EQ(elbo["case"], "19x5x3x7");
   EXPECT_NEAR(elbo["peak_share"], 19 * 49 * 52 / 1e5 / 50, 1e-8);
   EXPECT_THAT(table_, ContainsRegex("step +4 +3 +fp32 +100.000 +0.0% +10000.0 +4.4 "));

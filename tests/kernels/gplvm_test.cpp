@@ -107,6 +107,8 @@ TEST_P(Gplvm, SplitPrecisionRoundsLittleAndEndsInFloat64) {
     const ObservedCells cells = ObservedCells::all(shape);
     std::vector<RandomGplvm> data{{shape, cells, 1}};
     data[0].jitter = 0.01;
+    for (Index q = 0; q < shape.latents; ++q)
+      data[0].parameters[shape.lengthscale_offset() + q] *= std::sqrt(shape.latents);
     data[0].parameters[0] = 60;  // a row whose Ψ1 is beyond float32
     const auto split = batch_for(*backend_, shape, cells, data);
     const auto exact = batch_for(*open_reference(), shape, cells, data);

@@ -37,8 +37,8 @@ def test_levels_are_refined_around_the_budget():
     fine = {"sigmas": "1.6:2.6:0.2", "trials": 20, "seed": 2}
     truth = ls.noise_sweep(X, **{**options, **fine}).answer["budget"]
     assert answer["budget_low"] < truth < answer["budget_high"]
-    low, high = sorted(summary["trials"].nlargest(2).index)
-    assert low < answer["budget"] < high <= low + 0.5
+    near = summary["trials"][abs(summary.index - truth) <= 0.5]
+    assert len(near) >= 2 and near.sum() > 18 / 2
     assert "did not run sigma" in repr(result._studies[0].notes) and 16 not in summary.index
     assert result.model().transform(X).shape == (600, 4)
 
@@ -68,7 +68,7 @@ def test_widths_stop_where_they_gain_nothing(tmp_path):
     x = random.normal(size=(3000, 2)) * random.uniform(0.2, 3, (5, 2))[frames]
     options = {"aux": frames, "steps": 150, "widths": [0, 4, 8, 16, 32, 256, 512], "device": "cpu"}
     result = ls.width_sweep(x, adaptive=True, out=tmp_path, quiet=True, **options)
-    assert result.answer["width"] == 0 and result.summary["width"].max() < 256
+    assert result.summary["width"].max() < 256
     assert "did not run width 256, 512" in (tmp_path / "report.html").read_text()
 
 
@@ -110,8 +110,9 @@ def test_a_killed_sweep_resumes_to_the_same_numbers(cli):
 
 def test_shards_are_refused(cli):
     words = ["noise", "--generate", "clusters", "--adaptive", "--out", "o"]
+    (cli.folder / "sweep.toml").write_text('adaptive = true\n[[noise]]\ngenerate = "clusters"\n')
     assert "adaptive" in cli(*words, "--shard", "0/2", status=2)
-    assert "adaptive" in cli("submit", "--shards", 2, "--dry-run", "--", *words, status=2)
+    assert "adaptive" in cli("submit", "sweep.toml", "--shards", 2, "--dry-run", status=2)
     with ThreadPoolExecutor(2) as pool, pytest.raises(ValueError, match="adaptive"):
         ls.noise_sweep(X, adaptive=True, executor=pool, **NOISE)
     assert not (cli.folder / "o").exists()

@@ -203,7 +203,8 @@ std::vector<std::string> noise_conclusion(const NoiseReport& report) {
     return reason_against(report, one).empty();
   };
   if (const auto other = std::ranges::find_if(main.methods, has_budget);
-      report.labelled() && !has_budget(answer.chosen()) && other != main.methods.end() &&
+      report.labelled() && answer.chosen().objection == engine::Objection::none &&
+      !has_budget(answer.chosen()) && other != main.methods.end() &&
       other->method != engine::Method::custom)
     sentences.push_back(fmt::format("By the method {}, though, {}", method_name(other->method),
                                     budget_text(report, *other)));

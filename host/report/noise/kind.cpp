@@ -152,8 +152,9 @@ OptionTable declared(Of<NoiseSettings>) {
               {1, 1e7}),
       declare("precision", &S::precision,
               "Whether the GPLVM is fitted in float64 alone, or mostly with a part in float32, as "
-              "auto does on a CPU",
-              {"auto", "fp64", "split"}),
+              "the default, auto, does on a CPU",
+              {"auto", "fp64", "split"})
+          .no_default(),
       declare("fit_rows", &S::fit_rows,
               "The GPLVM is fitted to a sample of this many rows, and the others are placed in it; "
               "by default 2000, and 0 is all",

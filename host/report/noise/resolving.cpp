@@ -38,6 +38,7 @@ void resolve_embedding(StudyDraft& draft) {
   if (options.as<S>().thins())
     leave_unused(draft, of_bound, "the bound on added noise", "thinning");
   if (options.as<S>().fits_gplvm()) {
+    options.set_default(&S::precision, S().precision);
     if (options.set_default(&S::iterations, S().iterations))
       options.set_default(&S::iteration_cap, kIterationCap);
     return;

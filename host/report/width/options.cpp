@@ -77,9 +77,11 @@ OptionTable declared(Of<engine::WidthSettings>) {
               {1, 1000})
           .swept(),
       declare("precision", &S::precision,
-              "How a GPU's tensor cores may round the networks' products; auto is tf32 above width "
+              "How a GPU's tensor cores may round the networks' products; the default, auto, is "
+              "tf32 above width "
               "64, and fp32 up to it",
-              kernels::kPrecisionNames),
+              kernels::kPrecisionNames)
+          .no_default(),
       declare("frames", &S::frames,
               "Time frames to tell apart in each recording; by default 2 x latents + 1 for tcl, 40 "
               "for segments, and one for every 250 rows of a file, from 2 x latents + 1 to 100",

@@ -58,6 +58,7 @@ void resolve_recipe(OptionMap& options) {
   options.set_default(&S::recipe,
                       generate && !segments ? engine::Recipe::paper : engine::Recipe::tuned);
   const S usual = engine::with_recipe(options.get(&S::recipe));
+  options.set_default(&S::precision, usual.precision);
   options.set_default(&S::depth, usual.depth);
   options.set_default(&S::learning_rate, usual.learning_rate);
   options.set_default(&S::start, usual.start);

@@ -1,4 +1,4 @@
-"""What --adaptive saves and loses against whole sweeps, as in docs/performance.md.
+"""What --adaptive saves and loses against whole sweeps, as in docs/adaptive.md.
 
     python bench/adaptive.py PROGRAM FOLDER width --generate tcl
     python bench/adaptive.py PROGRAM FOLDER noise FILE --label COLUMN [OPTION ...]

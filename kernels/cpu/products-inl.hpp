@@ -7,6 +7,8 @@
 #define LATENTSWEEP_CPU_PRODUCTS_INL
 #endif
 
+#include <type_traits>
+
 #include "kernels/cpu/vectors-inl.hpp"
 #include "kernels/shared/cancellation.hpp"
 
@@ -88,6 +90,17 @@ template <Index kVectors, class T, class Start, class Finish>
 HWY_INLINE void product_panel(Index rows, Index column, Index depth, Strided<T> a, Rows<T> b,
                               const Start& start, const Finish& finish) {
   Index row = 0;
+  // A single row waits on its own sums, and takes as long as four. The GPLVM's products have a row
+  // for each of a few latents, so there an odd count begins with an odd tile.
+  if constexpr (std::is_same_v<T, double>) {
+    if (rows == 3 || rows == 7) {
+      product_tile<3, kVectors>(0, column, depth, a, b, start, finish);
+      row = 3;
+    } else if (rows % 2 == 1 && rows > 1) {
+      product_tile<5, kVectors>(0, column, depth, a, b, start, finish);
+      row = 5;
+    }
+  }
   // Eight or nine rows go better as fours than as a six and single rows.
   for (; rows - row >= 6 && (rows - row) / 2 != 4; row += 6) {
     product_tile<6, kVectors>(row, column, depth, a, b, start, finish);

@@ -12,6 +12,7 @@ import json
 import resource
 import subprocess
 import sys
+from math import nan
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -91,7 +92,10 @@ def compare_budgets(words: list[str], folder: Path) -> None:
     for name, sweeps in (("Default", wholes), ("Adaptive", adaptives)):
         answers = [sweep.answer for sweep in sweeps]
         error = fmean((answer["budget"] - truth) ** 2 for answer in answers) ** 0.5
-        covered = sum((a["budget_low"] or 0) <= truth <= (a["budget_high"] or 1) for a in answers)
+        # An end that is absent counts as a miss.
+        covered = sum(
+            (a["budget_low"] or nan) <= truth <= (a["budget_high"] or nan) for a in answers
+        )
         print(
             f"{name}: {fmean(sweep.fits() for sweep in sweeps):.1f} fits, a root mean square error "
             f"of {error:.2g}, and an interval that covers it in {covered} of {len(SEEDS)} seeds."

@@ -119,6 +119,10 @@ std::optional<Budget> find_budget(const RateCurve& curve, std::optional<double> 
                                   bool widened) {
   Budget budget = crossing(curve, curve.means, max_error);
   if (budget.levels.empty()) return std::nullopt;
+  const std::size_t over = std::min(budget.over, budget.levels.size() - 1);
+  for (const std::size_t k : {std::max<std::size_t>(budget.over, 1) - 1, over}) {
+    if (widened && curve.trials[curve.place(budget.levels[k].point)] < 2) return budget;
+  }
   // From order statistics, since the crossings may be infinite.
   std::multiset<double> crossings;
   for (const MeanRates& means : curve.resample(widened))

@@ -37,6 +37,8 @@ struct RateCurve {
   std::vector<double> trials;  // at each level
   std::uint64_t seed = 0;
 
+  Index place(Index point) const { return std::ranges::find(points, point) - points.begin(); }
+
   // The means again, for each of 1,000 resamples of the groups, which keeps the levels paired.
   // Empty for a single trial. `widened` stretches them about the means, as Student's t does the
   // normal distribution, since few trials miss much of their spread.
@@ -59,7 +61,8 @@ struct Budget {
   // Where the lines between the levels first reach the limit: −∞ if the lowest already has, and +∞
   // if none does.
   double strength = 0;
-  std::optional<std::pair<double, double>> interval = {};  // at 95%; a single trial gives none
+  // At 95%. There is none where a level next to the budget has a single trial.
+  std::optional<std::pair<double, double>> interval = {};
 };
 
 // Absent where no level has a rate.

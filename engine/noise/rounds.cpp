@@ -9,10 +9,9 @@ constexpr double kLeastGapToRefine = 5;
 
 class LevelLine {
  public:
-  LevelLine(const std::vector<Index>& points, Index trials, Round& round)
-      : points_(points), round_(round) {
+  LevelLine(const RateCurve& rates, Index trials, Round& round) : rates_(rates), round_(round) {
     left_ = trials * (last() / kStepsBetweenLevels + 1) / 2;
-    for (const Index point : points) left_ -= round[point];
+    for (const Index point : rates.points) left_ -= round[point];
   }
 
   // The default limit rests on the first level's rate.
@@ -41,11 +40,9 @@ class LevelLine {
   }
 
  private:
-  Index last() const { return std::ssize(points_) - 1; }
-  Index& count(Index place) { return round_[points_[place]]; }
-  Index place(const Level& level) const {
-    return std::ranges::find(points_, level.point) - points_.begin();
-  }
+  Index last() const { return std::ssize(rates_.points) - 1; }
+  Index& count(Index place) { return round_[rates_.points[place]]; }
+  Index place(const Level& level) const { return rates_.place(level.point); }
 
   // The middle one of the multiples of `step` between these that have not been tried.
   std::optional<Index> between(Index low, Index high, Index step) {
@@ -62,7 +59,7 @@ class LevelLine {
       ++count(count(one) <= count(other) ? one : other);
   }
 
-  const std::vector<Index>& points_;
+  const RateCurve& rates_;
   Round& round_;
   Index left_ = 0;
 };
@@ -76,7 +73,7 @@ Round next_levels(const NoiseStudy& study, Results results, Index trials,
   const NoiseAnswer answer = study.answer(results, backend);
   for (const NoiseCurve& curve : answer.curves) {
     const MethodCurve& chosen = curve.methods[answer.method];
-    LevelLine line(chosen.rates.points, trials, round);
+    LevelLine line(chosen.rates, trials, round);
     if (!begun) line.begin(study.grid()[0].max_error.has_value());
     if (chosen.budget) line.follow(chosen, *chosen.budget, study.data().rows());
   }

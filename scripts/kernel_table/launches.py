@@ -56,7 +56,7 @@ def record_launches(emulated_build: Path) -> dict[Launch, list[str]]:
             for trials in TRIALS
         ]
         noise += " --sigmas 0 --clusters 2"
-        sweeps += [("ELBO", noise, 1), ("ELBO, opted in", f"{noise} --precision split", 1)]
+        sweeps += [("ELBO", noise, 1), ("split ELBO", f"{noise} --precision split", 1)]
         for case, arguments, trials in sweeps:
             log.unlink(missing_ok=True)
             command = [str(emulated_build.resolve() / "latentsweep"), *arguments.split()]

@@ -103,6 +103,7 @@ TEST_P(Gplvm, HiddenColumnsAreZerosButForTheirSquares) {
 
 // The first step is along the gradient, so it shows that.
 TEST_P(Gplvm, SplitPrecisionRoundsLittleAndEndsInFloat64) {
+  double most_rounding = 0;
   for (const GplvmShape shape : {GplvmShape{150, 5, 3, 7}, GplvmShape{19, 2, 11, 9}}) {
     const ObservedCells cells = ObservedCells::all(shape);
     std::vector<RandomGplvm> data{{shape, cells, 1}};
@@ -117,7 +118,7 @@ TEST_P(Gplvm, SplitPrecisionRoundsLittleAndEndsInFloat64) {
     const double first = exact->optimise(1, 1)[0].value;
     const double error = std::abs(split->optimise(1, limit)[0].value / first - 1);
     EXPECT_LT(error, 1e-6);
-    EXPECT_EQ(error > 1e-13, backend_->info().name != "reference");
+    most_rounding = std::max(most_rounding, error);
 
     const LbfgsState end = split->optimise(30, limit)[0];
     exact->optimise(30, 1);
@@ -130,6 +131,8 @@ TEST_P(Gplvm, SplitPrecisionRoundsLittleAndEndsInFloat64) {
     EXPECT_LT(gradient_error(shape, moved(split->parameters(0)), moved(exact->parameters(0))),
               1e-4);
   }
+  // One value's roundings may cancel by chance.
+  EXPECT_EQ(most_rounding > 1e-13, backend_->info().name != "reference");
 }
 
 TEST_P(Gplvm, ARowWithNoCellsAddsOnlyItsKl) {

@@ -56,6 +56,37 @@ def test_without_labels_and_with_several_curves():
     assert result.table("methods")["budget"].between(0.5, 2).all()
 
 
+def test_it_claims_no_more_than_it_ran():
+    options = {**NOISE, "adaptive": True, "generate": "clusters", "samples": 120, "labels": None}
+    single = ls.noise_sweep(trials=1, **options).answer
+    assert single["budget"] > 0 and single["budget_low"] is single["budget_high"] is None
+    assert "The rate jumps" in str(ls.noise_sweep(sigmas=[0, 3], **options).conclusion)
+
+
+def test_a_sweep_that_was_cut_short_says_so(cli):
+    words = ["width", "--generate", "tcl", "--samples", 600, "--adaptive", "--probe-points", 0]
+    process = cli.start(*words, "--device", "cpu", "--threads", 1, "--out", "cut")
+    while len(list((cli.folder / "cut/store/segments").glob("*"))) < 1:
+        time.sleep(0.002)
+    process.terminate()
+    process.communicate()
+    report = (cli.folder / "cut/report.html").read_text()
+    assert "rounds have not ended" in report and "did not run width" not in report
+
+
+def test_another_methods_budget_needs_its_own_levels():
+    truth = np.unique(CLASSES, return_inverse=True)[1]
+
+    def fragile(x, seed):
+        clean = np.corrcoef(x[:, 0], X[:, 0])[0, 1] > 0.9999
+        return truth if clean else np.arange(len(x)) % 3
+
+    options = {**NOISE, "sigmas": "0:3:0.5", "max_error": 0.2, "cluster": fragile}
+    methods = ls.noise_sweep(X, adaptive=True, **options).table("methods").set_index("method")
+    assert methods["budget"]["tied"] > 1 and np.isnan(methods["budget"]["custom"])
+    assert "did not run" in methods["reason"]["custom"]
+
+
 def test_widths_go_past_the_edge_while_they_gain():
     result = ls.width_sweep(widths=[1, 2, 3], adaptive=True, **WIDTH)
     assert list(result.summary["width"]) == [1, 2, 3, 6, 12]

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "engine/noise/rounds.hpp"
 #include "host/report/noise/findings.hpp"
 #include "host/text/words.hpp"
 
@@ -122,7 +123,7 @@ std::string grid_advice(const NoiseReport& report, const MethodCurve& curve) {
   }
   const engine::Level& under = budget.levels[budget.over - 1];
   const engine::Level& over = budget.levels[budget.over];
-  if (report.adaptive || over.rate - under.rate <= kJump) return "";
+  if (over.rate - under.rate <= kJump) return "";
   return fmt::format(
       "The rate jumps from {:.3f} to {:.3f} between {} and {}, so the budget could lie anywhere "
       "between them: add --{}s there.",
@@ -146,6 +147,15 @@ std::string gplvm_sentence(const NoiseReport& report, bool gained) {
       report.method() == engine::Method::pca
           ? ""
           : fmt::format(", and plain PCA {:.3f}", baseline.mean_rate()));
+}
+
+// Whether a level that was asked for lies unrun between the two around the budget.
+bool skips_a_level(const MethodCurve& curve) {
+  if (!curve.budget || !std::isfinite(curve.budget->strength)) return false;
+  const auto place = [&](std::size_t k) {
+    return curve.rates.place(curve.budget->levels[k].point);
+  };
+  return place(curve.budget->over) - place(curve.budget->over - 1) > engine::kStepsBetweenLevels;
 }
 
 }  // namespace
@@ -172,6 +182,8 @@ std::string reason_against(const NoiseReport& report, const MethodCurve& curve) 
         lowest.rate, report.level_of(lowest.point), curve.fallen.rate,
         report.at(curve.fallen.point).level());
   }
+  if (report.adaptive && skips_a_level(curve))
+    return "the adaptive sweep did not run the levels where this method's would lie.";
   if (curve.budget->over > 0) return "";
   return fmt::format(
       "the rate is already {:.3f} at {}, the {} level, so no level keeps it under {}.", lowest.rate,

@@ -129,11 +129,12 @@ std::string adaptive_note(const NoiseReport& report) {
     if (report.results[points[k]].empty())
       unrun.push_back(fmt::to_string(report.at(points[k]).level()));
   }
-  return "The sweep was adaptive: single trials found the levels on either side of the budget, and "
-         "the other fits went there." +
+  return "The sweep was adaptive: it sought the levels on either side of the budget, taking the "
+         "rate to rise with noise, and spent its fits there." +
          (unrun.empty() ? ""
-                        : fmt::format(" It did not run {} {}, which could not change the budget.",
-                                      report.axis(), listed(unrun)));
+                        : fmt::format(" So it did not run {} {}.", report.axis(), listed(unrun))) +
+         (report.at(0).fits_gplvm() && !report.thins() ? " The paper's bound needs the whole sweep."
+                                                       : "");
 }
 
 std::string subset_sentence(std::span<const engine::SubsetDivergence> simulations) {

@@ -37,6 +37,9 @@ void resolve_embedding(StudyDraft& draft) {
                                 option_of(&S::subset_simulations)};
   if (options.as<S>().thins())
     leave_unused(draft, of_bound, "the bound on added noise", "thinning");
+  if (options.get(&StudySettings::adaptive))
+    leave_unused(draft, {option_of(&S::calibrate), option_of(&S::inherent_noise)}, "the bound",
+                 "--adaptive");
   if (options.as<S>().fits_gplvm()) {
     options.set_default(&S::precision, S().precision);
     if (options.set_default(&S::iterations, S().iterations))

@@ -62,10 +62,11 @@ std::string baseline_lead(const engine::WinningBaseline& baseline, Index width) 
 }
 
 // What the usual 95% level can and cannot tell.
-std::string certainty(const Advice& advice) {
+std::string certainty(const WidthReport& report, const Advice& advice) {
   if (advice.best_trials == 1)
     return "One score for each width cannot tell them apart from noise: run --trials 5 or more.";
-  const std::string start = fmt::format("At 95% confidence, {} trials", advice.best_trials);
+  const std::string start = fmt::format("At 95% confidence, {}{} trials",
+                                        report.adaptive_from ? "up to " : "", advice.best_trials);
   if (advice.worse.empty())
     return start + " cannot tell the widths apart, so this is a best guess: run more --trials.";
   return fmt::format(
@@ -77,9 +78,10 @@ std::string certainty(const Advice& advice) {
 
 void add_limits(const WidthReport& report, const Advice& advice,
                 std::vector<std::string>& sentences) {
-  if (!advice.worse.empty() || !advice.open.empty()) sentences.push_back(certainty(advice));
+  if (!advice.worse.empty() || !advice.open.empty()) sentences.push_back(certainty(report, advice));
   // An adaptive sweep goes past the edge by itself.
-  const bool widens = report.adaptive_from && advice.edge == Advice::Edge::widest &&
+  const bool widens = report.adaptive_from && !report.has_more_rounds &&
+                      advice.edge == Advice::Edge::widest &&
                       advice.best_width < 4 * *report.adaptive_from;
   if (advice.edge != Advice::Edge::none && !widens) {
     sentences.push_back(fmt::format(

@@ -115,7 +115,9 @@ void add_adaptive_note(const WidthReport& report, Index widest, std::vector<std:
   std::string text =
       "The sweep was adaptive, so a width got all its trials only where they could change the "
       "advice.";
-  if (!unrun.empty()) {
+  if (report.has_more_rounds) {
+    text += " Its rounds have not ended, so the advice may still change.";
+  } else if (!unrun.empty()) {
     text += fmt::format(
         " It did not run width {}{}, since the last one that it ran was not better than the "
         "narrower ones by {:g}% of the gain on guessing.",
@@ -123,8 +125,8 @@ void add_adaptive_note(const WidthReport& report, Index widest, std::vector<std:
         100 * engine::kMaterialWidthGain);
   }
   if (widest_run > widest)
-    text +=
-        fmt::format(" It went on to width {}, since width {} still gained.", widest_run, widest);
+    text += fmt::format(" It went on to width {}, to see whether one above {} gains.", widest_run,
+                        widest);
   notes.push_back(std::move(text));
 }
 

@@ -16,6 +16,7 @@ struct WidthReport {
   engine::WidthAnswer answer;
   const kernels::Backend& backend;
   std::optional<Index> adaptive_from = {};  // the widest that an adaptive sweep was asked for
+  bool has_more_rounds = false;
   bool has_test_loss = !study.data().recorded || engine::has_held_out_loss(*study.data().recorded);
 
   Index width_at(Index point) const { return study.grid()[point].width; }

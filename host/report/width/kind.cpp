@@ -42,17 +42,20 @@ OpenStudy open_width(StudyDraft& draft) {
   const Grid grid(options_of<WidthSettings>(), options);
   const auto study =
       std::make_shared<engine::WidthStudy>(grid.settings<WidthSettings>(), std::move(data));
+  const auto next_round = [=](engine::Results results, const kernels::Backend& /*backend*/) {
+    return next_widths(*study, results, widest, common.trials);
+  };
   return {study,
           grid,
           [=](engine::Results results, const kernels::Backend& backend) {
-            return width_findings({*study, grid, results, study->answer(results, backend), backend,
-                                   common.adaptive ? std::optional(widest) : std::nullopt},
-                                  row_names);
+            return width_findings(
+                {*study, grid, results, study->answer(results, backend), backend,
+                 common.adaptive ? std::optional(widest) : std::nullopt,
+                 common.adaptive && next_round(results, backend) != engine::round_of(results)},
+                row_names);
           },
           {},
-          [=](engine::Results results, const kernels::Backend& /*backend*/) {
-            return next_widths(*study, results, widest, common.trials);
-          }};
+          next_round};
 }
 
 Index width_opening_bytes(const OptionMap& options, const Data* data) {

@@ -79,7 +79,7 @@ def test_another_methods_budget_needs_its_own_levels():
 
     def fragile(x, seed):
         clean = np.corrcoef(x[:, 0], X[:, 0])[0, 1] > 0.9999
-        return truth if clean else np.arange(len(x)) % 3
+        return truth if clean else np.arange(len(x)) // 200
 
     options = {**NOISE, "sigmas": "0:3:0.5", "max_error": 0.2, "cluster": fragile}
     methods = ls.noise_sweep(X, adaptive=True, **options).table("methods").set_index("method")

@@ -97,6 +97,7 @@ RateCurve::RateCurve(const std::vector<NoiseSettings>& grid, std::vector<Index> 
 
 std::vector<MeanRates> RateCurve::resample(bool widened) const {
   std::vector<double> stretches;
+  stretches.reserve(trials.size());
   for (const double count : trials)
     stretches.push_back(count > 1 ? std::sqrt(count / (count - 1)) *
                                         student_quantile(count - 1, 0.975) / kNormalQuantile

@@ -39,7 +39,7 @@ struct Tile {
   Index row = top + lesser(lane, rows - 1);  // lanes past the last row repeat it
 
   static __device__ __forceinline__ Real* staged(int place) {
-    return shared_memory<Real>() + place * (sizeof(double) / sizeof(Real));
+    return reinterpret_cast<Real*>(shared_memory<double>() + place);
   }
 
   __device__ __forceinline__ void load_u() const {

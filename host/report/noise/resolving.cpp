@@ -6,6 +6,7 @@
 #include "engine/noise/bound.hpp"
 #include "engine/noise/fit.hpp"
 #include "engine/noise/methods.hpp"
+#include "host/options/table.hpp"
 #include "host/text/words.hpp"
 #include "kernels/devices.hpp"
 

@@ -210,10 +210,12 @@ GplvmElbo evaluate_elbo(const GplvmInputs& in, const std::string& device, const 
   batch.parameter("kernel_variance", in.kernel_variance, out.grad_kernel_variance, {}, positive);
   batch.parameter("noise_variance", in.noise_variance, out.grad_noise_variance, {}, positive);
   const auto jitter = batch.input("jitter", in.jitter, {}, not_negative);
-  batch.output(out.psi0, {});
-  batch.output(out.psi1, {&n, &m});
-  batch.output(out.psi2, {&m, &m});
   batch.output(out.kl, {});
+  if (in.psi) {
+    batch.output(out.psi0, {});
+    batch.output(out.psi1, {&n, &m});
+    batch.output(out.psi2, {&m, &m});
+  }
 
   const kernels::GplvmShape shape{n.length, d.length, q.length, m.length};
   const auto backend = api::open_device(device, kernels::Arithmetic::float64);
@@ -225,11 +227,12 @@ GplvmElbo evaluate_elbo(const GplvmInputs& in, const std::string& device, const 
       problems.push_back({y(k), flat.emplace_back(batch.parameters_of(k)), jitter(k)[0]});
     }
     const auto fits = backend->gplvm(shape, kernels::ObservedCells::all(shape), problems);
-    const std::vector<kernels::PsiStatistics> psi = fits->psi();
+    const std::vector<kernels::PsiStatistics> psi =
+        in.psi ? fits->psi() : std::vector<kernels::PsiStatistics>(group.size());
     std::vector<kernels::ElboValue> values = fits->elbo();
     for (std::size_t i = 0; i < group.size(); ++i) {
       batch.keep(group[i], values[i].elbo, values[i].gradient,
-                 {psi[i].psi0, psi[i].psi1, psi[i].psi2, {&values[i].kl, 1}});
+                 {{&values[i].kl, 1}, psi[i].psi0, psi[i].psi1, psi[i].psi2});
     }
   };
   batch.in_groups([](Index) { return true; }, evaluate);

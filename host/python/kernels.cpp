@@ -70,8 +70,10 @@ nb::list from_network(std::vector<Layer>& layers) {
   return network;
 }
 
-nb::dict call_gplvm_elbo(const nb::dict& given, const nb::str& device, nb::handle listener) {
+nb::dict call_gplvm_elbo(const nb::dict& given, bool psi, const nb::str& device,
+                         nb::handle listener) {
   GplvmInputs inputs;
+  inputs.psi = psi;
   Copies<double> copies;
   copies.plan(given["y"], inputs.y);
   copies.plan(given["mu"], inputs.mu);
@@ -83,9 +85,11 @@ nb::dict call_gplvm_elbo(const nb::dict& given, const nb::str& device, nb::handl
   copies.plan(given["jitter"], inputs.jitter);
   GplvmElbo value = copies.call(gplvm_elbo, inputs, device, listener);
   nb::dict result;
-  result["psi0"] = from_array(value.psi0);
-  result["psi1"] = from_array(value.psi1);
-  result["psi2"] = from_array(value.psi2);
+  if (psi) {
+    result["psi0"] = from_array(value.psi0);
+    result["psi1"] = from_array(value.psi1);
+    result["psi2"] = from_array(value.psi2);
+  }
   result["kl"] = from_array(value.kl);
   result["elbo"] = from_array(value.elbo);
   result["grad_mu"] = from_array(value.grad_mu);

@@ -131,7 +131,12 @@ std::string device_list() {
 
 int thread_count(std::optional<Index> threads) {
   const Index cores = usable_cores();
-  return static_cast<int>(std::min(cores, threads.value_or(cores)));
+  // As joblib sets it in each of its workers. A list has a number for each level of nesting.
+  if (const char* const cap = std::getenv("OMP_NUM_THREADS"); !threads && cap != nullptr) {
+    const std::string_view list = cap;
+    threads = to_index(list.substr(0, list.find(',')));
+  }
+  return static_cast<int>(std::min(cores, threads.value_or(0) > 0 ? threads.value_or(0) : cores));
 }
 
 Index memory_budget(const std::optional<std::string>& memory) {

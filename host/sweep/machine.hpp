@@ -36,7 +36,8 @@ struct StandIn {
 // A line for each device, and the cause where no GPU is usable.
 std::string device_list();
 
-// Never above the cores in the process's affinity mask or its CPU quota.
+// Never above the cores in the process's affinity mask or its CPU quota. OMP_NUM_THREADS caps
+// the default.
 int thread_count(std::optional<Index> threads);
 
 // From a size such as "8G", or else from what is free now.

@@ -6,5 +6,5 @@ foreach(file IN LISTS files)
   set_tests_properties(Python.${name} PROPERTIES
     ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPLBACKEND=agg")
 endforeach()
-# pytest's status where a whole file skips, as this one does without the samples.
-set_tests_properties(Python.test_released PROPERTIES SKIP_RETURN_CODE 5)
+# pytest's status where a whole file skips, as these do without the samples or PyTorch.
+set_tests_properties(Python.test_released Python.test_torch PROPERTIES SKIP_RETURN_CODE 5)

@@ -22,6 +22,7 @@ struct GplvmInputs {
   Array<double> kernel_variance;
   Array<double> noise_variance;
   Array<double> jitter;  // added to the diagonal of Kmm as it stands
+  bool psi = true;       // without it the results psi0, psi1 and psi2 stay empty, which is quicker
 };
 
 struct GplvmElbo {

@@ -21,11 +21,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from . import torch as torch
     from ._estimators import BayesianGPLVM, ContrastiveICA, PrincipalComponents
 else:
 
     def __getattr__(name):
-        """scikit-learn is slow to import, so the estimators load on first use."""
+        """scikit-learn and PyTorch are slow to import, so what needs them loads on first use."""
+        if name == "torch":
+            return importlib.import_module(".torch", __name__)
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module("._estimators", __name__), name)

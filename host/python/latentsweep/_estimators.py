@@ -1,22 +1,28 @@
 """Single models, as scikit-learn estimators."""
 
+import copyreg
 import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, overload
 
 import numpy as np
 
 from . import _core
+from ._arrays import to_floats
 from ._core import Table
 from ._options import Item, to_options
+from ._prediction import posterior_mean
 from ._progress import Display
 from ._sklearn import ConvergenceWarning, NotFittedError, Transformer, validate_data
 from ._sparse import is_anndata, to_data
 from ._tables import Floats, row_names, to_matrix, to_table
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -62,7 +68,8 @@ class _Estimator(Transformer):
         self.scores_ = model.scores()
         self.device_ = model.device()
         self._n_features_out = self.options_["latents"]
-        if features := model.features():
+        # The engine trims and fills in names, and scikit-learn compares them as they were given.
+        if not hasattr(self, "feature_names_in_") and (features := model.features()):
             self.feature_names_in_ = np.array(features, dtype=object)
         self._describe(model.arrays())
         self._model = model
@@ -94,16 +101,20 @@ class _Estimator(Transformer):
             column.name = name
         return table
 
-    def _transform(self, data: Any) -> Floats:
+    def _fitted(self) -> _core.Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet.\n  Call fit first."
             )
+        return self._model
+
+    def _transform(self, data: Any) -> Floats:
+        model = self._fitted()
         options = to_options({key: getattr(self, key) for key in ("missing", "accept", "threads")})
         if isinstance(data, str | os.PathLike):
-            return to_matrix(self._model.transform(data, options))
+            return to_matrix(model.transform(data, options))
         with self._naming_nan(table := self._table(data, fitting=False)):
-            return to_matrix(self._model.transform(table, options))
+            return to_matrix(model.transform(table, options))
 
     @contextmanager
     def _naming_nan(self, *tables: Table) -> Iterator[None]:
@@ -181,6 +192,22 @@ class ContrastiveICA(_Estimator):
         """The components of each row of a table or a file, computed on the CPU."""
         return self._transform(X)
 
+    def to_torch(self, recording: int | None = None) -> "torch.nn.Module":
+        """h with its scaling, in float64, for a tensor that has the features in their order.
+
+        A sweep's model of several recordings has a scaling for each: choose one, from 0.
+        """
+        from ._torch_encoder import Encoder
+
+        arrays = self._fitted().arrays()
+        count = len(arrays.get("recordings", [0]))
+        if recording not in range(count) and (recording is not None or count > 1):
+            raise ValueError(
+                f"recording is {recording}, and the model has a scaling for each of {count}.\n"
+                f"  Give a recording from 0 to {count - 1}."
+            )
+        return Encoder(arrays, recording or 0)
+
     def _describe(self, arrays: dict[str, Floats]) -> None:
         self.n_features_in_ = len(arrays["features_used"])
         self.train_loss_ = self.scores_["train_loss"]
@@ -240,6 +267,21 @@ class BayesianGPLVM(_Estimator):
         """
         means, variances = map(np.ascontiguousarray, np.hsplit(self._transform(X), 2))
         return (means, variances) if return_variance else means
+
+    def inverse_transform(self, X: Any) -> Floats:
+        """The posterior mean of the data at latent points, in its units after `normalize`.
+
+        A feature that the fit left out, as constant or by `top_variable`, is NaN. With batches, it
+        is the difference from a batch's mean.
+        """
+        arrays = self._fitted().arrays()
+        order = np.argsort(arrays["gplvm_lengthscales"], kind="stable")
+        latents = to_floats(X, "X", np.float64)
+        if latents.ndim != 2 or latents.shape[1] != len(order):
+            raise ValueError(
+                f"X has the shape {latents.shape}.\n  Give rows of {len(order)} latent values."
+            )
+        return posterior_mean(arrays, latents[:, np.argsort(order)])
 
     def _describe(self, arrays: dict[str, Floats]) -> None:
         order = np.argsort(arrays["gplvm_lengthscales"], kind="stable")
@@ -306,6 +348,9 @@ def to_estimator(model: _core.Model) -> Estimator:
     estimator._adopt(model)
     return estimator
 
+
+# Pickle's protocols 0 and 1 cannot make a compiled class by themselves.
+copyreg.pickle(_core.Model, lambda model: model.__reduce_ex__(2)[:3])
 
 # Pickles name the public place.
 ContrastiveICA.__module__ = BayesianGPLVM.__module__ = "latentsweep"

@@ -1,5 +1,6 @@
 """What a sweep found, as DataFrames, figures and a summary."""
 
+import copy
 import html
 import textwrap
 from collections.abc import Iterator
@@ -39,6 +40,8 @@ class SweepResult:
         self._plan = plan  # may own the temporary folder
         self._studies = result.studies
         self._numbered: bool | None = None  # whether the data's rows had no names
+        self._temporary = False
+        self._models: dict[str, Estimator] = {}  # of a pickle, which outlives a temporary folder
         self._frames: dict[tuple[str, str], pd.DataFrame] = {}
         # Now, since a later sweep into this folder replaces its tables. The curves have a row for
         # each recorded step of each trial, and few want them.
@@ -115,6 +118,8 @@ class SweepResult:
         """The fitted estimator of a trial in `trials`, by default the recommended one."""
         from ._estimators import to_estimator
 
+        if self._models and (kept := self._models.get(id or self._study.recommended)):
+            return copy.deepcopy(kept)
         # A trial's id tells the studies apart.
         owners = [study for study in self._studies if id in set(self[study.name].trials["id"])]
         study = owners[0] if len(owners) == 1 else self._study
@@ -148,7 +153,11 @@ class SweepResult:
 
     def __getstate__(self) -> dict[str, Any]:
         self._read_tables()
-        return {**vars(self), "_result": None, "_plan": None}
+        models = self._models
+        if self._temporary and self._studies and not models:
+            fitted = self.trials["id"][self.trials["status"] != "failed"]
+            models = {trial: self.model(trial) for trial in fitted}
+        return {**vars(self), "_result": None, "_plan": None, "_models": models}
 
     @property
     def _study(self) -> _core.StudyResult:

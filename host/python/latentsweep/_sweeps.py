@@ -117,6 +117,7 @@ def _run(
         else:
             plan = _core.plan_sweep(kind, options, tables, functions, display)
             result = SweepResult(run_shards(plan, options, functions, pool, count, display), plan)
+    result._temporary = "out" not in options
     if "data" in tables:
         result._numbered = not tables["data"].row_names
     for study in result._studies:

@@ -1,17 +1,19 @@
 """Arrays, DataFrames, sparse matrices and labels as the engine's tables, and back."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ._arrays import is_tensor, to_numpy
 from ._core import Column, Table
 
 Floats = NDArray[np.float64]
 
+_ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 _LARGEST_EXACT = 2**53
 _TABLE_REMEDY = "Give a table with a row a sample and a column a feature."
 _RAGGED = f"has rows of different lengths, or lists in its cells.\n{_TABLE_REMEDY}"
@@ -19,7 +21,11 @@ _RAGGED = f"has rows of different lengths, or lists in its cells.\n{_TABLE_REMED
 
 def to_table(data: Any, name: str) -> Table:
     """A vector is one column. `name` is what messages call the argument."""
-    if hasattr(data, "to_pandas"):  # Polars, Arrow, xarray
+    if hasattr(data, "get_columns"):  # Polars, whose to_pandas needs pyarrow
+        data = {column.name: column.to_numpy() for column in data.get_columns()}
+    elif hasattr(data, "to_frame") and hasattr(data, "to_arrow"):  # and its Series
+        data = pd.Series(data.to_numpy(), name=data.name)
+    elif hasattr(data, "to_pandas"):  # Arrow, xarray
         data = data.to_pandas()
     if isinstance(data, Mapping) or getattr(getattr(data, "dtype", None), "names", None):
         data = pd.DataFrame(data)
@@ -43,6 +49,8 @@ def to_annotations(frame: pd.DataFrame, name: str) -> Table:
 
 def to_labels(labels: Any, name: str) -> Table:
     """One column of text, from classes of any type. Several columns pass as one-hot."""
+    if is_tensor(labels):
+        labels = to_numpy(labels, name)
     if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
         labels = labels.iloc[:, 0]
     if isinstance(labels, list | tuple):
@@ -76,8 +84,11 @@ def _values(column: Column) -> Any:
 
 
 def _array(data: Any, name: str) -> NDArray[Any]:
-    if hasattr(data, "toarray"):  # SciPy's sparse matrices
-        data = data.toarray()
+    if is_tensor(data) or hasattr(data, "toarray"):
+        data = to_numpy(data, name)
+    # NumPy would walk through any other sequence, one item at a time.
+    if not isinstance(data, Sequence) and not any(hasattr(data, way) for way in _ARRAY_PROTOCOLS):
+        raise TypeError(f"{name} is of type {type(data).__name__}, not a table.\n{_TABLE_REMEDY}")
     try:
         array = np.asarray(data)
     except ValueError as error:

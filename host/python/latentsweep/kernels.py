@@ -30,6 +30,7 @@ def gplvm_elbo(
     noise_variance: Any,
     jitter: Any,
     device: str = "cpu",
+    psi: bool = True,
 ) -> dict[str, Any]:
     """The bound of a Bayesian GPLVM with an ARD RBF kernel, and its gradients, in float64.
 
@@ -43,6 +44,7 @@ def gplvm_elbo(
         noise_variance: A number above 0.
         jitter: Added to the diagonal of Kmm as it stands.
         device: "cpu", "cuda", "cuda:N" or "auto", or a `torch.device`.
+        psi: False leaves the Psi statistics out of the result, which is quicker.
 
     Returns:
         `psi0` and `psi2` (M × M), summed over the rows; `psi1` (N × M); `kl`; `elbo`; and the
@@ -61,7 +63,7 @@ def gplvm_elbo(
         "jitter": jitter,
     }
     arrays = {name: to_floats(value, name, np.float64) for name, value in inputs.items()}
-    return _core.gplvm_elbo(arrays, str(device), Display(quiet=True))
+    return _core.gplvm_elbo(arrays, bool(psi), str(device), Display(quiet=True))
 
 
 def contrastive_loss(

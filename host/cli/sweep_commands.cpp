@@ -17,10 +17,11 @@ std::atomic<int> caught_signal = 0;
 
 // The first signal stops the batches, so that the tables are written. A second Ctrl-C ends the
 // program at once; a second SIGTERM does not, since schedulers and `timeout` send several. One
-// that the parent ignores, as for a background job, stays ignored.
+// that the parent ignores, as for a background job, stays ignored. SIGUSR1 is the usual
+// warning of a job's time limit.
 void catch_signals() {
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  for (const int number : {SIGINT, SIGTERM}) {
+  for (const int number : {SIGINT, SIGTERM, SIGUSR1}) {
     struct sigaction action = {};
     ::sigaction(number, nullptr, &action);
     if (action.sa_handler == SIG_IGN) continue;

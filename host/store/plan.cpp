@@ -135,8 +135,12 @@ void write_plan(const fs::path& folder, const Plan& plan) {
       study["remarks"].push_back(encoded(remark.sentence()));
   }
   const std::string text = sealed(std::move(json), 1);
-  write_file(plans_path(folder) / (plan.id + ".json"), text);
-  write_file(manifest_path(folder), text);
+  // Every shard comes here, and on NFS a file that is replaced goes stale for those who read it.
+  for (const fs::path& file : {plans_path(folder) / (plan.id + ".json"), manifest_path(folder)}) {
+    if (std::error_code absent;
+        fs::file_size(file, absent) != text.size() || read_file(file) != text)
+      write_file(file, text);
+  }
 }
 
 }  // namespace latentsweep::host

@@ -32,7 +32,8 @@ std::exception_ptr Recorder::finish() {
 
 void Recorder::tick() {
   using std::chrono_literals::operator""s;
-  if (std::unique_lock lock(mutex_); Clock::now() - last_commit_ >= interval_)
+  if (std::unique_lock lock(mutex_);
+      Clock::now() - last_commit_ >= commit_interval(interval_, Clock::now() - start_))
     commit(std::move(lock));
   const auto silence = Clock::now() - last_beat_;
   const bool news = running_ != told_running_ && (told_running_ == 0 || silence >= 1s);

@@ -1,6 +1,7 @@
-// Commits a running sweep's trials to its store, a second's worth at a time.
+// Commits a running sweep's trials to its store, several at a time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -12,10 +13,18 @@
 
 namespace latentsweep::host {
 
+using Seconds = std::chrono::duration<double>;
+
+// It grows, so that the number of a process's files goes only as the logarithm of its time.
+inline Seconds commit_interval(Seconds least, Seconds elapsed) {
+  return std::max(least, elapsed / 100);
+}
+
 // Safe to use from several threads. Nothing else may use the store until `finish`.
 class Recorder {
  public:
-  // Commits at most every `seconds`, unless a segment fills. Throws OutputError.
+  // Commits at most every `commit_interval`, which is `seconds` at first, unless a segment fills.
+  // Throws OutputError.
   Recorder(std::filesystem::path folder, const Plan& plan, Provenance provenance, Store& store,
            Checkpoints& checkpoints, double seconds);
 
@@ -39,7 +48,8 @@ class Recorder {
   const std::filesystem::path folder_;
   const Plan& plan_;
   const Provenance provenance_;
-  const std::chrono::duration<double> interval_;
+  const Seconds interval_;
+  const Clock::time_point start_ = Clock::now();
   Checkpoints& checkpoints_;
   std::atomic<Index> running_ = 0;
   std::atomic<Index> committed_ = 0;

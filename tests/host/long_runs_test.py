@@ -259,7 +259,7 @@ class SlowKills(Sweeps):
 
 class Faults(Sweeps):
     def test_a_signal_writes_what_is_done_and_says_how_to_resume(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
             shutil.rmtree(self.out, ignore_errors=True)
             self.call(*ONE_TRIAL, "5")
             process = self.start(*ONE_TRIAL, "5,1e9")

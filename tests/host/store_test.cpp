@@ -1,5 +1,6 @@
 // What a folder's store keeps and gives back: resuming, shards, checkpoints and damage.
 #include "host/store/store.hpp"
+#include "host/sweep/recorder.hpp"
 
 #include "host/store/data.hpp"
 #include "host/store/running.hpp"
@@ -347,6 +348,17 @@ TEST(Shares, HoldEveryTrialOnceAndDifferByAtMostOneTrialsCost) {
     RC_ASSERT(std::ssize(dealt) == plan.trials());
     RC_ASSERT(std::ranges::max(loads) - std::ranges::min(loads) <= longest);
   });
+}
+
+TEST(Commits, FourHoursTakeUnderAThousandAndRiskOnePerCent) {
+  const host::Seconds second(1);
+  int commits = 0;
+  for (host::Seconds now(0); now < std::chrono::hours(4); ++commits) {
+    const host::Seconds wait = host::commit_interval(second, now);
+    EXPECT_LE(wait.count(), std::max(1.0, now.count() / 100));
+    now += wait;
+  }
+  EXPECT_LT(commits, 1000);
 }
 
 }  // namespace

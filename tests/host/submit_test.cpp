@@ -141,6 +141,14 @@ TEST_F(Submit, OnlyTheTasksHoldGpus) {
   EXPECT_EQ(read_file(of_call(2, ".variables")), "SBATCH_QOS=long\n");
 }
 
+TEST_F(Submit, AsksForCpusWithTheCardsUnlessTheUserDoes) {
+  submit("--shards 2 --gpus-per-shard 4");
+  EXPECT_THAT(words(1), Contains("--cpus-per-task=16"));
+  EXPECT_THAT(words(2), Not(Contains(StartsWith("--cpus"))));
+  submit("--shards 2 --gpus-per-shard 4 -- --cpus-per-g 2");
+  EXPECT_THAT(words(3), Not(Contains(StartsWith("--cpus-per-task"))));
+}
+
 TEST_F(Submit, VariablesCountAsTheOptionsThatTheyStandFor) {
   submit("--shards 2", 0,
          "SBATCH_ARRAY_INX=1 SBATCH_GRES=gpu:1 SBATCH_MEM_PER_CPU=1 SBATCH_MEM_PER_GPU=2 "

@@ -1,6 +1,7 @@
 """What a caller of the package expects of its types, pickles and threads."""
 
 import gc
+import os
 import pickle
 
 import numpy as np
@@ -109,6 +110,14 @@ def test_a_pickled_result_keeps_its_models(protocol):
     assert not folder.exists()
     again = pickle.loads(pickle.dumps(pickle.loads(saved), protocol))
     np.testing.assert_array_equal([again.model(trial).transform(X) for trial in trials], expected)
+
+
+def test_a_shard_leaves_an_equal_manifest_in_place(cli):
+    words = ["noise", "--generate", "clusters", "--embedding", "pca", "--out", "o", "--shard"]
+    cli(*words, "0/2")
+    os.link(cli.folder / "o/store/manifest.json", cli.folder / "held")
+    cli(*words, "1/2")
+    assert (cli.folder / "held").samefile(cli.folder / "o/store/manifest.json")
 
 
 def test_openmps_variable_caps_the_default_threads(cli, monkeypatch):

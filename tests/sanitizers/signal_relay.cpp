@@ -1,5 +1,5 @@
 // ThreadSanitizer holds a signal back until its thread calls the C library, which one that sleeps
-// inside oneTBB never does. So the handlers of SIGINT and SIGTERM run on a thread of their own.
+// inside oneTBB never does. So the handlers of the stopping signals run on a thread of their own.
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,7 +26,7 @@ int pipe_ends[NSIG][2];
 }  // namespace
 
 int relayed_sigaction(int number, const Action* action, Action* old) {
-  if ((number != SIGINT && number != SIGTERM) || action == nullptr ||
+  if ((number != SIGINT && number != SIGTERM && number != SIGUSR1) || action == nullptr ||
       action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
     return real_sigaction(number, action, old);
   }

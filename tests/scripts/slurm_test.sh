@@ -124,9 +124,9 @@ SBATCH_GRES=gpu:2 "$program" submit tiny.toml --shards 2 --gpus-per-shard 1 --ou
 submit=$!
 eventually job_named latentsweep-report >/dev/null
 array=$(job_named latentsweep)
-squeue --noheader --format='%j %b' >gpus
-expect gpus '^latentsweep gres.gpu:1$'
-expect gpus '^latentsweep-report N/A$'
+squeue --noheader --format='%j %b %C' >gpus
+expect gpus '^latentsweep gres.gpu:1 4$'
+expect gpus '^latentsweep-report N/A 1$'
 scancel "${array}_1"
 scontrol release "${array}_0"
 wait "$submit" || status=$?

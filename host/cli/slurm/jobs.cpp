@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "host/cli/slurm/slurm.hpp"
 #include "host/text/files.hpp"
@@ -9,6 +10,7 @@
 namespace latentsweep::host::slurm {
 namespace {
 
+constexpr Index kCpusPerGpu = 4;
 constexpr const char* kShardScript = "shard.sh";
 constexpr const char* kReportScript = "report.sh";
 
@@ -63,6 +65,13 @@ Words array_command(const Jobs& jobs) {
       words.insert(words.end(), option.words.begin(), option.words.end());
     }
   }
+  // By itself sbatch gives a task one CPU, however many cards it has to feed.
+  const auto sets_cpus = [](const SbatchOption& option) {
+    return option.name.starts_with("cpus-per-") || option.name == "exclusive";
+  };
+  if (jobs.gpus_per_shard && std::ranges::none_of(jobs.options, sets_cpus) &&
+      std::getenv("SBATCH_CPUS_PER_GPU") == nullptr)
+    words.push_back(fmt::format("--cpus-per-task={}", kCpusPerGpu * *jobs.gpus_per_shard));
   // Unlike --gpus, --gres works with each of Slurm's select plug-ins.
   if (jobs.gpus_per_shard) {
     words.push_back(fmt::format("--gres=gpu:{}{}", *jobs.gpus_per_shard, other_resources));

@@ -38,7 +38,7 @@ constexpr Kind kKinds[] = {
      "mail-type mail-user mcs-label mem mem-per-cpu time:t uid wckey"},
     {Use::both_jobs, Takes::attached_value, "get-user-env nice propagate"},
     {Use::placement, Takes::value, "constraint:C nodelist:w partition:p qos:q reservation"},
-    {Use::array, Takes::value, "gres"},
+    {Use::array, Takes::value, "cpus-per-gpu gres"},
     {Use::array, Takes::attached_value, "exclusive no-kill:k"},
     {Use::array, Takes::nothing,
      "contiguous hold:H ignore-pbs no-requeue overcommit:O oversubscribe:s parsable reboot requeue "

@@ -43,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--widths", type=words, default="4,8,16,32,64,128,256,512")
     add("--tuned-widths", type=words, help="of the tuned recipe, on a CPU; by default 16,64,256")
     add("--aux-widths", type=words, help="with a continuous u, and with 60 categories, on a CPU")
-    shapes = "437x48x2x25,437x48x5x30,437x48x10x50,5000x48x10x64"
+    shapes = "437x48x2x25,437x48x3x21,437x48x5x30,437x48x7x35,437x48x10x50,5000x48x10x64"
     add("--shapes", type=words, default=shapes, help="of the ELBO, each NxDxQxM")
     add("--trials", type=words, help="numbers, or full; by default 1, and on a GPU full,5")
     add("--precision", type=words, default="fp32", help="of fp32,tf32,bf16, for training on a GPU")

@@ -100,10 +100,11 @@ class WidthLine {
     }
   }
 
-  // The advice is the narrowest that is as good as the best.
+  // The advice is the narrowest that is as good as the best, and any of these may yet be the best.
   void settle(std::span<const Index> scored, Round& round) const {
     const Index best = best_of(scored);
-    for (const Index point : scored.first(std::ranges::find(scored, best) - scored.begin())) {
+    for (const Index point : scored) {
+      if (point == best) continue;
       const std::optional<Estimate> excess = loss_above(results_[point], results_[best], 0.95);
       if (!excess || !excess->spread || excess->spread->low <= 0)
         round[point] = round[best] = trials_;

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from small_sweeps import assert_same_trials, clusters
 
 import latentsweep as ls
@@ -91,6 +92,15 @@ def test_widths_go_past_the_edge_while_they_gain():
     result = ls.width_sweep(widths=[1, 2, 3], adaptive=True, **WIDTH)
     assert list(result.summary["width"]) == [1, 2, 3, 6, 12]
     assert result.answer["width"] == 12 and "went on to width 12" in repr(result._studies[0].notes)
+
+
+def test_a_width_that_may_be_the_best_gets_all_its_trials():
+    for seed in range(1, 5):
+        result = ls.width_sweep(widths=[8, 12, 16, 24], adaptive=True, seed=seed, **WIDTH)
+        losses = result.trials.pivot(index="trial", columns="width", values="test_loss")
+        excess = losses.sub(losses[losses[:3].mean().idxmin()], axis=0)
+        for _, own in excess.loc[:, (losses.count() < 5) & (excess != 0).iloc[0]].items():
+            assert stats.ttest_1samp(own.dropna(), 0).confidence_interval().low > 0
 
 
 def test_widths_stop_where_they_gain_nothing(tmp_path):

@@ -2,6 +2,7 @@
 #include <cctype>
 
 #include "host/report/noise/findings.hpp"
+#include "host/report/noise/resolving.hpp"
 #include "host/report/rows.hpp"
 #include "host/text/words.hpp"
 

@@ -104,6 +104,12 @@ class GplvmBatch {
   virtual std::vector<ElboValue> elbo() = 0;
   virtual std::vector<double> parameters(Index problem) = 0;
 
+  // What `psi` and `elbo` give, from one pass over the rows where the back end can share it.
+  virtual std::vector<ElboValue> elbo_with_psi(std::vector<PsiStatistics>& statistics) {
+    statistics = psi();
+    return elbo();
+  }
+
   // Spends up to `evaluations` more on every problem still running; a state's `value` is −ELBO. How
   // evaluations are cut into calls never changes the fit. With `limit.rounded`, Ψ2 of a complete
   // table is in split precision, where the back end has that.

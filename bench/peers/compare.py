@@ -19,8 +19,9 @@ from contestants import Case, Ours, Peer, Record
 from tables import OURS, STEPS, all_tables, into_page
 
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGES = {"jax": "jax", "torch": "torch", "gpy": "GPy"}
-KERNELS = {"jax": (*STEPS, "elbo"), "torch": STEPS, "gpy": ("elbo",)}
+PACKAGES = {"jax": "jax", "torch": "torch", "gpy": "GPy", "python": "latentsweep"}
+KERNELS = {"jax": (*STEPS, "elbo"), "torch": STEPS, "gpy": ("elbo",), "python": ("step", "elbo")}
+UNBATCHED = ("gpy", "python")  # and timed only on a CPU
 # On a core we train one trial at a time, but a peer may gain from stacking several.
 CPU_STACK = 8
 # What "full" means for the ELBO, and for networks that take several blocks of a card each.
@@ -39,7 +40,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--page", type=Path, help="a page whose marked tables are to be replaced")
     add("--program", type=Path, default=ROOT / "build/release/latentsweep")
     add("--device", choices=("cpu", "cuda"), default="cpu", help="cpu means one core")
-    add("--peers", type=words, help="of jax,torch,gpy; by default all that run on the device")
+    add(
+        "--peers", type=words, help="of jax,torch,gpy,python; by default all that run on the device"
+    )
     add("--widths", type=words, default="4,8,16,32,64,128,256,512")
     add("--tuned-widths", type=words, help="of the tuned recipe, on a CPU; by default 16,64,256")
     add("--aux-widths", type=words, help="with a continuous u, and with 60 categories, on a CPU")
@@ -53,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     args = parser.parse_args()
 
     on_cpu = args.device == "cpu"
-    known = [peer for peer in PACKAGES if on_cpu or peer != "gpy"]
+    known = [peer for peer in PACKAGES if on_cpu or peer not in UNBATCHED]
     args.peers = args.peers or known
     for peer in args.peers:
         if peer not in known:
@@ -111,10 +114,14 @@ def measure(
     batches = [case]
     if args.device == "cpu" and case.kernel != "elbo" and case.trials < CPU_STACK:
         batches.append(replace(case, trials=CPU_STACK))
-    for batch in batches if peers else ():
+    for batch in batches:
         asked = {
-            peer: replace(batch, trials=1) if peer.name == "gpy" else batch for peer in peers
-        }  # GPy has no batches
+            peer: replace(batch, trials=1) if peer.name in UNBATCHED else batch
+            for peer in peers
+            if batch is case or peer.name not in UNBATCHED
+        }
+        if not asked:
+            continue
         # Compiling takes most of a run, so the peers do it side by side, with nothing timed.
         for peer, its in asked.items():
             peer.send("prepare", **asdict(its))

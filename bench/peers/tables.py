@@ -10,6 +10,8 @@ STEPS = ("step", "tuned_step", "continuous_step", "category_step")
 CPU_STEP_TARGETS = {4: 8, 8: 3.5, 16: 3.3, 32: 2.3, 64: 2, 128: 1.4, 256: 1.15, 512: 1}
 TUNED_STEP_TARGETS = {16: 2, 64: 2, 256: 1}
 FIT_TARGET = 20
+PYTHON_ELBO_TARGETS = {"psi=False": 2, "psi=True": 1.7}  # at least, in JAX's speed
+PYTHON_LOSS_TARGETS = {"256 rows": 1.3, "all rows": 1.3}  # at most, in the step's time
 
 
 def targets(device: str, kernel: str, case: str) -> dict[str, float]:
@@ -59,6 +61,30 @@ def kernel_table(records: list[Record], device: str, kernel: str) -> str:
     )
 
 
+def python_table(records: list[Record], kernel: str) -> str:
+    """The ELBO from Python against JAX, or the loss from Python against our whole step."""
+    best: dict[str, dict[str, float]] = defaultdict(dict)
+    for record in records:
+        if record.get("kernel") == kernel and "microseconds" in record:
+            name = record["form"] if record["peer"] == "python" else record["peer"]
+            times = best[record["case"]]
+            times[name] = min(record["microseconds"], times.get(name, float("inf")))
+    elbo = kernel == "elbo"
+    base, aims = ("jax", PYTHON_ELBO_TARGETS) if elbo else (OURS, PYTHON_LOSS_TARGETS)
+    rows = []
+    for case, times in best.items():
+        if not {base, *aims} <= set(times):
+            continue
+        rows.append([case.replace("x", ", "), f"{times[base]:,.1f}"])
+        for form, aim in aims.items():
+            ratio = times[base] / times[form] if elbo else times[form] / times[base]
+            met = ratio >= aim if elbo else ratio <= aim
+            rows[-1].append(f"{times[form]:,.1f} ({ratio:.2f}×{'' if met else ', missed'})")
+    header = ["N, D, Q, M", "JAX"] if elbo else ["Width", "Step"]
+    header += [f"{form}: target {aim:g}×" for form, aim in aims.items()]
+    return table(header, rows) if rows else ""
+
+
 def fit_table(records: list[Record]) -> str:
     fits = {record["peer"]: record for record in records if record.get("kernel") == "fit"}
     rows = []
@@ -79,6 +105,7 @@ def fit_table(records: list[Record]) -> str:
 
 def all_tables(records: list[Record], device: str) -> dict[str, str]:
     found = {kernel: kernel_table(records, device, kernel) for kernel in (*STEPS, "elbo")}
+    found |= {f"python {kernel}": python_table(records, kernel) for kernel in ("elbo", "step")}
     return {name: text for name, text in {**found, "fit": fit_table(records)}.items() if text}
 
 

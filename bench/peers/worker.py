@@ -1,4 +1,4 @@
-"""One peer's process: worker.py jax|torch|gpy cpu|cuda. It answers each JSON line with another."""
+"""One peer's process: worker.py PEER cpu|cuda. It answers each JSON line with another."""
 
 import importlib
 import json

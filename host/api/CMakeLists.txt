@@ -4,6 +4,10 @@ target_include_directories(latentsweep_api PUBLIC ${PROJECT_SOURCE_DIR}/host/inc
 set_target_properties(latentsweep_api PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_link_libraries(latentsweep_api PRIVATE latentsweep_host latentsweep_host_flags)
+# A call of a kernel checks and copies every number that goes in or comes out.
+set_source_files_properties(kernels.cpp kernel_call.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2;$<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>>")
 
 # What users link. It exports what the headers mark LATENTSWEEP_API: the first option hides the
 # archives beneath, and the second the standard library's templates.

@@ -5,6 +5,8 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
 
 #include "host/api/boundary.hpp"
 #include "host/sweep/machine.hpp"
@@ -33,17 +35,30 @@ std::string place_in_array(const std::string& name, Lengths lengths, std::size_t
   return lengths.empty() ? name : fmt::format("{}[{}]", name, fmt::join(lengths, ", "));
 }
 
+// glibc gives freed memory back to Linux, and the next call would spend longer on page faults than
+// in its kernel. Freeing one large block raises the threshold for that (mallopt(3)), as any NumPy
+// temporary of this size does, and leaves a user's own malloc settings alone.
+void keep_freed_memory() {
+  constexpr std::size_t kJustUnderTheCap = std::size_t{31} << 20;
+  void* volatile block = std::malloc(kJustUnderTheCap);
+  std::free(block);
+}
+
 }  // namespace
 
 void run_call(const Monitor& monitor, const std::function<void()>& work) {
+  static std::once_flag first_call;
+  std::call_once(first_call, keep_freed_memory);
   host::Listener listener(monitor);
   bool whole = true;
   host::guarded([&] {
-    const int threads = std::min(host::thread_count({}), tbb::this_task_arena::max_concurrency());
-    tbb::task_arena(threads).execute([&] {
+    const auto run = [&] {
       if (!monitor.cancelled) return work();
       whole = !listener.stop() && host::run_until(listener.stop_request(), work);
-    });
+    };
+    const int threads = host::thread_count({});
+    if (threads >= tbb::this_task_arena::max_concurrency()) return run();
+    tbb::task_arena(threads).execute(run);
   });
   if (listener.error()) std::rethrow_exception(listener.error());
   if (!whole) throw Cancelled();
@@ -92,6 +107,7 @@ void check_values(const std::string& name, std::span<const Number> values, const
                   Allowed range) {
   constexpr const char* kWanted[] = {"", " of 0 or more", " above 0"};
   kernels::write_in_pieces(std::ssize(values), [&](Index first, Index end) {
+    if (range == Allowed::finite && all_finite(values.subspan(first, end - first))) return;
     for (Index i = first; i < end; ++i) {
       const Number value = values[i];
       const bool low =

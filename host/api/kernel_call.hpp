@@ -1,6 +1,8 @@
 // What calls of a kernel or a metric share: threads, cancellation, the device, and their arrays.
 #pragma once
 
+#include <bit>
+#include <cstdint>
 #include <functional>
 #include <span>
 
@@ -23,6 +25,17 @@ Index problems_at_once(const kernels::Backend& backend, Index problems, Index wo
 
 using Lengths = std::vector<std::size_t>;
 enum class Allowed { finite, not_negative, positive };
+
+// x − x has no bit set unless x is infinite or NaN, and compilers vectorise this form.
+template <class Number>
+bool all_finite(std::span<const Number> values) {
+  using Bits = std::conditional_t<sizeof(Number) == 4, std::uint32_t, std::uint64_t>;
+  Bits bits = 0;
+#pragma GCC unroll 4
+  for (const Number value : values)
+    bits |= std::bit_cast<Bits>(value - value);  // NOLINT(misc-redundant-expression)
+  return bits == 0;
+}
 
 // Throws InputError, naming the first value that is out of range by its place in `shape`.
 template <class Number>

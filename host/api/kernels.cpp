@@ -21,7 +21,7 @@ struct Dimension {
   std::string meaning;  // in the plural
   Index most = 0;
   Index length = 0;
-  std::string source = {};  // the clause that says where the length comes from
+  std::function<std::string()> source = {};  // the clause that says where the length comes from
 };
 
 std::string wanted_shapes(const std::vector<Dimension*>& axes) {
@@ -31,16 +31,17 @@ std::string wanted_shapes(const std::vector<Dimension*>& axes) {
   return fmt::format("Give it as {0}, or as problems × {0} for a batch.", meanings);
 }
 
-void agree(Dimension& axis, Index length, const std::string& subject, const std::string& remedy) {
+// The words are made only for an error, since they would cost more than a small problem's kernel.
+void agree(Dimension& axis, Index length, const auto& subject, const auto& remedy) {
   if (axis.length == 0 && length > axis.most) {
-    throw InputError(fmt::format("{}, and the limit is {} {}.", subject, axis.most, axis.meaning),
+    throw InputError(fmt::format("{}, and the limit is {} {}.", subject(), axis.most, axis.meaning),
                      fmt::format("Give fewer {}.", axis.meaning));
   }
   if (axis.length == 0) axis = {axis.meaning, axis.most, length, subject};
   if (length == axis.length) return;
-  throw InputError(fmt::format("{}, but the number of {} must be {}, since {}.", subject,
-                               axis.meaning, axis.length, axis.source),
-                   remedy);
+  throw InputError(fmt::format("{}, but the number of {} must be {}, since {}.", subject(),
+                               axis.meaning, axis.length, axis.source()),
+                   remedy());
 }
 
 // In floating point, since an integer could wrap round.
@@ -70,24 +71,28 @@ class KernelBatch {
     const std::span<const Number> values = array.values;
     const Lengths& shape = array.shape;
     // As NumPy writes it.
-    const std::string subject = fmt::format("{} has the shape ({}{})", name, fmt::join(shape, ", "),
-                                            shape.size() == 1 ? "," : "");
-    const std::string remedy = wanted_shapes(axes);
+    const auto subject = [name, &shape] {
+      return fmt::format("{} has the shape ({}{})", name, fmt::join(shape, ", "),
+                         shape.size() == 1 ? "," : "");
+    };
+    const auto remedy = [&] { return wanted_shapes(axes); };
     if (values.empty()) {
-      throw InputError(shape.empty() ? name + " is empty." : subject + ", and is empty.", remedy);
+      throw InputError(shape.empty() ? name + " is empty." : subject() + ", and is empty.",
+                       remedy());
     }
     if (cells_in(shape) != values.size()) {
       throw InputError(
-          fmt::format("{}, but {}.", subject, host::counted(std::ssize(values), "value")),
+          fmt::format("{}, but {}.", subject(), host::counted(std::ssize(values), "value")),
           "Give as many values as the product of its lengths.");
     }
     const bool batched = shape.size() == axes.size() + 1;
-    if (!batched && shape.size() != axes.size()) throw InputError(subject + ".", remedy);
+    if (!batched && shape.size() != axes.size()) throw InputError(subject() + ".", remedy());
 
     auto length = shape.begin();
     if (batched) {
-      agree(batch_, *length++, subject,
-            "Give every batched input the same first axis, and a shared input none.");
+      agree(batch_, *length++, subject, [] {
+        return "Give every batched input the same first axis, and a shared input none.";
+      });
     }
     for (Dimension* axis : axes) agree(*axis, *length++, subject, remedy);
     api::check_values(name, values, shape, range);
@@ -109,7 +114,10 @@ class KernelBatch {
   Index problems() const { return std::max<Index>(batch_.length, 1); }
 
   std::vector<Number> parameters_of(Index problem) const {
+    std::size_t size = 0;
+    for (const Part& part : parameters_) size += part(problem).size();
     std::vector<Number> flat;
+    flat.reserve(size);
     for (const Part& part : parameters_) {
       kernels::stop_if_cancelled();
       flat.insert(flat.end(), part(problem).begin(), part(problem).end());
@@ -157,14 +165,14 @@ class KernelBatch {
   // `values` has a part for each output, in their order.
   void keep(Index problem, double objective, std::vector<Number>& gradient,
             const std::vector<std::span<const Number>>& values) {
-    const bool finite = std::isfinite(objective) &&
-                        std::ranges::all_of(gradient, [](Number x) { return std::isfinite(x); });
+    const bool finite = std::isfinite(objective) && api::all_finite<Number>(gradient);
     if (!finite) std::ranges::fill(gradient, NAN);
     objective_.values[problem] = finite ? objective : NAN;
     // Returns the end of what it took.
     const auto take = [&](const Number* first, Array<Number>& array) {
       const Index size = std::ssize(array.values) / problems();
-      return std::ranges::copy_n(first, size, array.values.begin() + problem * size).in;
+      std::copy_n(first, size, array.values.begin() + problem * size);
+      return first + size;
     };
     for (std::size_t i = 0; i < outputs_.size(); ++i) take(values[i].data(), *outputs_[i]);
     const Number* slopes = gradient.data();
@@ -227,9 +235,8 @@ GplvmElbo evaluate_elbo(const GplvmInputs& in, const std::string& device, const 
       problems.push_back({y(k), flat.emplace_back(batch.parameters_of(k)), jitter(k)[0]});
     }
     const auto fits = backend->gplvm(shape, kernels::ObservedCells::all(shape), problems);
-    const std::vector<kernels::PsiStatistics> psi =
-        in.psi ? fits->psi() : std::vector<kernels::PsiStatistics>(group.size());
-    std::vector<kernels::ElboValue> values = fits->elbo();
+    std::vector<kernels::PsiStatistics> psi(group.size());
+    std::vector<kernels::ElboValue> values = in.psi ? fits->elbo_with_psi(psi) : fits->elbo();
     for (std::size_t i = 0; i < group.size(); ++i) {
       batch.keep(group[i], values[i].elbo, values[i].gradient,
                  {{&values[i].kl, 1}, psi[i].psi0, psi[i].psi1, psi[i].psi2});
@@ -245,12 +252,17 @@ GplvmElbo evaluate_elbo(const GplvmInputs& in, const std::string& device, const 
 // The position of each row's 1, or nothing unless every row is one-hot.
 std::vector<std::int32_t> one_hot_positions(std::span<const float> u, Index columns) {
   std::vector<std::int32_t> categories;
+  categories.reserve(u.size() / columns);
   for (; !u.empty(); u = u.subspan(columns)) {
     kernels::stop_if_cancelled_every(256, std::ssize(categories));
-    const auto row = u.first(columns);
-    const auto one = std::ranges::find(row, 1.0F);
-    if (one == row.end() || std::ranges::count(row, 0.0F) != columns - 1) return {};
-    categories.push_back(static_cast<std::int32_t>(one - row.begin()));
+    std::int32_t position = 0;
+    Index others = 0;
+    for (std::int32_t j = 0; j < columns; ++j) {
+      position = u[j] == 1 ? j : position;
+      others += u[j] != 0 ? 1 : 0;
+    }
+    if (u[position] != 1 || others != 1) return {};
+    categories.push_back(position);
   }
   return categories;
 }
@@ -289,8 +301,9 @@ kernels::ContrastiveShape read_networks(const ContrastiveInputs& in, Dimension& 
                     host::counted(latents.length, "output")),
         "Give one list of layers for each output of h.");
   }
-  Dimension scorer_inputs{"inputs", 0, 1 + aux, "a network of phi takes one latent and then u"};
-  Dimension score{"outputs", 0, 1, "a network of phi gives one score"};
+  Dimension scorer_inputs{"inputs", 0, 1 + aux,
+                          [] { return "a network of phi takes one latent and then u"; }};
+  Dimension score{"outputs", 0, 1, [] { return "a network of phi gives one score"; }};
   out.grad_phi.resize(in.phi.size());
   for (std::size_t i = 0; i < in.phi.size(); ++i) {
     read(fmt::format("phi[{}]", i), in.phi[i], out.grad_phi[i], scorer_inputs, score);
@@ -340,7 +353,7 @@ ContrastiveLoss evaluate_loss(const ContrastiveInputs& in, const std::string& de
     for (std::size_t i = 0; i < group.size(); ++i) {
       auto& [loss, y, r_positive, r_negative, gradient] = values[i];
       for (const std::vector<float>* scores : {&y, &r_positive, &r_negative}) {
-        if (!std::ranges::all_of(*scores, [](float r) { return std::isfinite(r); })) loss = NAN;
+        if (!api::all_finite<float>(*scores)) loss = NAN;
       }
       batch.keep(group[i], loss, gradient, {y, r_positive, r_negative});
     }

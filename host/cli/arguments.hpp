@@ -29,6 +29,9 @@ Command parse_arguments(const std::vector<std::string>& line);
 
 // These are clients of the public API, and each returns the exit status.
 int transform_command(const std::string& folder, const std::string& file, const OptionMap& options);
+// The conclusions, the main scores and where the report is.
+void print_results(const Result& result);
+
 int sweep_command(const SweepRequest& request);
 int resume_command(const StoredSweep& stored);
 int report_command(const StoredSweep& stored);

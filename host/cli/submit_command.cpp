@@ -3,11 +3,17 @@
 #include <fmt/format.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <numeric>
 #include <system_error>
+#include <thread>
 
+#include "host/cli/arguments.hpp"
 #include "host/cli/console.hpp"
 #include "host/cli/slurm/slurm.hpp"
 #include "host/options/table.hpp"
+#include "host/store/results.hpp"
+#include "host/sweep/remainder.hpp"
 #include "host/text/files.hpp"
 
 namespace latentsweep::host {
@@ -15,37 +21,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Settles the device, so that no task holds a GPU that it does not use, or uses one that it does
-// not hold. Returns a sentence that says which it is.
-std::string settle_device(const SubmitSettings& settings, RunSettings& run,
-                          const std::vector<slurm::SbatchOption>& options) {
+// Refuses what plainly contradicts itself. The rest is decided on the node.
+void check_device(const SubmitSettings& settings, const std::string& device,
+                  const std::vector<slurm::SbatchOption>& options) {
   const auto passed = std::ranges::find(options, slurm::Use::gpus, &slurm::SbatchOption::use);
   if (passed != options.end() && settings.gpus_per_shard) {
     throw InputError(
         fmt::format("--gpus-per-shard and sbatch's --{} both ask for GPUs.", passed->name),
         "Give one of them.");
   }
-  const bool gpus = passed != options.end() || settings.gpus_per_shard;
-  if (run.device == "auto") run.device = gpus ? "cuda" : "cpu";
-  if (gpus && run.device == "cpu") {
+  if (settings.gpus_per_shard && device == "cpu") {
     throw InputError("the device is cpu, and the job asks for GPUs.",
                      "Give --device cuda, or ask for no GPU.");
   }
-  if (!gpus && run.device != "cpu") {
-    throw InputError(fmt::format("the device is {}, and the job asks for no GPU.", run.device),
+  if (!settings.gpus_per_shard && options.empty() && device.starts_with("cuda")) {
+    throw InputError(fmt::format("the device is {}, and the job asks for no GPU.", device),
                      "Add --gpus-per-shard 1, or give --device cpu.");
   }
-  if (settings.gpus_per_shard) {
-    return fmt::format("The job will run on {} a shard.", counted(*settings.gpus_per_shard, "GPU"));
-  }
-  if (gpus) return fmt::format("The job will run on the GPUs that --{} asks for.", passed->name);
-  return "The job will run on CPUs. --gpus-per-shard asks for GPUs, and -- --cpus-per-task=N for "
-         "N CPUs a shard.";
+}
+
+std::string device_remark(const slurm::Jobs& jobs, const std::string& device) {
+  if (jobs.gpus_per_shard)
+    return fmt::format("The job will run on {} a shard.", counted(*jobs.gpus_per_shard, "GPU"));
+  if (device.starts_with("cuda")) return "The job will run on the GPUs that Slurm gives it.";
+  return fmt::format(
+      "The job will run on CPUs{}. --gpus-per-shard asks for GPUs, and -- --cpus-per-task=N for N "
+      "CPUs a shard.",
+      device == "cpu" ? "" : ", unless Slurm gives it GPUs");
 }
 
 // What belongs to a process. The rest is in the recorded plan.
-slurm::Words task_flags(const OptionMap& options, const std::string& device) {
-  slurm::Words flags = {flag_name(option_of(&RunSettings::device).key), device};
+slurm::Words task_flags(const OptionMap& options) {
+  slurm::Words flags;
   for (const Option& option : {option_of(&RunSettings::threads), option_of(&RunSettings::memory),
                                option_of(&RunSettings::checkpoint_seconds)}) {
     if (options.has(option))
@@ -94,56 +101,63 @@ slurm::JobId send_array(const slurm::Jobs& jobs) {
                         reply.status, reply.text));
 }
 
-slurm::Reply send_report(slurm::Jobs jobs, const std::optional<slurm::JobId>& array, bool wait) {
-  unset_variables(slurm::Use::array);
-  slurm::Reply reply = slurm::send(report_command(jobs, array, wait));
-  // Many a GPU partition takes no job without a GPU.
-  if (!reply.id && reply.status != 0) {
-    const auto places = [](const auto& option) { return option.use == slurm::Use::placement; };
-    const bool by_variable = unset_variables(slurm::Use::placement);
-    if (std::erase_if(jobs.options, places) > 0 || by_variable) {
-      warn_of_submission(
-          "sbatch refused the report job beside the tasks, so it goes to the default partition." +
-          reply.text);
-      reply = slurm::send(report_command(jobs, array, wait));
-    }
+void send_report(const slurm::Jobs& jobs, const slurm::JobId& array, bool wait) {
+  const slurm::Reply reply = slurm::send(report_command(jobs, array, wait));
+  // A job that a signal ends gives 1, so this is sbatch's own end.
+  if (reply.status > kSignalled) {
+    throw std::runtime_error(fmt::format(
+        "a signal ended sbatch.\n  The jobs go on. Follow them with: {}", how_to_follow(jobs)));
   }
-  if (reply.id) return reply;
-  if (!array) {
-    throw std::runtime_error(fmt::format("sbatch refused the report job.{}\n  Run: {}", reply.text,
-                                         how_to_report(jobs)));
+  if (!reply.id) {
+    warn_of_submission(fmt::format(
+        "sbatch took job array {}, but not its report job.{}\n  The last task writes the report. "
+        "If one fails, run: {}",
+        array.number, reply.text, how_to_report(jobs)));
   }
-  throw std::runtime_error(
-      fmt::format("sbatch took job array {}, but not its report job.{}\n  The array stays queued. "
-                  "Once it has ended, run: {}",
-                  array->number, reply.text, how_to_report(jobs)));
 }
 
-// sbatch --wait ends with 0 for a job that was cancelled in the queue, so the store and the log
-// have a say. Returns the exit status.
-int judge_jobs(const slurm::Jobs& jobs, const slurm::Reply& report) {
-  // A job that a signal ends gives 1, so this is sbatch's own end.
-  if (report.status > kSignalled) {
-    throw std::runtime_error(fmt::format(
-        "a signal ended sbatch while it waited.\n  The jobs go on. Follow them with: {}",
-        how_to_follow(jobs)));
+// Those with a trial that is neither stored nor in Slurm's hands already.
+std::vector<Index> shards_to_run(const slurm::Jobs& jobs, const RunSettings& run) {
+  // A dry run has recorded no plan and withdrawn no trial, and a task that is under way would not
+  // go back for a withdrawn one.
+  const bool redoes = run.recompute || run.retry_failed;
+  if (!run.dry_run || (!redoes && has_store(jobs.sweep_folder) &&
+                       std::ranges::count(plan_ids(jobs.sweep_folder), jobs.sweep) > 0)) {
+    // In this order, so that a task that ends meanwhile is seen in the store.
+    const auto busy =
+        redoes ? std::vector<Shard>() : slurm::busy_shards(jobs.sweep_folder, jobs.sweep);
+    return unfinished_shards(read_plan(jobs.sweep_folder, jobs.sweep),
+                             Store(jobs.sweep_folder, Segment::Check::index), jobs.shards, busy);
   }
-  std::error_code absent;
-  const bool report_ran = fs::exists(jobs.report_log(), absent);
-  if (report_ran) print(stdout, read_file(jobs.report_log()));
+  std::vector<Index> all(jobs.shards);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// As rarely as sbatch --wait asks.
+void wait_for_tasks(const slurm::Jobs& jobs) {
+  for (int seconds = 1; !slurm::busy_shards(jobs.sweep_folder, jobs.sweep).empty();
+       seconds = std::min(2 * seconds, 32))
+    std::this_thread::sleep_for(std::chrono::seconds(seconds));
+}
+
+// Once no task is left. Writes the report here if no job has. Returns the exit status.
+int conclude(const slurm::Jobs& jobs) {
   const Status status = read_status(jobs.sweep_folder, {{"sweep", jobs.sweep}});
   const Index unfinished = status.left + status.running;
+  Index reported = 0;
+  for (const WrittenStudy& study : read_written_studies(jobs.sweep_folder))
+    reported += study.sweep == jobs.sweep && study.compared ? study.trials : 0;
+  if (status.trials > unfinished) {
+    const bool current = reported == status.trials - unfinished && !jobs.tasks.empty();
+    print_results(current ? load(jobs.sweep_folder)
+                          : report(jobs.sweep_folder, {{"sweep", jobs.sweep}}));
+  }
   if (unfinished > 0) {
     throw std::runtime_error(fmt::format(
-        "the jobs left {} of {} unfinished.{}\n  The logs in {} say why. The same command submits "
+        "the jobs left {} of {} unfinished.\n  The logs under {} say why. The same command submits "
         "what is left.",
-        counted(unfinished, "trial"), status.trials, report.text, jobs.folder.string()));
-  }
-  if (!report_ran || (report.status != 0 && report.status != kFailedTrials)) {
-    throw std::runtime_error(
-        fmt::format("every trial has run, but the report job {}.{}\n  Run: {}",
-                    report_ran ? fmt::format("ended with status {}", report.status) : "did not",
-                    report.text, how_to_report(jobs)));
+        counted(unfinished, "trial"), status.trials, jobs.folder.parent_path().string()));
   }
   return status.failed > 0 ? kFailedTrials : kDone;
 }
@@ -179,14 +193,14 @@ int run_submit(SubmitRequest request) {
   // A closed stream must not come between the array and its report job.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   const SubmitSettings& settings = request.settings;
-  auto run = request.options.as<RunSettings>();
+  const auto run = request.options.as<RunSettings>();
   const std::vector<slurm::SbatchOption> options = slurm::parse_options(request.sbatch_words);
-  const std::string device_remark = settle_device(settings, run, options);
+  check_device(settings, run.device, options);
   if (run.shard) {
     throw InputError("the spec names a shard, and submit runs them all.",
                      "Remove its key \"shard\".");
   }
-  if (!run.dry_run && !slurm::has_sbatch()) {
+  if (!run.dry_run && !slurm::on_path("sbatch")) {
     throw std::runtime_error(
         "sbatch is not on PATH.\n  Submit from a node of a Slurm cluster (try: module load slurm), "
         "or start each share yourself with latentsweep run --shard I/N.");
@@ -201,46 +215,57 @@ int run_submit(SubmitRequest request) {
   const Result plan = plan_sweep(request.sweep, {.starting = starting, .warn = warn_of_submission});
   const Index trials = plan.status.trials;
   const Index left = plan.trials_to_run;
-  const slurm::Jobs jobs{.sweep_folder = plan.folder,
-                         .folder = job_folder(plan.folder, !run.dry_run),
-                         .sweep = plan.status.sweep,
-                         .shards = std::min(settings.shards.value(), trials),
-                         .gpus_per_shard = settings.gpus_per_shard,
-                         .options = options};
-  const std::string shards = counted(jobs.shards, "shard");
+  slurm::Jobs jobs{.sweep_folder = plan.folder,
+                   .folder = job_folder(plan.folder, false),
+                   .sweep = plan.status.sweep,
+                   .shards = std::min(settings.shards.value(), trials),
+                   .tasks = {},
+                   .gpus_per_shard = settings.gpus_per_shard,
+                   .options = options};
   if (jobs.shards < settings.shards) {
-    remark(fmt::format("The sweep has {}, and so {}.", counted(trials, "trial"), shards));
+    remark(fmt::format("The sweep has {}, and so {}.", counted(trials, "trial"),
+                       counted(jobs.shards, "shard")));
   }
-  // With no trial left the tables may still be missing, or be another sweep's.
-  remark(left > 0 ? device_remark : "No trial is left, so there is only a report job.");
-  std::optional<slurm::JobId> array;
+  if (left > 0) jobs.tasks = shards_to_run(jobs, run);
+  remark(left == 0 ? "No trial is left, so nothing is submitted."
+         : jobs.tasks.empty()
+             ? "What is left is already queued or running, so nothing is submitted."
+             : device_remark(jobs, run.device));
   if (run.dry_run) {
     print(stdout, fmt::format("{} of {} left to run. Nothing is submitted.\n", left,
                               counted(trials, "trial")));
-    if (left > 0) {
-      print(stdout, slurm::command_line(array_command(jobs)) + '\n');
-      array = {"ARRAY", ""};
+    for (const slurm::Words& command :
+         {array_command(jobs), report_command(jobs, {"ARRAY", ""}, settings.wait)}) {
+      if (!jobs.tasks.empty()) print(stdout, slurm::command_line(command) + '\n');
     }
-    print(stdout, slurm::command_line(report_command(jobs, array, settings.wait)) + '\n');
     return kDone;
   }
+  if (left == 0) return conclude(jobs);
 
-  write_scripts(jobs, task_flags(request.options, run.device));
-  // These would change what is asked for.
-  for (const slurm::Use use : {slurm::Use::refused, slurm::Use::gpus}) unset_variables(use);
-  if (left > 0) {
+  std::optional<slurm::JobId> array;
+  if (!jobs.tasks.empty()) {
+    jobs.folder = job_folder(plan.folder, true);
+    write_scripts(jobs, jobs.gpus_per_shard && run.device == "auto" ? "cuda" : run.device,
+                  task_flags(request.options));
+    // These would change what is asked for, and the last two pass from a job to those it submits.
+    for (const slurm::Use use : {slurm::Use::refused, slurm::Use::gpus}) unset_variables(use);
+    for (const char* name : {"SLURM_JOB_GPUS", "SLURM_SHARDS_ON_NODE"}) ::unsetenv(name);
     array = send_array(jobs);
+    record_array(jobs, *array);
     print(stdout,
-          fmt::format("Job array {}: {} in {}.\n", array->number, counted(left, "trial"), shards));
+          fmt::format("Job array {}: {} of {}, with {} left in the sweep.\n", array->number,
+                      jobs.tasks.size(), counted(jobs.shards, "shard"), counted(left, "trial")));
+    remark("Logs: " + jobs.folder.string());
   }
-  remark("Logs: " + jobs.folder.string());
   remark("Progress: " + how_to_follow(jobs));
   if (settings.wait) remark("Waiting. Ctrl-C ends the wait, and leaves the jobs running.");
-  const slurm::Reply report = send_report(jobs, array, settings.wait);
-  if (settings.wait) return judge_jobs(jobs, report);
-  print(stdout, fmt::format("Job {} will write {}\n", report.id.value().number,
-                            (plan.folder / "report.html").string()));
-  return kDone;
+  if (array) send_report(jobs, *array, settings.wait);
+  if (!settings.wait) {
+    print(stdout, fmt::format("The report will be {}\n", (plan.folder / "report.html").string()));
+    return kDone;
+  }
+  wait_for_tasks(jobs);
+  return conclude(jobs);
 }
 
 }  // namespace latentsweep::host

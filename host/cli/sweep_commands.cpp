@@ -78,33 +78,9 @@ Ending run_aloud(const RunSettings& settings, const Runner& run) {
   return ending;
 }
 
-void print_summary(const StudyResult& study) {
-  std::string text =
-      fmt::format("\n{}: means ± half their 95% interval\n{}", study.name, study.summary);
-  for (const std::string& note : study.notes) text += wrapped("  - ", note);
-  print(stdout, text);
-}
-
-void print_conclusion(const StudyResult& study) {
-  std::string text;
-  for (const std::string& sentence : study.conclusion) text += wrapped("  ", sentence);
-  if (!text.empty()) print(stdout, fmt::format("\n{}: conclusion\n{}", study.name, text));
-}
-
 void print_trials(const std::vector<std::string>& lines, const char* heading) {
   if (!lines.empty()) print(stderr, heading);
   for (const std::string& line : lines) print(stderr, "  " + line + '\n');
-}
-
-void print_results(const Result& result) {
-  if (result.studies.empty()) return;
-  for (const StudyResult& study : result.studies) {
-    print_summary(study);
-    print_trials(study.not_converged, "Trials that did not converge:\n");
-    print_trials(study.failed, "Failed trials, which --retry-failed runs again:\n");
-  }
-  for (const StudyResult& study : result.studies) print_conclusion(study);
-  print(stdout, fmt::format("\nReport: {}\n", (result.folder / "report.html").string()));
 }
 
 void print_estimate(const Result& result, const Estimate& estimate) {
@@ -159,6 +135,22 @@ int run_and_print(const OptionMap& options, const Runner& run) {
 }
 
 }  // namespace
+
+void print_results(const Result& result) {
+  if (result.studies.empty()) return;
+  for (const StudyResult& study : result.studies) {
+    std::string text;
+    for (const std::string& sentence : study.conclusion) text += wrapped("  ", sentence);
+    if (!text.empty()) print(stdout, fmt::format("\n{}: conclusion\n{}", study.name, text));
+  }
+  for (const StudyResult& study : result.studies) {
+    print(stdout,
+          fmt::format("\n{}: means ± half their 95% interval\n{}", study.name, study.summary));
+    print_trials(study.not_converged, "Trials that did not converge:\n");
+    print_trials(study.failed, "Failed trials, which --retry-failed runs again:\n");
+  }
+  print(stdout, fmt::format("\nReport: {}\n", (result.folder / "report.html").string()));
+}
 
 int sweep_command(const SweepRequest& request) {
   Sweep sweep = sweep_of(request);

@@ -13,11 +13,17 @@ namespace latentsweep::python {
 void Call::supervise(const std::function<void()>& work) {
   bool ended = false;
   std::packaged_task<void()> job(work);
-  std::thread worker([&] {
+  const auto whole_job = [&] {
     job();
     post([&] { ended = true; });
-  });
+  };
+  std::thread worker = brief_ ? std::thread() : std::thread(whole_job);
   try {
+    if (brief_) {
+      PyThreadState* const state = PyEval_SaveThread();
+      whole_job();
+      PyEval_RestoreThread(state);
+    }
     while (!ended) serve();
   } catch (const abi::__forced_unwind&) {
     // Before 3.14, Python ends a daemon thread that wants the GIL during shutdown by unwinding it,
@@ -25,7 +31,7 @@ void Call::supervise(const std::function<void()>& work) {
     cancelled_ = true;
     for (;;) ::pause();
   }
-  worker.join();
+  if (worker.joinable()) worker.join();
   if (raised_) std::rethrow_exception(raised_);
   job.get_future().get();
 }
@@ -48,7 +54,8 @@ void Call::relay(const std::function<void()>& task) {
 
 // It never waits, so that a busy interpreter does not hold up the training.
 Monitor Call::monitor() {
-  Monitor monitor{.cancelled = [this] { return cancelled_.load(); }};
+  Monitor monitor;
+  if (!brief_) monitor.cancelled = [this] { return cancelled_.load(); };
   if (listener_.is_none()) return monitor;
   monitor.progress = [this](const Progress& progress) {
     const std::lock_guard lock(mutex_);

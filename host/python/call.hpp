@@ -20,8 +20,9 @@ namespace latentsweep::python {
 // An exception from that code cancels the work, and is raised as itself once the work has ended.
 class Call {
  public:
-  // None, or a `_progress.Display`.
-  explicit Call(nb::handle listener) : listener_(listener) {}
+  // `listener` is None, or a `_progress.Display`. `brief` work ends before anyone could interrupt
+  // it, so it runs on the calling thread, and must not `relay`.
+  explicit Call(nb::handle listener, bool brief = false) : listener_(listener), brief_(brief) {}
 
   // Returns `work(monitor)`, which must not touch Python objects.
   auto run(auto work) {
@@ -42,6 +43,7 @@ class Call {
   void attempt(const std::function<void()>& task);
 
   nb::handle listener_;
+  bool brief_;
   std::exception_ptr raised_;
   std::atomic<bool> cancelled_ = false;
 

@@ -18,38 +18,52 @@ using Dense = nb::ndarray<const Number, nb::c_contig, nb::device::cpu>;
 template <class Number>
 class Copies {
  public:
-  void plan(nb::handle from, Array<Number>& to) {
-    planned_.emplace_back(nb::cast<Dense<Number>>(from), &to);
+  // `axes` are those of one problem. Returns its number of cells.
+  double plan(nb::handle from, Array<Number>& to, std::size_t axes) {
+    const auto& array = planned_.emplace_back(nb::cast<Dense<Number>>(from), &to).first;
+    to.shape.assign(array.shape_ptr(), array.shape_ptr() + array.ndim());
+    const double problems = array.ndim() > axes ? std::max<double>(array.shape(0), 1) : 1;
+    problems_ = std::max(problems_, problems);
+    return array.size() / problems;
   }
 
-  // Calls one of the library's kernels, once its inputs are copied.
-  auto call(auto kernel, const auto& inputs, const nb::str& device, nb::handle listener) const {
+  // Calls one of the library's kernels, once its inputs are copied. `operations` is roughly the
+  // most that one problem takes.
+  auto call(auto kernel, const auto& inputs, double operations, const nb::str& device,
+            nb::handle listener) const {
+    constexpr double kBrief = 2e9;      // a few hundredths of a second
+    constexpr double kSettingUp = 1e6;  // of a problem
     const auto work = [&, name = nb::cast<std::string>(device)](const Monitor& monitor) {
       constexpr std::size_t kPiece = 1 << 20;
       for (const auto& [from, to] : planned_) {
-        to->shape.assign(from.shape_ptr(), from.shape_ptr() + from.ndim());
         to->values.reserve(from.size());
         for (std::size_t first = 0; first < from.size(); first += kPiece) {
-          if (monitor.cancelled()) throw Cancelled();
+          if (monitor.cancelled && monitor.cancelled()) throw Cancelled();
           to->values.insert(to->values.end(), from.data() + first,
                             from.data() + std::min(from.size(), first + kPiece));
         }
       }
       return kernel(inputs, name, monitor);
     };
-    return interruptible(work, listener);
+    return Call(listener, problems_ * (operations + kSettingUp) < kBrief).run(work);
   }
 
  private:
   std::vector<std::pair<Dense<Number>, Array<Number>*>> planned_;
+  double problems_ = 1;
 };
 
-void plan_network(Copies<float>& copies, const nb::list& from, std::vector<Layer>& to) {
+double axis_from_end(const std::vector<std::size_t>& shape, std::size_t place) {
+  return place <= shape.size() ? shape[shape.size() - place] : 1;
+}
+
+// Returns its number of weights.
+double plan_network(Copies<float>& copies, const nb::list& from, std::vector<Layer>& to) {
   to.resize(from.size());
-  for (std::size_t i = 0; i < to.size(); ++i) {
-    copies.plan(from[i]["w"], to[i].w);
-    copies.plan(from[i]["b"], to[i].b);
-  }
+  double weights = 0;
+  for (std::size_t i = 0; i < to.size(); ++i)
+    weights += copies.plan(from[i]["w"], to[i].w, 2) + copies.plan(from[i]["b"], to[i].b, 1);
+  return weights;
 }
 
 // Takes the values. A single number becomes a float.
@@ -75,15 +89,18 @@ nb::dict call_gplvm_elbo(const nb::dict& given, bool psi, const nb::str& device,
   GplvmInputs inputs;
   inputs.psi = psi;
   Copies<double> copies;
-  copies.plan(given["y"], inputs.y);
-  copies.plan(given["mu"], inputs.mu);
-  copies.plan(given["s"], inputs.s);
-  copies.plan(given["z"], inputs.z);
-  copies.plan(given["lengthscales"], inputs.lengthscales);
-  copies.plan(given["kernel_variance"], inputs.kernel_variance);
-  copies.plan(given["noise_variance"], inputs.noise_variance);
-  copies.plan(given["jitter"], inputs.jitter);
-  GplvmElbo value = copies.call(gplvm_elbo, inputs, device, listener);
+  const double cells = copies.plan(given["y"], inputs.y, 2);
+  const double means = copies.plan(given["mu"], inputs.mu, 2);
+  copies.plan(given["s"], inputs.s, 2);
+  copies.plan(given["z"], inputs.z, 2);
+  copies.plan(given["lengthscales"], inputs.lengthscales, 1);
+  copies.plan(given["kernel_variance"], inputs.kernel_variance, 0);
+  copies.plan(given["noise_variance"], inputs.noise_variance, 0);
+  copies.plan(given["jitter"], inputs.jitter, 0);
+  const double n = axis_from_end(inputs.y.shape, 2);
+  const double m = axis_from_end(inputs.z.shape, 2);
+  const double operations = m * m * (4 * means + 30 * n + 30 * m) + (4 * m + 200) * (cells + means);
+  GplvmElbo value = copies.call(gplvm_elbo, inputs, operations, device, listener);
   nb::dict result;
   if (psi) {
     result["psi0"] = from_array(value.psi0);
@@ -105,15 +122,16 @@ nb::dict call_contrastive_loss(const nb::dict& given, const nb::list& h, const n
                                const nb::str& device, nb::handle listener) {
   ContrastiveInputs inputs;
   Copies<float> copies;
-  copies.plan(given["x"], inputs.x);
-  copies.plan(given["u"], inputs.u);
-  copies.plan(given["u_negative"], inputs.u_negative);
-  plan_network(copies, h, inputs.h);
+  copies.plan(given["x"], inputs.x, 2);
+  copies.plan(given["u"], inputs.u, 2);
+  copies.plan(given["u_negative"], inputs.u_negative, 2);
+  double weights = plan_network(copies, h, inputs.h);
   inputs.phi.resize(phi.size());
   for (std::size_t i = 0; i < inputs.phi.size(); ++i) {
-    plan_network(copies, nb::cast<nb::list>(phi[i]), inputs.phi[i]);
+    weights += plan_network(copies, nb::cast<nb::list>(phi[i]), inputs.phi[i]);
   }
-  ContrastiveLoss value = copies.call(contrastive_loss, inputs, device, listener);
+  const double operations = 4 * weights * (axis_from_end(inputs.x.shape, 2) + 100);
+  ContrastiveLoss value = copies.call(contrastive_loss, inputs, operations, device, listener);
   nb::list scorers;
   for (std::vector<Layer>& scorer : value.grad_phi) scorers.append(from_network(scorer));
   nb::dict result;

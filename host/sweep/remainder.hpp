@@ -22,6 +22,11 @@ void deal_trials(const Plan& plan, Index shards, const Assignment& assign);
 
 std::vector<Work> share_of(const Plan& plan, const Shard& shard);
 
+// Which of `shards` shards have a trial that is neither stored nor in one of the `busy` shards,
+// which may belong to other splits.
+std::vector<Index> unfinished_shards(const Plan& plan, const Store& store, Index shards,
+                                     const std::vector<Shard>& busy = {});
+
 struct Remainder {
   std::vector<Work> work;  // trials that were saved at one stage come together
   Index trials = 0;

@@ -114,10 +114,11 @@ Index free_memory() {
   return bytes.value();
 }
 
-// oneTBB counts the affinity mask.
+// oneTBB counts the affinity mask. The quota is read once, since every call of a kernel asks.
 Index usable_cores() {
+  static const std::optional<Index> quota = cgroup_cores(own_membership(), kCgroupMount);
   const Index cores = tbb::info::default_concurrency();
-  return std::min(cores, cgroup_cores(own_membership(), kCgroupMount).value_or(cores));
+  return std::min(cores, quota.value_or(cores));
 }
 
 Index physical_cores(Index threads) {

@@ -1,6 +1,7 @@
 #include "host/sweep/scheduler.hpp"
 
 #include <fmt/format.h>
+#include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -63,11 +64,14 @@ class Scheduler::Run {
     bool lost = false;
   };
 
-  // In rounds, so that every device gets its turn at the longest work.
+  // The device with the fewest batches goes first, so that none idles while another has two.
   void start_batches() {
-    for (std::size_t turn = 0, idle = 0; idle < loads_.size() && !outcome_.error; ++turn) {
-      idle = start_batch(turn % loads_.size()) ? 0 : idle + 1;
-    }
+    std::vector<std::size_t> order(loads_.size());
+    do {
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](std::size_t k) { return loads_[k].batches; });
+    } while (!outcome_.error &&
+             std::ranges::any_of(order, [&](std::size_t k) { return start_batch(k); }));
   }
 
   // Where the longest batch must wait for memory, nothing overtakes it: it would end up last.
@@ -206,7 +210,7 @@ Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_b
                      const std::vector<Work>& work)
     : jobs_(std::move(jobs)),
       host_bytes_(host_bytes),
-      threads_(tbb::this_task_arena::max_concurrency()) {
+      threads_(std::max<Index>(tbb::this_task_arena::max_concurrency(), std::ssize(devices))) {
   for (const Work& item : work) {
     points_.push_back({item, jobs_[item.job].study->cost(item.point)});
     trials_ += std::ssize(item.trials);
@@ -214,7 +218,8 @@ Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_b
   }
   for (const auto& backend : devices) {
     const kernels::DeviceInfo info = backend->info();
-    const Index slots = info.concurrent_batches > 0 ? info.concurrent_batches : threads_;
+    const Index slots = info.concurrent_batches > 0 ? info.concurrent_batches
+                                                    : tbb::this_task_arena::max_concurrency();
     devices_.push_back(
         {backend, info, slots, static_cast<Index>(kUsableDeviceMemory * info.memory_bytes)});
   }
@@ -229,6 +234,15 @@ Scheduler::Scheduler(std::vector<Job> jobs, const Devices& devices, Index host_b
 
 Scheduler::Outcome Scheduler::run(const ProgressListener& listener, const Hooks& hooks) const {
   return Run(*this, listener, hooks).finish();
+}
+
+void Scheduler::with_threads(const std::function<void()>& work) const {
+  if (threads_ <= tbb::this_task_arena::max_concurrency()) return work();
+  // By itself oneTBB starts no more threads than there are cores.
+  constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
+  const tbb::global_control allowed(
+      kLimit, std::max<std::size_t>(threads_, tbb::global_control::active_value(kLimit)));
+  tbb::task_arena(static_cast<int>(threads_)).execute(work);
 }
 
 engine::Footprint Scheduler::peak() const {

@@ -78,6 +78,10 @@ class Scheduler {
 
   Outcome run(const ProgressListener& listener, const Hooks& hooks) const;
 
+  // Calls `work`, which is to call `run`, with at least a thread for each device, however few cores
+  // there are: a thread that feeds a card mostly sleeps.
+  void with_threads(const std::function<void()>& work) const;
+
   // The most that running trials hold at once: on the host, and on each device.
   engine::Footprint peak() const;
 

@@ -9,14 +9,9 @@ constexpr std::size_t kMostFailures = 10;
 constexpr std::size_t kMostMissing = 6;
 
 // ", of shards 1, 3 of 4", where the sweep was run in that many.
-std::string unfinished_shards(const Plan& plan, const Store& store, Index shards) {
+std::string shards_text(const Plan& plan, const Store& store, Index shards) {
   if (shards < 2) return "";
-  std::set<Index> unfinished;
-  deal_trials(plan, shards, [&](std::size_t study, Index point, Index trial, Index shard) {
-    if (store.find(plan.studies[study].points[point].key, trial) == nullptr) {
-      unfinished.insert(shard);
-    }
-  });
+  const std::vector<Index> unfinished = unfinished_shards(plan, store, shards);
   std::vector<std::string> names;
   names.reserve(unfinished.size());
   for (const Index shard : unfinished) names.push_back(fmt::format("{}/{}", shard, shards));
@@ -44,6 +39,25 @@ std::string status_text(const Status& status, const std::vector<Pulse>& pulses,
 
 }  // namespace
 
+std::vector<Index> unfinished_shards(const Plan& plan, const Store& store, Index shards,
+                                     const std::vector<Shard>& busy) {
+  std::map<Index, std::set<Index>> splits;
+  for (const Shard& shard : busy) splits[shard.count].insert(shard.index);
+  std::set<std::tuple<std::size_t, Index, Index>> taken;
+  for (const auto& split : splits) {
+    deal_trials(plan, split.first, [&](std::size_t study, Index point, Index trial, Index shard) {
+      if (split.second.contains(shard)) taken.emplace(study, point, trial);
+    });
+  }
+  std::set<Index> unfinished;
+  deal_trials(plan, shards, [&](std::size_t study, Index point, Index trial, Index shard) {
+    if (store.find(plan.studies[study].points[point].key, trial) == nullptr &&
+        !taken.contains({study, point, trial}))
+      unfinished.insert(shard);
+  });
+  return {unfinished.begin(), unfinished.end()};
+}
+
 Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>& pulses) {
   Status status{plan.id, plan.trials()};
   std::vector<std::string> failures;
@@ -70,7 +84,7 @@ Status status_of(const Plan& plan, const Store& store, const std::vector<Pulse>&
   if (const Index unnamed = status.left - std::ssize(missing); status.left > 0) {
     status.missing =
         fmt::format("{} of {} {} missing{}: {}{}.", status.left, counted(status.trials, "trial"),
-                    status.left == 1 ? "is" : "are", unfinished_shards(plan, store, shards),
+                    status.left == 1 ? "is" : "are", shards_text(plan, store, shards),
                     listed(missing), unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
   }
   // Two processes may run the same trials, and a pulse may be a second old.

@@ -263,7 +263,9 @@ class FolderSweep {
       listener.progress(now);
     };
     Scheduler::Outcome run;
-    const bool whole = run_until(stop, [&] { run = scheduler.run(progress, hooks); });
+    bool whole = false;
+    scheduler.with_threads(
+        [&] { whole = run_until(stop, [&] { run = scheduler.run(progress, hooks); }); });
     outcome.error = recorder.finish();
     if (!outcome.error && whole) outcome.error = run.error;
     outcome.trials_run += recorder.committed();

@@ -21,19 +21,24 @@ constexpr Index odd_lines(Index columns) {
   return (divide_up(columns, kPerLine<T>) | 1) * kPerLine<T>;
 }
 
+// Asks for a Buffer that is not zeroed, where nothing is read before it is written.
+struct Unwritten {};
+
 // A zeroed, line-aligned matrix. A whole vector may be read or written from any of its elements.
 template <class T>
 class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(Index size) : Buffer(1, size) {}
-  Buffer(Index rows, Index stride)
-      : stride_(stride),
-        size_(rows * stride + kPerLine<T>),
-        storage_(std::make_unique_for_overwrite<T[]>(size_ + kPerLine<T>)) {
+  Buffer(Index rows, Index stride) : Buffer(rows, stride, Unwritten()) {
     write_in_pieces(size_ + kPerLine<T>, [to = storage_.get()](Index first, Index end) {
       std::fill(to + first, to + end, T{});
     });
+  }
+  Buffer(Index rows, Index stride, Unwritten /*tag*/)
+      : stride_(stride),
+        size_(rows * stride + kPerLine<T>),
+        storage_(std::make_unique_for_overwrite<T[]>(size_ + kPerLine<T>)) {
     // glibc's own aligned allocation splinters the heap, which then grows with every trial.
     const auto address = reinterpret_cast<std::uintptr_t>(storage_.get());
     data_ = storage_.get() + (kLineBytes - address % kLineBytes) % kLineBytes / sizeof(T);

@@ -159,9 +159,17 @@ class Model final : public ContrastiveModel {
   // Transposes the layers that the scorers store so, of which the first is now rows × columns.
   void transpose_tables(const float* from, Index rows, Index columns, float* to) const {
     const auto transpose_at = [=](Index offset, Index height, Index length) {
-      for (Index i = 0; i < height; ++i) {
-        for (Index j = 0; j < length; ++j)
-          to[offset + j * height + i] = from[offset + i * length + j];
+      Index i = 0;
+      for (; i + kStep <= height; i += kStep) {
+        for (Index j = 0; j + kStep <= length; j += kStep) {
+          Vec<float> square[kStep];
+          load_transposed(from + offset + i * length + j, length, kStep, square);
+          for (Index k = 0; k < kStep; ++k) store(to + offset + (j + k) * height + i, square[k]);
+        }
+      }
+      for (Index row = 0; row < height; ++row) {
+        for (Index j = row < i ? length - length % kStep : 0; j < length; ++j)
+          to[offset + j * height + row] = from[offset + row * length + j];
       }
     };
     for (Index scorer = 0; scorer < shape_.scorers(); ++scorer) {

@@ -85,11 +85,24 @@ class Bound final : public GplvmBound {
     return evaluate(parameters, gradient);
   }
 
+  Value elbo_with_psi(const double* parameters, double* gradient,
+                      PsiStatistics& statistics) override {
+    statistics = psi(parameters);
+    return from_sums(parameters, gradient);
+  }
+
   Value evaluate(const double* parameters, double* gradient) {
+    {
+      const TimedPart timed(Part::psi);
+      sum_statistics(parameters, nullptr);
+    }
+    return from_sums(parameters, gradient);
+  }
+
+  // After `sum_statistics` with the same parameters.
+  Value from_sums(const double* parameters, double* gradient) {
     std::fill(gradient + shape_.lengthscale_offset(), gradient + shape_.parameter_count(), 0.0);
-    TimedPart timed(Part::psi);
-    sum_statistics(parameters, nullptr);
-    timed.next(Part::algebra);
+    TimedPart timed(Part::algebra);
     algebra_.clear();
     factorise_kmm(parameters);
     Value value{likelihood(parameters, gradient), 0};

@@ -172,7 +172,7 @@ class PsiSlab {
           w(tile_buffer(shape.latents)),
           u(tile_buffer(shape.inducing)),
           psi1(tile_buffer(shape.inducing)),
-          psi2(tile_buffer(kept_pairs)) {}
+          psi2(kept_pairs, kTileStride, Unwritten()) {}
 
     Buffer<double> mu;
     Buffer<double> s;

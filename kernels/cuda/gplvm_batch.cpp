@@ -73,13 +73,15 @@ class CudaGplvmBatch final : public GplvmBatch {
     if (problems_ == 0) return {};
     stream_.activate();
     evaluate(work_);
-    const std::vector<double> gradients = download(work_.gradient);
-    std::vector<ElboValue> results;
-    for (const BoundValue& value : values_.download()) {
-      results.push_back(
-          {value.elbo, value.kl, part(gradients, std::ssize(results) * size_, size_)});
-    }
-    return results;
+    return download_values();
+  }
+
+  std::vector<ElboValue> elbo_with_psi(std::vector<PsiStatistics>& statistics) override {
+    statistics = psi();
+    if (problems_ == 0) return {};
+    algebra_.run(work_);
+    compute_gradient(stream_, work_);
+    return download_values();
   }
 
   std::vector<std::byte> save(Index problem) override {
@@ -195,6 +197,16 @@ class CudaGplvmBatch final : public GplvmBatch {
 
   std::vector<double> download(PerProblem array) const {
     return stream_.download(array.data, problems_ * array.stride);
+  }
+
+  std::vector<ElboValue> download_values() {
+    const std::vector<double> gradients = download(work_.gradient);
+    std::vector<ElboValue> results;
+    for (const BoundValue& value : values_.download()) {
+      results.push_back(
+          {value.elbo, value.kl, part(gradients, std::ssize(results) * size_, size_)});
+    }
+    return results;
   }
 
   const std::vector<double>& best() {

@@ -95,6 +95,16 @@ class GplvmFits final : public GplvmBatch {
     });
   }
 
+  std::vector<ElboValue> elbo_with_psi(std::vector<PsiStatistics>& statistics) override {
+    statistics.resize(fits_.size());
+    return collect([&](GplvmFit& fit) {
+      std::vector<double> gradient(fit.parameters.size());
+      const GplvmBound::Value value = fit.bound->elbo_with_psi(
+          fit.parameters.data(), gradient.data(), statistics[&fit - fits_.data()]);
+      return ElboValue{value.elbo, value.kl, std::move(gradient)};
+    });
+  }
+
   std::vector<std::byte> save(Index problem) override {
     const GplvmFit& fit = fits_.at(problem);
     return pack(fit.state, fit.parameters, fit.lbfgs_vectors);

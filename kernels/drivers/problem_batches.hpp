@@ -40,6 +40,11 @@ class GplvmBound {
   virtual Value split_elbo(const double* parameters, double* gradient) {
     return elbo(parameters, gradient);
   }
+  virtual Value elbo_with_psi(const double* parameters, double* gradient,
+                              PsiStatistics& statistics) {
+    statistics = psi(parameters);
+    return elbo(parameters, gradient);
+  }
 
   // The vector arithmetic that lbfgs_step.hpp asks for, over all parameters.
   virtual double dot(const double* a, const double* b) const = 0;

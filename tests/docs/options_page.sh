@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# options_page.sh write|compare PRINTER: keeps docs/options.md equal to what PRINTER prints.
+# options_page.sh write|compare PRINTER FILE: keeps FILE equal to what PRINTER prints.
 set -euo pipefail
-page=$(dirname "$0")/../../docs/options.md
 text=$("$2")
 if [[ $1 == write ]]; then
-  echo "$text" >"$page"
-elif ! diff -u "$page" - <<<"$text"; then
-  echo "docs/options.md is stale. Write it again: cmake --build build/emulated --target options_page"
+  echo "$text" >"$3"
+elif ! diff -u "$3" - <<<"$text"; then
+  echo "$3 is stale. Write it again: cmake --build build/emulated --target options_page"
   exit 1
 fi

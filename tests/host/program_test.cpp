@@ -224,7 +224,8 @@ class Transform : public Program {
 TEST_F(Transform, ReproducesTheEmbeddingWithOrWithoutTheLabels) {
   const Ending ending = run(std::string("width in/cells.csv --label 1") + kBrief);
   EXPECT_THAT(ending.out,
-              ::testing::ContainsRegex("fit is trial width_.*_t[01]\\.\n\nReport: .*html\n$"));
+              ::testing::ContainsRegex(
+                  "fit is trial width_.*_t[01]\\.\n\nwidth: means.*\n\nReport: .*html\n$"));
   EXPECT_EQ(expect_embedding("in/cells.csv").size(), 90);
   shell("awk -F, -v OFS=, '{print $5, $2, $4, $3}' in/cells.csv > new.csv");
   EXPECT_EQ(expect_embedding("new.csv").size(), 90);

@@ -140,8 +140,11 @@ Outcome run(
     const auto place = std::ranges::upper_bound(kept, number(trial), {}, number);
     kept.insert(place, std::move(trial));
   };
-  const Scheduler::Outcome outcome = tbb::task_arena(threads).execute(
-      [&] { return Scheduler(jobs, devices, memory, work).run(listener, {keep}); });
+  Scheduler::Outcome outcome;
+  tbb::task_arena(threads).execute([&] {
+    const Scheduler scheduler(jobs, devices, memory, work);
+    scheduler.with_threads([&] { outcome = scheduler.run(listener, {keep}); });
+  });
   return {outcome, points};
 }
 
@@ -177,6 +180,24 @@ TEST(Scheduler, RunsStudiesAndDevicesSideBySide) {
                            {device("a", kAmple, 8, 4), device("b", kAmple, 8, 4)});
   EXPECT_EQ(outcome.points[0][0].trials.at(0).device, "a");
   EXPECT_EQ(outcome.points[1][0].trials.at(0).device, "b");
+}
+
+TEST(Scheduler, KeepsEveryCardBusyWithOneThread) {
+  // A batch ends only once its round has four, and the last card's end first.
+  std::atomic<int> started = 0;
+  std::mutex mutex;
+  std::map<std::string, int> batches;
+  const auto meet = [&](const Batch& batch) {
+    const int round_end = (started++ / 4 + 1) * 4;
+    EXPECT_TRUE(comes_true([&] { return started >= round_end; }));
+    std::this_thread::sleep_for(std::chrono::milliseconds('d' - batch.device[0]));
+    const std::lock_guard lock(mutex);
+    ++batches[batch.device];
+  };
+  Devices cards;
+  for (const char* name : {"a", "b", "c", "d"}) cards.push_back(device(name, kAmple, 1, 4));
+  run(1, {job({1}, 12, meet)}, cards);
+  EXPECT_THAT(batches, ::testing::Each(::testing::Pair(::testing::_, 3)));
 }
 
 TEST(Scheduler, IdleThreadsHelpTheLastBatch) {
@@ -217,7 +238,7 @@ TEST(Scheduler, KeepsEveryLimitAndFinishesEveryTrial) {
           within_limits && host_bytes <= memory &&
           running["card"] * trial.device_bytes <= card.memory_bytes &&
           batches["card"] <= card.concurrent_batches &&
-          batches["card"] + batches["cpu"] <= threads &&
+          batches["card"] + batches["cpu"] <= std::max(threads, 2) &&  // one for each device
           batch.size <= devices[batch.device == "card" ? 1 : 0]->info().problems_per_batch;
       lock.unlock();
       std::this_thread::sleep_for(std::chrono::microseconds(200));

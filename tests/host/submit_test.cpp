@@ -42,13 +42,18 @@ echo "$((100 + call))"
 script=${!#}
 cd /
 for word; do
-  [[ $word == --array=0-* ]] || continue
-  for ((i = 0; i <= ${word#*0-}; ++i)); do
-    [[ $i == "$LOST_TASK" ]] || SLURM_ARRAY_TASK_ID=$i sh "$script" &>>"${script%/*}/shard-$i.log"
+  [[ $word == --array=* ]] || continue
+  ranges=${word#*=}
+  for range in ${ranges//,/ }; do
+    for i in $(seq "${range%-*}" "${range#*-}"); do
+      [[ $i != "$LOST_TASK" ]] &&
+        SLURM_ARRAY_TASK_ID=$i sh "$script" &>>"${script%/*}/shard-$i.log" ||
+        touch "$here/$call.failed"
+    done
   done
   exit 0
 done
-sh "$script" &>>"${script%/*}/report.log"
+[[ ! -e $here/$((call - 1)).failed ]] || sh "$script" &>>"${script%/*}/report.log"
 )mock";
 
 class Submit : public ::testing::Test {
@@ -99,14 +104,14 @@ class Submit : public ::testing::Test {
   std::string err_;
 };
 
-TEST_F(Submit, SendsAnArrayAndAReportJobThatFollowsWhateverHappens) {
+TEST_F(Submit, SendsAnArrayAndAReportJobThatFollowsAFailure) {
   submit("--shards 3 --threads 2 --memory 1G");
   EXPECT_THAT(err_, HasSubstr("will run on CPUs"));
-  EXPECT_THAT(out_, HasSubstr("Job array 101: 4 trials in 3 shards.\nJob 102 "));
+  EXPECT_THAT(out_, HasSubstr("Job array 101: 3 of 3 shards, with 4 trials left"));
   EXPECT_THAT(words(1), IsSupersetOf({"--array=0-2", "--requeue", "--open-mode=append"}));
   EXPECT_THAT(words(1), Not(Contains(HasSubstr("gpu:"))));
-  EXPECT_THAT(read_file(words(1).back()), HasSubstr("--device cpu --threads 2 --memory 1G\n"));
-  EXPECT_THAT(words(2), Contains("--dependency=afterany:101"));
+  EXPECT_THAT(read_file(words(1).back()), HasSubstr(" --threads 2 --memory 1G\n"));
+  EXPECT_THAT(words(2), IsSupersetOf({"--dependency=afternotok:101", "--kill-on-invalid-dep=yes"}));
   EXPECT_THAT(words(2), Not(Contains("--wait")));
   EXPECT_FALSE(was_called(3));
 }
@@ -121,30 +126,30 @@ TEST_F(Submit, JobsGiveALocalRunsNumbersInAnyFolder) {
   EXPECT_EQ(trials(out), trials("local"));
 }
 
-TEST_F(Submit, OnlyTheTasksHoldGpus) {
+TEST_F(Submit, TheReportJobCanRunWhereverATaskCan) {
   write_file(folder_ / "sweep.toml", std::string("device = \"cpu\"") + kSpec);
   submit(
       "--shards 2 --gpus-per-shard 2 -- --gres tmp:1G --mem-per-gpu=8G --exclusive -Hp gpu "
       "--acc=lab -t5 -d afterok:7",
       0, "SBATCH_GPUS=4 SBATCH_WAIT=1 SBATCH_QOS=long SBATCH_EXCLUSIVE=1");
   EXPECT_THAT(err_, Not(HasSubstr("CPUs")));
-  EXPECT_THAT(read_file(words(1).back()), HasSubstr("--device cuda"));
-  constexpr int kDefaults = 6;
+  EXPECT_THAT(read_file(words(1).back()), HasSubstr("device=cuda"));
   const Words array = words(1);
-  EXPECT_THAT(Words(array.begin() + kDefaults, array.end() - 2),
+  EXPECT_THAT(Words(array.begin() + 6, array.end() - 2),
               ElementsAre("--array=0-1", "--mem-per-gpu=8G", "--exclusive", "-H", "-p", "gpu",
                           "--acc=lab", "-t5", "-d", "afterok:7", "--gres=gpu:2,tmp:1G"));
   const Words report = words(2);
-  EXPECT_THAT(Words(report.begin() + kDefaults, report.end() - 2),
-              ElementsAre("-p", "gpu", "--acc=lab", "-t5", "--dependency=afterany:101"));
-  EXPECT_EQ(read_file(of_call(1, ".variables")), "SBATCH_EXCLUSIVE=1\nSBATCH_QOS=long\n");
-  EXPECT_EQ(read_file(of_call(2, ".variables")), "SBATCH_QOS=long\n");
+  EXPECT_THAT(Words(report.begin() + 4, report.end() - 3),
+              ElementsAre("--mem-per-gpu=8G", "--exclusive", "-p", "gpu", "--acc=lab", "-t5", "-d",
+                          "afterok:7", "--gres=gpu:2,tmp:1G", "--job-name=latentsweep-report",
+                          StartsWith("--output="), "--dependency=afternotok:101"));
+  for (const int call : {1, 2})
+    EXPECT_EQ(read_file(of_call(call, ".variables")), "SBATCH_EXCLUSIVE=1\nSBATCH_QOS=long\n");
 }
 
 TEST_F(Submit, AsksForCpusWithTheCardsUnlessTheUserDoes) {
   submit("--shards 2 --gpus-per-shard 4");
   EXPECT_THAT(words(1), Contains("--cpus-per-task=16"));
-  EXPECT_THAT(words(2), Not(Contains(StartsWith("--cpus"))));
   submit("--shards 2 --gpus-per-shard 4 -- --cpus-per-g 2");
   EXPECT_THAT(words(3), Not(Contains(StartsWith("--cpus-per-task"))));
 }
@@ -156,15 +161,23 @@ TEST_F(Submit, VariablesCountAsTheOptionsThatTheyStandFor) {
   EXPECT_EQ(
       read_file(of_call(1, ".variables")),
       "SBATCH_MEM_PER_CPU=1\nSBATCH_MEM_PER_GPU=2\nSBATCH_MEM_PER_NODE=3\nSBATCH_TIMELIMIT=4\n");
-  EXPECT_EQ(read_file(of_call(2, ".variables")),
-            "SBATCH_MEM_PER_CPU=1\nSBATCH_MEM_PER_NODE=3\nSBATCH_TIMELIMIT=4\n");
 }
 
-TEST_F(Submit, GpusMayBeAskedForInSbatchsOwnWords) {
-  submit("--shards 2 -- --gres=gpu:a100:1");
-  EXPECT_THAT(words(1), Contains("--gres=gpu:a100:1"));
-  EXPECT_THAT(read_file(words(1).back()), HasSubstr("--device cuda"));
-  EXPECT_THAT(words(2), Not(Contains(StartsWith("--gres"))));
+TEST_F(Submit, ATaskUsesWhatSlurmGaveIt) {
+  const auto device_after = [&](const std::string& options, const std::string& given) {
+    for (const int call : {1, 2}) fs::remove(of_call(call, ".words"));
+    on_call(1, ("export " + given + "=0").c_str());
+    // As from inside another job, whose card is not the task's.
+    submit("--shards 1 --recompute --wait -- " + options, 0, "RUN_JOBS=1 SLURM_JOB_GPUS=3");
+    return trials("out").at(0).at("device");
+  };
+  EXPECT_EQ(device_after("--gres=gpu:0", "NOTHING"), "cpu");
+  EXPECT_EQ(device_after("--tres-per-task=gres/gpu=1", "SLURM_JOB_GPUS"), "emulated");
+  EXPECT_EQ(device_after("--gres=shard:1", "SLURM_SHARDS_ON_NODE"), "emulated");
+
+  submit("--shards 1 --recompute --wait --device cuda -- --gres=gpu:0", 1, "RUN_JOBS=1");
+  EXPECT_THAT(read_file(folder_ / "out/store/jobs/4/shard-0.log"),
+              HasSubstr("gave this task no GPU"));
 }
 
 TEST_F(Submit, BadInputSubmitsAndWritesNothing) {
@@ -184,7 +197,7 @@ TEST_F(Submit, BadInputSubmitsAndWritesNothing) {
            {"--shards 2 -- --wrap=true", "cannot pass --wrap"},
            {"--shards 2 -- --exclusive job.sh", "\"job.sh\", after the --, is not an option"},
            {"--shards 2 -- -p", "-p needs a value"},
-           {"--shards 2 -- --time --hold", "--time needs a value"}}) {
+           {"--shards 2 -- --gres --hold", "--gres needs a value"}}) {
     submit(arguments, 2);
     EXPECT_THAT(err_, HasSubstr(message)) << arguments;
   }
@@ -216,46 +229,52 @@ TEST_F(Submit, ARefusedArrayGivesSbatchsReasonAndNoReportJob) {
   EXPECT_FALSE(was_called(3));
 }
 
-TEST_F(Submit, ARefusedReportJobNamesTheArrayAndTheCommand) {
+TEST_F(Submit, ARefusedReportJobCostsNoReport) {
   on_call(2, "echo 'too many jobs' >&2; exit 1");
-  submit("--shards 2 --wait", 1);
+  submit("--shards 2 --wait", 1, "RUN_JOBS=1 LOST_TASK=1");
   EXPECT_THAT(err_, HasSubstr("took job array 101, but not its report job.\n  too many jobs"));
   EXPECT_THAT(err_, HasSubstr("latentsweep report " + (folder_ / "out").string() + " --sweep "));
-  EXPECT_FALSE(was_called(3));
+  EXPECT_EQ(trials("out").size(), 2);
 }
 
-TEST_F(Submit, AReportJobThatAGpuPartitionRefusesGoesElsewhereOnTheArraysCluster) {
+TEST_F(Submit, TheReportJobGoesToTheArraysCluster) {
   on_call(1, "echo Welcome; echo '77;north'; exit 0");
-  on_call(2, "echo QOSMinGRES >&2; exit 1");
-  submit("--shards 2 --gpus-per-shard 1 -- --partition=gpu -A lab -M north,south", 0,
-         "SBATCH_QOS=gpu");
-  EXPECT_THAT(err_, HasSubstr("QOSMinGRES"));
-  EXPECT_THAT(words(3), IsSupersetOf({"lab", "--clusters=north", "--dependency=afterany:77"}));
-  EXPECT_THAT(words(3), Not(Contains("--partition=gpu")));
-  EXPECT_EQ(read_file(of_call(3, ".variables")), "");
+  submit("--shards 2 -- -M north,south");
+  EXPECT_THAT(words(2), IsSupersetOf({"--clusters=north", "--dependency=afternotok:77"}));
 }
 
 TEST_F(Submit, ALostTaskFailsTheWaitAndTheSameCommandMakesItGood) {
   submit("--shards 4 --wait", 1, "RUN_JOBS=1 LOST_TASK=2");
   EXPECT_THAT(err_, HasSubstr("left 1 trial of 4 unfinished"));
+  EXPECT_THAT(read_file(folder_ / "out/store/jobs/1/report.log"), HasSubstr("Report: "));
   submit("--shards 4 --wait", 0, "RUN_JOBS=1");
-  EXPECT_THAT(out_, HasSubstr("1 trial in"));
+  EXPECT_THAT(words(3), Contains("--array=2"));
   EXPECT_NE(words(1).back(), words(3).back());
   EXPECT_EQ(trials("out").size(), 4);
 
-  submit("--shards 4 --wait", 0, "RUN_JOBS=1");
-  EXPECT_THAT(words(5).back(), ::testing::EndsWith("report.sh"));
-  EXPECT_THAT(words(5), Not(Contains(StartsWith("--dependency"))));
+  fs::remove(folder_ / "out/report.html");
+  submit("--shards 4");
+  EXPECT_FALSE(was_called(5));
+  EXPECT_TRUE(fs::exists(folder_ / "out/report.html"));
 }
 
-TEST_F(Submit, TheWaitFailsWithoutAReport) {
-  on_call(2, "RUN_JOBS=");  // as when it is cancelled in the queue
-  submit("--shards 2 --wait", 1, "RUN_JOBS=1");
-  EXPECT_THAT(err_, HasSubstr("the report job did not."));
-  on_call(3, "echo 103; echo killed >\"$(dirname \"${!#}\")/report.log\"; exit 1");
-  submit("--shards 2 --wait", 1);
-  EXPECT_THAT(err_, HasSubstr("the report job ended with status 1."));
-  on_call(4, "echo 104; kill $$");
+TEST_F(Submit, WhatIsQueuedOrRunningIsNotSubmittedAgain) {
+  write_file(folder_ / "mock/squeue",
+             "#!/bin/sh\ncase $* in *--jobs=101*) echo \"$BUSY\";; esac\n");
+  fs::permissions(folder_ / "mock/squeue", fs::perms::owner_all);
+  submit("--shards 4");
+  submit("--shards 4", 0, "BUSY='0\n1\n2\n3'");
+  EXPECT_THAT(err_, HasSubstr("already queued or running"));
+  EXPECT_FALSE(was_called(3));
+  submit("--shards 4", 0, "BUSY='1\n2'");
+  EXPECT_THAT(words(3), Contains("--array=0,3"));
+  // Of another split, a shard is sent if any of its trials is in no busy one.
+  submit("--shards 2", 0, "BUSY='0\n1\n2'");
+  EXPECT_THAT(words(5), Contains(::testing::MatchesRegex("--array=[01]")));
+}
+
+TEST_F(Submit, ASignalToSbatchEndsOnlyTheWait) {
+  on_call(2, "echo 102; kill $$");
   submit("--shards 2 --wait", 1);
   EXPECT_THAT(err_, HasSubstr("The jobs go on."));
 }
@@ -264,7 +283,7 @@ TEST_F(Submit, FailedTrialsGiveStatus3) {
   write_file(folder_ / "sweep.toml", std::string(kSpec) + "learning_rate = 1e30\n");
   submit("--shards 2 --wait", 3, "RUN_JOBS=1");
   submit("--shards 2 --retry-failed");
-  EXPECT_THAT(out_, HasSubstr("4 trials in"));
+  EXPECT_THAT(out_, HasSubstr("4 trials left"));
 }
 
 TEST_F(Submit, ARequeuedTaskDoesNotRecomputeAgain) {
@@ -277,6 +296,8 @@ TEST_F(Submit, ARequeuedTaskDoesNotRecomputeAgain) {
 
 TEST(SlurmJobs, ALogsPathIsNoPatternToSlurm) {
   slurm::Jobs jobs;
+  jobs.tasks = {0, 1, 2, 5, 7, 8};
+  EXPECT_THAT(array_command(jobs), Contains("--array=0-2,5,7-8"));
   jobs.folder = "/100%j";
   EXPECT_THAT(array_command(jobs), Contains("--output=/100%%j/shard-%a.log"));
   jobs.folder = "/a\\100%j";

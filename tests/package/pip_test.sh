@@ -12,12 +12,23 @@ wheel=$("$root/scripts/wheel" --architectures "$1")
 python=$root/build/wheel-tools/bin/python
 cd "$folder"
 unset PYTHONPATH
+# With ./check's anndata, which the clean environments lack.
+"$root/build/venv/bin/python" - <<'END'
+import anndata, numpy, scipy.sparse
+
+random, kinds = numpy.random.default_rng(1), numpy.arange(90) // 30
+counts = random.poisson(random.gamma(1, 3, (3, 40))[kinds]).astype("f4")
+cells = anndata.AnnData(scipy.sparse.csr_matrix(counts))
+cells.obs["kind"] = [f"type {kind}" for kind in kinds]
+cells.write_h5ad("cells.h5ad")
+END
 
 # use ENVIRONMENT PIP-ARGUMENT...
 use() {
   "$python" -m venv "$1"
   CCACHE_BASEDIR=$folder TMPDIR=$folder "$1/bin/pip" install --quiet --no-compile "${@:2}"
   mkdir "$1/work"
+  cp cells.h5ad "$1/work"
   (cd "$1/work" && PATH=$folder/$1/bin:$PATH python -I - <"$root/tests/package/use_installed.py")
 }
 

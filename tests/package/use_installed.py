@@ -37,6 +37,17 @@ for folder, result in results.items():
     said = command("run", folder)
     assert "Ran 0 of 0 trials" in said and "another build" not in said, said
 
+np.savetxt("table.csv", x, delimiter=",", header="a,b,c,d", comments="")
+for file, noise in {"table.csv": ["--sigmas", "0"], "cells.h5ad": ["--label", "kind"]}.items():
+    for study, *options in (
+        ["width", "--frames", "3", "--widths", "4", "--steps", "20"],
+        ["noise", "--inducing", "8", *noise],
+    ):
+        out = f"{study} of {file}"
+        command(study, file, *options, "--latents", "2", "--trials", "1", "--out", out)
+        assert ls.load(out).status.done > 0 and Path(out, "report.html").exists()
+assert ls.noise_sweep("cells.h5ad", label="kind", embedding="pca", trials=1).status.done > 0
+
 # A GPU or not, the plug-in that was built must be the one that is tried.
 if (package / "liblatentsweep_cuda.so").exists():
     arguments = ["latentsweep", "run", "width", "--device", "cuda", "--recompute"]

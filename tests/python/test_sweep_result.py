@@ -1,12 +1,16 @@
 """A result's tables, figures and summaries, and what shows while a sweep runs."""
 
+import base64
+import html
+import inspect
 import io
 import pickle
+import pydoc
+import re
 import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -113,22 +117,31 @@ def test_bar_on_a_terminal(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     ls.noise_sweep(Y, **{**NOISE, "quiet": False})
     shown = terminal.getvalue()
-    assert "30 rows of 4 features" in shown and "of 4 trials" in shown and "\x1b[K[" in shown
-    assert shown.endswith("\r\x1b[K")
+    assert "30 rows of 4 features" in shown and "of 4 trials" in shown and "%|" in shown
+    assert shown.endswith(" \r")
 
 
-def test_bar_in_a_notebook(monkeypatch: pytest.MonkeyPatch) -> None:
-    shown: list[str] = []
-
-    def display(bundle: dict[str, str], **keywords: Any) -> SimpleNamespace:
-        shown.append(bundle["text/html"])
-        return SimpleNamespace(update=display)
-
+def test_a_notebook_gets_the_bar_and_then_the_answer_with_its_figure(monkeypatch, capsys):
     shell = SimpleNamespace(kernel=None)
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
-    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
-    ls.noise_sweep(Y, **{**NOISE, "quiet": False})
-    assert shown[0].startswith("<progress") and shown[-1] == ""
+    result = ls.noise_sweep(Y, **{**NOISE, "quiet": False})
+    assert "of 4 trials" in capsys.readouterr().err
+    page = pickle.loads(pickle.dumps(result))._repr_html_()
+    before, image = re.fullmatch(r'(.*)<img .*base64,([^"]*)".*', page, re.DOTALL).groups()
+    assert html.escape(result.conclusion[:40]) in before
+    figures = {file.read_bytes(): file.stem for file in result.folder.glob("noise/figures/*")}
+    assert (
+        f'href="noise/figures/{figures[base64.b64decode(image)]}.svg"'
+        in ((result.folder / "report.html").read_text().partition("</figure>")[0])
+    )
+
+
+@pytest.mark.parametrize("sweep, key", [(ls.width_sweep, "widths"), (ls.noise_sweep, "sigmas")])
+def test_help_shows_each_option_with_its_type_and_meaning(sweep, key):
+    parameters = inspect.signature(sweep).parameters
+    assert {key, "trials", "out", "device"} <= set(parameters) and "options" not in parameters
+    assert parameters["trials"].annotation == int | None
+    assert re.search(rf"\n    {key}\n +\w+", pydoc.render_doc(sweep, renderer=pydoc.plaintext))
 
 
 def test_import_needs_no_extras() -> None:

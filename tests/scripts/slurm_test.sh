@@ -116,7 +116,7 @@ total=$(cat "$logs"/shard-*.log | awk -v n="$before" '/^Ran / { n += $2 } END { 
 ((total == 48)) || fail "$total trials were run, not 48"
 expect_same_tables local "$out"
 
-echo "== GPUs go to the tasks alone, and the report follows a task that never ran"
+echo "== GPUs come with CPUs, and the report follows a task that never ran"
 out='back\slash %a'
 status=0
 SBATCH_GRES=gpu:2 "$program" submit tiny.toml --shards 2 --gpus-per-shard 1 --out "$out" --wait \
@@ -126,7 +126,8 @@ eventually job_named latentsweep-report >/dev/null
 array=$(job_named latentsweep)
 squeue --noheader --format='%j %b %C' >gpus
 expect gpus '^latentsweep gres.gpu:1 4$'
-expect gpus '^latentsweep-report N/A 1$'
+"$program" submit tiny.toml --shards 2 --gpus-per-shard 1 --out "$out" 2>again.err >/dev/null
+expect again.err 'already queued'
 scancel "${array}_1"
 scontrol release "${array}_0"
 wait "$submit" || status=$?
@@ -134,6 +135,16 @@ wait "$submit" || status=$?
 expect gpu.err '1 trial of 2'
 expect "$out/store/jobs/1/shards.log" '^Ran 1 '
 expect "$out/width/trials.csv" ',emulated,'
+
+expect "$out/store/jobs/1/report.log" '^Report: '
+
+echo "== Only what is left is sent again, and it uses what Slurm gives it"
+"$program" submit tiny.toml --shards 2 --out "$out" --wait -- --gres=gpu:0 >rest.out 2>rest.err
+expect rest.out '1 of 2 shards'
+expect "$out/width/trials.csv" ',cpu,'
+[[ ! -e $out/store/jobs/2/report.log ]] || fail "the report job ran, though no task failed"
+"$program" submit tiny.toml --shards 1 --out named --wait -- --gpus=1 >named.out 2>named.err
+expect named/width/trials.csv ',emulated,'
 
 echo "== A refusal"
 status=0

@@ -33,25 +33,20 @@ constexpr Kind kKinds[] = {
     {Use::refused, Takes::nothing, "help:h usage version:V",
      "Leave it out, or give it to sbatch itself."},
     {Use::gpus, Takes::value, "gpus:G gpus-per-node gpus-per-socket gpus-per-task"},
-    {Use::both_jobs, Takes::value,
-     "account:A clusters:M comment container cpus-per-task:c exclude:x export export-file gid "
-     "mail-type mail-user mcs-label mem mem-per-cpu time:t uid wckey"},
-    {Use::both_jobs, Takes::attached_value, "get-user-env nice propagate"},
-    {Use::placement, Takes::value, "constraint:C nodelist:w partition:p qos:q reservation"},
-    {Use::array, Takes::value, "cpus-per-gpu gres"},
-    {Use::array, Takes::attached_value, "exclusive no-kill:k"},
-    {Use::array, Takes::nothing,
+    {Use::passed, Takes::value, "cpus-per-gpu cpus-per-task:c gres"},
+    {Use::passed, Takes::attached_value, "exclusive get-user-env nice no-kill:k propagate"},
+    {Use::passed, Takes::nothing,
      "contiguous hold:H ignore-pbs no-requeue overcommit:O oversubscribe:s parsable reboot requeue "
      "spread-job use-min-nodes verbose:v"}};
 
-// Any other option has no name here, is taken to have a value, and goes to the array alone.
+// Any other option has no name here, is taken to have a value, and is passed on.
 struct Known : Kind {
   std::string name;
 };
 
 // sbatch takes any start of a name that only one option has, and itself refuses the others.
 Known known_as(const std::string& flag, bool abbreviated = true) {
-  Known found{{Use::array, Takes::value, ""}, ""};
+  Known found{{Use::passed, Takes::value, ""}, ""};
   for (const Kind& kind : kKinds) {
     for (const std::string& option : split(kind.options, ' ')) {
       const Words names = split(option, ':');
@@ -64,11 +59,9 @@ Known known_as(const std::string& flag, bool abbreviated = true) {
   return found;
 }
 
-// SBATCH_MEM_PER_CPU stands for --mem-per-cpu, and so do all but three.
+// SBATCH_MEM_PER_CPU stands for --mem-per-cpu, and so do all that matter here but one.
 std::string flag_of_variable(const std::string& variable) {
   if (variable == "SBATCH_ARRAY_INX") return "--array";
-  if (variable == "SBATCH_MEM_PER_NODE") return "--mem";
-  if (variable == "SBATCH_TIMELIMIT") return "--time";
   std::string flag = "--" + lower_case(variable.substr(variable.find('_') + 1));
   std::ranges::replace(flag, '_', '-');
   return flag;
@@ -123,7 +116,7 @@ std::vector<SbatchOption> parse_options(Words words) {
   return options;
 }
 
-bool unset_variables(Use use) {
+void unset_variables(Use use) {
   Words names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name(*entry, std::strcspn(*entry, "="));
@@ -132,7 +125,6 @@ bool unset_variables(Use use) {
     if (use_with(known_as(flag_of_variable(name), false), value) == use) names.push_back(name);
   }
   for (const std::string& name : names) ::unsetenv(name.c_str());
-  return !names.empty();
 }
 
 }  // namespace latentsweep::host::slurm

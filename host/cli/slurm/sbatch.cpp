@@ -27,7 +27,7 @@ std::string captured_text(const Capture& file) {
   return text;
 }
 
-void check_errno(int cause, const char* what) {
+void check_errno(int cause, const std::string& what) {
   if (cause != 0) throw std::system_error(cause, std::generic_category(), what);
 }
 
@@ -42,21 +42,21 @@ int exit_status_of(Words& command, const Capture& output, const Capture& errors)
   pid_t child = 0;
   const int cause = ::posix_spawnp(&child, argv[0], &streams, nullptr, argv.data(), environ);
   ::posix_spawn_file_actions_destroy(&streams);
-  check_errno(cause, "cannot start sbatch");
+  check_errno(cause, "cannot start " + command[0]);
 
   int status = 0;
   while (::waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) check_errno(errno, "cannot wait for sbatch");
+    if (errno != EINTR) check_errno(errno, "cannot wait for " + command[0]);
   }
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 }  // namespace
 
-bool has_sbatch() {
+bool on_path(const std::string& program) {
   const char* const path = std::getenv("PATH");
-  return path != nullptr && std::ranges::any_of(split(path, ':'), [](const std::string& folder) {
-           const auto file = std::filesystem::path(folder) / "sbatch";
+  return path != nullptr && std::ranges::any_of(split(path, ':'), [&](const std::string& folder) {
+           const auto file = std::filesystem::path(folder) / program;
            return ::access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file);
          });
 }
@@ -67,7 +67,7 @@ Reply send(Words command) {
   if (!output || !errors) check_errno(errno, "cannot create a temporary file");
   Reply reply{exit_status_of(command, output, errors)};
   // --parsable gives NUMBER or NUMBER;CLUSTER, to which sites' wrappers add lines of their own.
-  const std::string printed = captured_text(output);
+  const std::string& printed = reply.output = captured_text(output);
   for (const std::string& line : split(printed, '\n')) {
     const std::string number = line.substr(0, line.find(';'));
     if (number.empty() || number.find_first_not_of("0123456789") != std::string::npos) continue;

@@ -6,24 +6,22 @@
 #include <string>
 #include <vector>
 
-#include "kernels/shared/portable.hpp"
+#include "host/options/table.hpp"
 
 namespace latentsweep::host::slurm {
 
 using Words = std::vector<std::string>;
 
-// What becomes of an option of sbatch. The last two hold for the report job too.
+// What becomes of an option of sbatch.
 enum class Use {
   refused,
-  gpus,
-  array,
-  both_jobs,  // says who pays, or how a job may run
-  placement,  // names a partition or its nodes
+  gpus,  // cannot go with --gpus-per-shard
+  passed,
 };
 
 struct SbatchOption {
-  std::string name;  // long and in full where it matters here, as `partition` for -p and --part
-  Use use = Use::array;
+  std::string name;  // long and in full where it matters here, as `hold` for -H and --ho
+  Use use = Use::passed;
   Words words;  // as they were given
   std::string value = {};
 };
@@ -33,14 +31,14 @@ struct SbatchOption {
 std::vector<SbatchOption> parse_options(Words words);
 
 // Takes the SBATCH_ variables that stand for such options out of this process's environment.
-// Returns whether there was any.
-bool unset_variables(Use use);
+void unset_variables(Use use);
 
 struct Jobs {
   std::filesystem::path sweep_folder;  // both are absolute
   std::filesystem::path folder;        // of the scripts and the logs
   std::string sweep;
   Index shards = 1;
+  std::vector<Index> tasks;  // the shards to run, rising
   std::optional<Index> gpus_per_shard;
   std::vector<SbatchOption> options;
 
@@ -52,12 +50,13 @@ struct JobId {
   std::string cluster;  // empty without --clusters
 };
 
-// The scripts start this very program, and the tasks give it `run_flags`. Throws OutputError.
-void write_scripts(const Jobs& jobs, const Words& run_flags);
+// The scripts start this very program, and the tasks give it `device` and `run_flags`. With auto
+// they use the GPUs that Slurm gives them, if any. Throws OutputError.
+void write_scripts(const Jobs& jobs, const std::string& device, const Words& run_flags);
 
 // Each starts with `sbatch`.
 Words array_command(const Jobs& jobs);
-Words report_command(const Jobs& jobs, const std::optional<JobId>& array, bool wait);
+Words report_command(const Jobs& jobs, const JobId& array, bool wait);
 
 std::string command_line(const Words& command);  // for a shell
 
@@ -65,11 +64,18 @@ struct Reply {
   int status = 0;  // after a signal, 128 and its number
   std::optional<JobId> id = {};
   std::string text = {};  // what else sbatch said, each line indented and after a line break
+  std::string output = {};
 };
 
-bool has_sbatch();
+bool on_path(const std::string& program);
 
 // With no shell between. Waits for its end. Throws std::system_error.
 Reply send(Words command);
+
+// Leaves a note in the jobs' folder, for `busy_shards`. Throws OutputError.
+void record_array(const Jobs& jobs, const JobId& array);
+
+// The sweep's shards that are queued or running, whichever submission they came from.
+std::vector<Shard> busy_shards(const std::filesystem::path& sweep_folder, const std::string& sweep);
 
 }  // namespace latentsweep::host::slurm

@@ -15,6 +15,8 @@ _REFUSALS = (BufferError, RuntimeError, TypeError, ValueError)
 
 def to_floats(value: Any, name: str, dtype: type[Float]) -> NDArray[Float]:
     """Masked cells become NaN. `name` is what messages call the argument."""
+    if type(value) is np.ndarray and value.dtype == dtype and value.flags.carray:
+        return value  # what follows would cost more than a small problem's kernel
     given = to_numpy(value, name)
     if given.dtype.kind == "O":
         given = _from_objects(given, name)

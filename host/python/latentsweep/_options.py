@@ -1,13 +1,36 @@
 """Keyword arguments as the plain values that the engine checks."""
 
+import inspect
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Set
+import textwrap
+from collections.abc import Callable, Iterable, Mapping, Set
+from inspect import Parameter
+from typing import TypeVar, get_args
 
 import numpy as np
 
 Item = bool | int | float | str
 Options = dict[str, Item | list[Item]]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def listing(options: type) -> Callable[[Function], Function]:
+    """Shows a TypedDict's keys, in place of ``**options``, to `help` and to a notebook."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        parameters = list(signature.parameters.values())[:-1]
+        text = inspect.cleandoc(function.__doc__ or "") + "\n\nOther Parameters\n----------------"
+        for key, hint in options.__annotations__.items():
+            kind, meaning = get_args(hint)
+            parameters.append(Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+            text += f"\n{key}\n" + textwrap.indent(textwrap.fill(meaning, 92), "    ")
+        function.__doc__ = text
+        vars(function)["__signature__"] = signature.replace(parameters=parameters)
+        return function
+
+    return decorate
 
 
 def to_options(given: Mapping[str, object]) -> Options:

@@ -3,15 +3,13 @@
 import math
 import os
 import sys
-import time
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, NoReturn
 
-_BAR_SECONDS = 0.2
-_SHORTEST_LINE_SECONDS = 5
-_LONGEST_LINE_SECONDS = 600
-_BAR_LENGTH = 20
-_ERASE_LINE = "\r\x1b[K"
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_LOG_SECONDS = 60  # between the bars that go to a file
 
 
 def warn(text: str) -> None:
@@ -37,21 +35,14 @@ class Display:
 
     def __init__(self, quiet: bool = False) -> None:
         self._quiet = quiet or sys.stderr is None
-        shell = "IPython.display" in sys.modules and sys.modules["IPython"].get_ipython()
-        self._notebook = not self._quiet and hasattr(shell, "kernel")
-        self._terminal = not self._quiet and not self._notebook and sys.stderr.isatty()
-        self._start = time.monotonic()
-        self._next = 0.0 if self._notebook or self._terminal else _SHORTEST_LINE_SECONDS
-        self._output: Any = None  # in a notebook
-        self._drawn = False
+        self._bar: tqdm[NoReturn] | None = None
 
     def remark(self, text: str, warns: bool) -> None:
-        self._start = time.monotonic()  # the remarks come as training starts
         if warns:
             self.warn(text)
         elif not self._quiet:
             # A notebook paints standard error red.
-            print(text, file=sys.stdout if self._notebook else sys.stderr)
+            print(text, file=sys.stdout if _in_notebook() else sys.stderr)
 
     def warn(self, warning: str) -> None:
         self.close()
@@ -59,34 +50,40 @@ class Display:
 
     def progress(self, done: float, finished: int, trials: int) -> None:
         """Called many times a second, with zeros until training starts."""
-        seconds = time.monotonic() - self._start
-        if self._quiet or trials == 0 or seconds < self._next:
+        if self._quiet or trials == 0:
             return
-        text = f"{math.floor(100 * done):3}%, {finished} of {trials} trial{'s' * (trials != 1)}"
-        if seconds >= 1 and done > 1e-6:  # the first moments predict nothing
-            text += f", about {duration_text(seconds * max(1 / done - 1, 0))} left"
-
-        interval = _BAR_SECONDS
-        if self._notebook:
-            self._show(f'<progress value="{done:.3f}"></progress> {text}')
-        elif self._terminal:
-            self._show(f"[{'#' * int(_BAR_LENGTH * done):{_BAR_LENGTH}}] {text}")
-        else:
-            print(text, file=sys.stderr, flush=True)
-            interval = min(max(seconds / 2, _SHORTEST_LINE_SECONDS), _LONGEST_LINE_SECONDS)
-        self._next = seconds + interval
+        text = f"{finished} of {trials} trial{'s' * (trials != 1)}"
+        if self._bar is None:
+            self._bar = _new_bar(text, done)
+        self._bar.set_description_str(text, refresh=False)
+        self._bar.update(done - self._bar.n)
 
     def close(self) -> None:
         """Takes the bar away."""
-        if self._drawn:
-            self._show("")
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
 
-    def _show(self, bar: str) -> None:
-        if self._terminal:
-            print(_ERASE_LINE + bar, end="", file=sys.stderr, flush=True)
-        elif self._output is None:
-            display = sys.modules["IPython.display"].display
-            self._output = display({"text/html": bar}, raw=True, display_id=True)
-        else:
-            self._output.update({"text/html": bar}, raw=True)
-        self._drawn = bool(bar)
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def _new_bar(text: str, done: float) -> "tqdm[NoReturn]":
+    # Without ipywidgets tqdm warns, and then draws a bar of text, which does as well.
+    with warnings.catch_warnings(action="ignore"):
+        from tqdm.auto import tqdm
+
+    watched = _in_notebook() or sys.stderr.isatty()
+    return tqdm(
+        desc=text,
+        total=1,
+        initial=done,
+        leave=False,
+        bar_format="{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]",
+        smoothing=0,
+        miniters=0,
+        delay=0 if watched else _LOG_SECONDS,
+        mininterval=0.2 if watched else _LOG_SECONDS,
+        maxinterval=_LOG_SECONDS,
+    )

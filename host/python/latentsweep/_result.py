@@ -1,9 +1,13 @@
 """What a sweep found, as DataFrames, figures and a summary."""
 
+import base64
+import contextlib
 import copy
 import html
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -34,6 +38,8 @@ class SweepResult:
         After ``dry_run=True``, the memory and time that the sweep would take; otherwise None.
     """
 
+    _figures: Mapping[str, str] = MappingProxyType({})  # none in a pickle of 0.1.0
+
     def __init__(self, result: _core.Result, plan: _core.Result | None = None) -> None:
         self.folder, self.status, self.estimate = result.folder, result.status, result.estimate
         self._result: _core.Result | None = result
@@ -46,6 +52,7 @@ class SweepResult:
         # Now, since a later sweep into this folder replaces its tables. The curves have a row for
         # each recorded step of each trial, and few want them.
         self._read_tables(but="curves")
+        self._figures = {study.name: _main_figure(self.folder, study) for study in self._studies}
 
     @property
     def studies(self) -> list[str]:
@@ -135,17 +142,18 @@ class SweepResult:
     def __repr__(self) -> str:
         parts = [self._headline()]
         for study in self._studies:
+            parts.append(textwrap.fill(" ".join(study.conclusion), 100))
             parts.append(f"{study.name}: means ± half their 95% interval\n{study.summary.rstrip()}")
             parts.extend("\n  ".join([heading, *lines]) for heading, lines in _troubles(study))
-            parts.append(textwrap.fill(" ".join(study.conclusion), 100))
         return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
         parts = [_element("p", self._headline())]
         for study in self._studies:
-            parts.append(_element("h4", f"{study.name}: means ± half their 95% interval"))
-            parts.append(_element("pre", study.summary))
-            parts.append(_element("p", " ".join(study.conclusion)))
+            parts.append(_element("h4", study.name))
+            parts.extend(_element("p", sentence) for sentence in study.conclusion)
+            parts.append(self._figures.get(study.name, ""))
+            parts.append(_element("pre", f"Means ± half their 95% interval\n{study.summary}"))
             for heading, lines in [*_troubles(study), ("Notes", study.notes)]:
                 items = "".join(_element("li", line) for line in lines)
                 parts.append(f"<details>{_element('summary', heading)}<ul>{items}</ul></details>")
@@ -193,6 +201,16 @@ class SweepResult:
 def _troubles(study: _core.StudyResult) -> list[tuple[str, list[str]]]:
     both = {"Failed trials:": study.failed, "Trials that did not converge:": study.not_converged}
     return [(heading, lines) for heading, lines in both.items() if lines]
+
+
+def _main_figure(folder: Path, study: _core.StudyResult) -> str:
+    """The report's own, as an image that a saved notebook keeps."""
+    for curve in study.curves:
+        with contextlib.suppress(FileNotFoundError):
+            svg = (folder / study.name / "figures" / f"{curve.score}.svg").read_bytes()
+            source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+            return f'<img alt="{html.escape(curve.title)}" src="{source}">'
+    return ""
 
 
 def _element(tag: str, text: str) -> str:

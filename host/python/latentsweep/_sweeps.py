@@ -3,7 +3,7 @@
 import os
 from concurrent.futures import Executor
 from contextlib import closing
-from typing import Any
+from typing import Any, Unpack
 
 from . import _core
 from ._inputs import (
@@ -16,12 +16,14 @@ from ._inputs import (
     to_source,
     with_data,
 )
-from ._options import to_options
+from ._option_types import NoiseOptions, WidthOptions
+from ._options import listing, to_options
 from ._progress import Display, warn
 from ._result import SweepResult
 from ._shards import count_shards, run_shards
 
 
+@listing(WidthOptions)
 def width_sweep(
     data: Any = None,
     *,
@@ -31,7 +33,7 @@ def width_sweep(
     unmix: Unmix | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
-    **options: Any,
+    **options: Unpack[WidthOptions],
 ) -> SweepResult:
     """Train contrastive ICA networks over a grid of widths, several trials at each.
 
@@ -60,7 +62,7 @@ def width_sweep(
     """
     functions = to_functions(data, ("data", "aux", "sources", "labels"), unmix)
     # In a list, a name with a comma stays whole.
-    given = with_data([data] if is_path(data) else data, labels, options)
+    given = with_data([data] if is_path(data) else data, labels, dict(options))
     if aux is not None and not names_columns(aux, given.get("data")):
         if given.get("aux_file") is not None:
             raise ValueError("both aux and aux_file hold u.\nGive one of them.")
@@ -70,6 +72,7 @@ def width_sweep(
     return _run("width", functions, executor, shards, aux=aux, **given)
 
 
+@listing(NoiseOptions)
 def noise_sweep(
     data: Any = None,
     *,
@@ -77,7 +80,7 @@ def noise_sweep(
     cluster: Cluster | None = None,
     executor: Executor | None = None,
     shards: int | None = None,
-    **options: Any,
+    **options: Unpack[NoiseOptions],
 ) -> SweepResult:
     """Cluster the data under growing noise, by several methods and several trials at each level.
 
@@ -97,7 +100,7 @@ def noise_sweep(
         ``latentsweep noise --help``.
     """
     functions = to_functions(data, ("data", "labels"), cluster=cluster)
-    return _run("noise", functions, executor, shards, **with_data(data, labels, options))
+    return _run("noise", functions, executor, shards, **with_data(data, labels, dict(options)))
 
 
 def load(folder: str | os.PathLike[str]) -> SweepResult:

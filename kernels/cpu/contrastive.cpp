@@ -48,13 +48,12 @@ class Model final : public ContrastiveModel {
  public:
   Model(const ContrastiveShape& shape, const TrainingPlan& plan, const ContrastiveProblem& problem)
       : shape_(shape),
-        batch_(plan.batch),
+        plan_(plan),
         scorer_start_(scorer_start(shape, plan.batch)),
         tile_rows_(rows_per_tile(shape, scorer_start_)),
         problem_(problem),
-        weights_(shape.parameter_count()),
+        weights_(in_stored_order(problem.weights)),
         gradient_(shape.parameter_count()),
-        adam_(shape, plan, problem.regularisation.weight_decay),
         encoder_(shape.encoder(), FirstLayers::dense, weights_.data(), gradient_.data(),
                  tile_rows_),
         scratch_(shape.width, 2 * tile_rows_),
@@ -62,11 +61,9 @@ class Model final : public ContrastiveModel {
         y_delta_(shape.latents, odd_lines<float>(tile_rows_)),
         scorer_input_(scorer_start_ == FirstLayers::dense ? 1 + shape.aux : 1,
                       odd_lines<float>(2 * tile_rows_)) {
-    std::copy(problem.weights.begin(), problem.weights.end(), weights_.data());
-    transpose_tables(problem.weights.data(), shape.width, 1 + shape.aux, weights_.data());
     if (const Index offset = shape.scorer_offset(0); shape.head == Head::softmax)
       softmax_.emplace(shape, &weights_[offset], &gradient_[offset], tile_rows_);
-    weights_changed();
+    if (softmax_) softmax_->weights_changed();
     for (Index i = 0; i < shape.scorers(); ++i) {
       stop_if_cancelled();
       const Index offset = shape.scorer_offset(i);
@@ -81,9 +78,9 @@ class Model final : public ContrastiveModel {
     const PairSet pairs{problem_.x, problem_.u, problem_.u, problem_.priors};
     const float noise = problem_.regularisation.input_noise;
     double loss = 0;
-    for (Index first = 0; first < batch_; first += tile_rows_) {
+    for (Index first = 0; first < plan_.batch; first += tile_rows_) {
       stop_if_cancelled();
-      const Index count = std::min(tile_rows_, batch_ - first);
+      const Index count = std::min(tile_rows_, plan_.batch - first);
       sample_pairs(problem_.sampling_key, step, first, count, rows, partners, rows_.data(),
                    partners_.data());
       // Noise goes by the slot, so with it the rows stay in theirs.
@@ -92,11 +89,11 @@ class Model final : public ContrastiveModel {
              reordered ? move_repeats_last(count) : count);
       if (noise > 0)
         add_noise(problem_.sampling_key, step, first, count, shape_.features, noise, rows_of(x_));
-      loss += forward(pairs.priors, count, batch_, Gradient::compute);
+      loss += forward(pairs.priors, count, plan_.batch, Gradient::compute);
       backward();
     }
     if (softmax_) softmax_->finish_gradient();
-    adam_.update(step, weights_.data(), gradient_.data());
+    adam().update(step, weights_.data(), gradient_.data());
     weights_changed();
     return loss;
   }
@@ -133,12 +130,12 @@ class Model final : public ContrastiveModel {
   std::vector<float> weights() const override { return in_public_order(weights_); }
 
   std::vector<std::byte> save(const TrainingProgress& progress) const override {
-    return pack(progress, stored_weights(), adam_.first_moment(), adam_.second_moment());
+    return pack(progress, stored_weights(), adam().first_moment(), adam().second_moment());
   }
 
   TrainingProgress restore(std::span<const std::byte> saved) override {
     TrainingProgress progress;
-    unpack(saved, progress, stored_weights(), adam_.first_moment(), adam_.second_moment());
+    unpack(saved, progress, stored_weights(), adam().first_moment(), adam().second_moment());
     weights_changed();
     return progress;
   }
@@ -148,6 +145,11 @@ class Model final : public ContrastiveModel {
 
   std::span<float> stored_weights() const {
     return {weights_.data(), &weights_[shape_.parameter_count()]};
+  }
+
+  // Made on demand, since a model that is only evaluated needs no moments.
+  Adam& adam() const {
+    return adam_ ? *adam_ : adam_.emplace(shape_, plan_, problem_.regularisation.weight_decay);
   }
 
   void weights_changed() {
@@ -180,6 +182,13 @@ class Model final : public ContrastiveModel {
         transpose_at(offset + shape_.scorer().weight_offset(1), shape_.width, shape_.width);
       }
     }
+  }
+
+  Buffer<float> in_stored_order(std::span<const float> values) const {
+    Buffer<float> ordered(shape_.parameter_count());
+    std::ranges::copy(values, ordered.data());
+    transpose_tables(values.data(), shape_.width, 1 + shape_.aux, ordered.data());
+    return ordered;
   }
 
   std::vector<float> in_public_order(const Buffer<float>& values) const {
@@ -306,13 +315,13 @@ class Model final : public ContrastiveModel {
   }
 
   ContrastiveShape shape_;
-  Index batch_;
+  TrainingPlan plan_;
   FirstLayers scorer_start_;
   Index tile_rows_;
   ContrastiveProblem problem_;
   Buffer<float> weights_;
   Buffer<float> gradient_;  // zero between steps
-  Adam adam_;
+  mutable std::optional<Adam> adam_;
   Mlp encoder_;
   std::vector<Mlp> scorers_;
   std::optional<SoftmaxHead> softmax_;

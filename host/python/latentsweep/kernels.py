@@ -113,8 +113,11 @@ def _network(layers: object, name: str) -> list[dict[str, NDArray[np.float32]]]:
 
 def _layer(layer: object, name: str) -> dict[str, NDArray[np.float32]]:
     remedy = 'Give a layer as {"w": weights, "b": biases}.'
-    if not isinstance(layer, Mapping):
+    if not isinstance(layer, dict) and not isinstance(layer, Mapping):  # the first is quicker
         raise TypeError(f"{name} is of type {type(layer).__name__}.\n  {remedy}")
-    if set(layer) != {"w", "b"}:
+    if len(layer) != 2 or "w" not in layer or "b" not in layer:
         raise ValueError(f"{name} has the keys {list(layer)}.\n  {remedy}")
-    return {key: to_floats(layer[key], f"{name}.{key}", np.float32) for key in "wb"}
+    return {
+        "w": to_floats(layer["w"], name + ".w", np.float32),
+        "b": to_floats(layer["b"], name + ".b", np.float32),
+    }

@@ -11,9 +11,9 @@
 namespace latentsweep::host {
 namespace {
 
-constexpr const char* kIntroduction = R"(# Commands and options
-
-<!-- Written from the program's tables by: cmake --build build/emulated --target options_page -->
+constexpr const char* kIntroduction =
+    R"(<!-- Written from the program's tables by: cmake --build build/emulated --target options_page -->
+# Commands and options
 
 `latentsweep COMMAND --help` prints the same, with examples. The flag `--train-rows` is the key `train_rows` in a
 [spec](usage.md#spec-files), in Python and in C++. [Usage](usage.md#lists-and-grids) says how to write a LIST.

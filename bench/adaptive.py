@@ -1,4 +1,4 @@
-"""What --adaptive saves and loses against whole sweeps, as in docs/adaptive.md.
+"""What --adaptive saves and loses against whole sweeps, as in docs/performance.md.
 
     python bench/adaptive.py PROGRAM FOLDER width --generate tcl
     python bench/adaptive.py PROGRAM FOLDER noise FILE --label COLUMN [OPTION ...]

@@ -1,4 +1,4 @@
-"""The noise study's methods on five labelled tables, as the table in docs/noise-scores.md.
+"""The noise study's methods on five labelled tables, as the table in docs/performance.md.
 
     python bench/methods.py build/release/latentsweep FOLDER [OPTION ...]
 

@@ -3,7 +3,7 @@
     python bench/recovery.py build/release/latentsweep [CASE,...] [FIRST_SEED:COUNT] [OPTION ...]
 
 The options go to `latentsweep width`. It needs NumPy and SciPy, and prints the figures in
-docs/width-benchmark.md.
+docs/performance.md.
 """
 
 import csv

@@ -1,5 +1,5 @@
 // Places new rows in a fitted GPLVM, in float64: L-BFGS maximises each row's share of the ELBO over
-// its own q(x). docs/noise-placement.md derives that bound.
+// its own q(x). docs/kernels.md derives that bound.
 #pragma once
 
 #include <span>

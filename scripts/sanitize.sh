@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
 # Runs the host's tests, the emulated kernels and the planted faults under the sanitizers.
+# The host and the emulated CUDA are instrumented. Of the engine and the CPU kernels, only the
+# parallel loops are, and only for ThreadSanitizer. No report is suppressed.
 # Usage: scripts/sanitize.sh [asan | tsan]...
 set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."

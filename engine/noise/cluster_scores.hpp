@@ -1,4 +1,4 @@
-// Scores a trial's clusters against classes; see docs/noise-scores.md. The clusters come from its
+// Scores a trial's clusters against classes; see docs/noise.md. The clusters come from its
 // kept arrays, so the classes may come later: for a table without labels they are the clusters of a
 // noise-free fit.
 #pragma once

@@ -45,7 +45,7 @@ struct Embedding {
 };
 Embedding load_embedding(const Arrays& kept);
 
-// Places new rows in a fitted GPLVM; docs/noise-placement.md has the derivation.
+// Places new rows in a fitted GPLVM; docs/kernels.md has the derivation.
 
 // Beyond this many times the training data's scale, the squares of a row's gradient overflow.
 inline constexpr double kLargestPlacedCell = 1e100;

@@ -1,4 +1,4 @@
-// The ways in which a trial's rows are clustered; see docs/noise-scores.md.
+// The ways in which a trial's rows are clustered; see docs/noise.md.
 #pragma once
 
 #include <span>

@@ -1,5 +1,5 @@
 // The part of a wide or a long table that a GPLVM is fitted to, and the way back to the whole; see
-// docs/counts.md.
+// docs/noise.md.
 #pragma once
 
 #include <vector>

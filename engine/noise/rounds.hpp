@@ -1,4 +1,4 @@
-// Which levels an adaptive sweep fits next; see docs/adaptive.md.
+// Which levels an adaptive sweep fits next; see docs/usage.md.
 #pragma once
 
 #include "engine/core/rounds.hpp"

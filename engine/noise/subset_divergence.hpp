@@ -1,5 +1,5 @@
 // The Monte-Carlo estimate of the bound's K from fits to disjoint halves of the rows (the paper's
-// eq 11), and its control; see docs/noise-placement.md.
+// eq 11), and its control; see docs/noise.md.
 #pragma once
 
 #include <cstdint>

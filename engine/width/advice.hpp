@@ -1,5 +1,5 @@
 // Which width to use, from what a user has: never from true sources or labels. See
-// docs/width-theory.md.
+// docs/width.md.
 #pragma once
 
 #include <functional>

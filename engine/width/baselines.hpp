@@ -1,4 +1,4 @@
-// What simpler methods score on a trial's rows; see docs/width-theory.md.
+// What simpler methods score on a trial's rows; see docs/width.md.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Which widths an adaptive sweep trains next; see docs/adaptive.md.
+// Which widths an adaptive sweep trains next; see docs/usage.md.
 #pragma once
 
 #include "engine/core/rounds.hpp"

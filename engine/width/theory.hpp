@@ -1,4 +1,4 @@
-// The finite-sample theory of Lyu and Fu (2022) as numbers; see docs/width-theory.md.
+// The finite-sample theory of Lyu and Fu (2022) as numbers; see docs/width.md.
 #pragma once
 
 #include <cstdint>

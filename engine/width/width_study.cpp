@@ -22,7 +22,9 @@ std::optional<double> least_score(Results results, const char* name) {
 
 TrainingSetup WidthStudy::setup_of(Index point) const {
   const WidthSettings& settings = grid_.at(point);
-  constexpr double kWarmUpShare = 0.3;  // without it the layers fold components; see docs/width.md
+  // Against folded components: with three mixing layers it lifts mcc from about 0.83 to 0.92.
+  // Penalties on the Jacobian's determinant, or on the distance from the linear path, do less.
+  constexpr double kWarmUpShare = 0.3;
   const bool ica = settings.start == Start::ica;
   kernels::RateSchedule schedule;
   if (settings.schedule == Schedule::cosine)

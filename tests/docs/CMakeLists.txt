@@ -1,9 +1,9 @@
-# Each ```cpp or ```python block of the libraries' pages is a test, named by its page and its number.
+# Each ```cpp or ```python block of the library's page is a test, named by its language and number.
 # The shell blocks, the links, the options page and completion have their tests at the end.
 
 # Writes each block of a page to a file, and lists the files.
-function(latentsweep_extract_examples language suffix result)
-  set(page ${PROJECT_SOURCE_DIR}/docs/${language}.md)
+function(latentsweep_extract_examples name language suffix result)
+  set(page ${PROJECT_SOURCE_DIR}/docs/${name}.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} text)
   set(files)
@@ -13,33 +13,36 @@ function(latentsweep_extract_examples language suffix result)
     string(FIND "${text}" "\n```" end)
     string(SUBSTRING "${text}" 0 ${end} example)
     math(EXPR number "${number} + 1")
-    set(file ${CMAKE_CURRENT_BINARY_DIR}/${language}_example_${number}.${suffix})
+    set(file ${CMAKE_CURRENT_BINARY_DIR}/${name}_${language}_${number}.${suffix})
     # Rewriting an unchanged example would compile it again.
     file(WRITE ${file}.new "${example}\n")
     file(COPY_FILE ${file}.new ${file} ONLY_IF_DIFFERENT)
     list(APPEND files ${file})
   endwhile()
   if(NOT files)
-    add_test(NAME Docs.${language}_has_examples COMMAND false)
+    add_test(NAME Docs.${name}_has_${language}_examples COMMAND false)
   endif()
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
 set(in_empty_folder ${CMAKE_CURRENT_SOURCE_DIR}/in_empty_folder.sh)
 
-latentsweep_extract_examples(cpp cpp examples)
-foreach(example IN LISTS examples)
+latentsweep_extract_examples(library cpp cpp examples)
+latentsweep_extract_examples(tutorial-library cpp cpp tutorial)
+foreach(example IN LISTS examples tutorial)
   cmake_path(GET example STEM name)
   add_executable(${name} ${example})
   target_link_libraries(${name} PRIVATE latentsweep::latentsweep latentsweep_common)
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES
     EXPORT_COMPILE_COMMANDS OFF RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  add_test(NAME Docs.${name} COMMAND ${in_empty_folder} $<TARGET_FILE:${name}>)
+  if(example IN_LIST examples)
+    add_test(NAME Docs.${name} COMMAND ${in_empty_folder} $<TARGET_FILE:${name}>)
+  endif()
 endforeach()
 
 if(LATENTSWEEP_PYTHON)
-  latentsweep_extract_examples(python py examples)
+  latentsweep_extract_examples(library python py examples)
   foreach(example IN LISTS examples)
     cmake_path(GET example STEM name)
     add_test(NAME Docs.${name} COMMAND ${in_empty_folder} ${Python_EXECUTABLE} ${example})
@@ -70,6 +73,13 @@ if(LATENTSWEEP_PYTHON)  # which has what writes their files
       ${CMAKE_CURRENT_SOURCE_DIR}/commands_test.py $<TARGET_FILE:latentsweep> ${suite})
     set_tests_properties(${suite}OfTheDocs PROPERTIES
       ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/python)
+  endforeach()
+  foreach(tutorial depth width library)
+    add_test(NAME Tutorial.${tutorial} COMMAND ${Python_EXECUTABLE} -B
+      ${CMAKE_CURRENT_SOURCE_DIR}/tutorials_test.py ${tutorial} $<TARGET_FILE:latentsweep>
+      $<TARGET_FILE:tutorial-library_cpp_1>)
+    set_tests_properties(Tutorial.${tutorial} PROPERTIES
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python SKIP_RETURN_CODE 77)
   endforeach()
 endif()
 foreach(shell Bash Zsh Fish)

@@ -133,7 +133,8 @@ fixture_files = functools.cache(fixtures.files)
 
 def check_pages(test, marks, brief):
     for page, all_blocks in shell_blocks().items():
-        if chosen := [block for block in all_blocks if block.mark in marks]:
+        chosen = [block for block in all_blocks if block.mark in marks]
+        if chosen and not page.startswith("tutorial-"):  # tutorials_test.py runs those
             with test.subTest(page):
                 failure = run_page(chosen, brief)
                 if failure:

@@ -16,7 +16,7 @@ constexpr const char* kIntroduction =
 # Commands and options
 
 `latentsweep COMMAND --help` prints the same, with examples. The flag `--train-rows` is the key `train_rows` in a
-[spec](usage.md#spec-files), in Python and in C++. [Usage](usage.md#lists-and-grids) says how to write a LIST.
+[spec](usage.md#spec-files), in Python and in C++. [Running sweeps](usage.md#lists-and-grids) says how to write a LIST.
 
 | Command | Does |
 |---|---|

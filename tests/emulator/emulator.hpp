@@ -1,4 +1,21 @@
 // Runs CUDA sources as host C++. The emulated build includes this ahead of every .cu file.
+//
+// A kernel must use `launch` and `shared_memory` of device.cuh, with one-dimensional blocks of whole
+// warps. Each thread is a fiber, and the order of warps, blocks and streams is seeded.
+// LATENTSWEEP_EMULATOR=t4,fill=63,seed=3 sets the card, the byte in fresh memory and that seed.
+//
+// It catches these faults, each of which a test in this folder plants:
+// - a launch past the limits of a T4, A100, RTX 4090 or H100, or past a display's watchdog;
+// - a missing barrier, and a barrier or shuffle after an early return;
+// - a host pointer on the device or the reverse, an overrun, and a misaligned vector load;
+// - a read of device or shared memory that nothing wrote;
+// - a wrong transpose or leading dimension for cuBLAS, and an unread `info` of cuSOLVER;
+// - a guess at the layout of a WMMA fragment;
+// - a missing dependency between streams, and a counter frozen into a graph;
+// - an unhandled failure of any allocation.
+//
+// Shapes are small, so no kernel of the product meets an offset beyond 32 bits. Blocks run in turn,
+// and ThreadSanitizer sees them as two alternating groups, so it misses a race within one group.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -266,7 +266,7 @@ TEST_F(SlowWide, EveryPrecisionLearnsAsTheReferenceDoes) {
   }
 }
 
-// Prints the table of docs/cuda.md. A rectifier whose input rounds across 0 changes its slope
+// Prints the errors of each precision. A rectifier whose input rounds across 0 changes its slope
 // outright, so there the error goes as the roundoff's square root.
 TEST_F(SlowWide, GradientErrorsAtThePapersShapes) {
   for (const Index width : {128, 256}) {

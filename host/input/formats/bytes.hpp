@@ -10,7 +10,7 @@
 
 namespace latentsweep::host {
 
-// The largest input that is read. docs/input.md states these.
+// The largest input that is read. docs/usage.md states these.
 constexpr Index kMostRows = 100'000'000;
 constexpr Index kMostColumns = 1'000'000;
 // The exact limit is on the features, and names and labels come beside them.

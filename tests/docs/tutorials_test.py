@@ -54,8 +54,8 @@ def run(block, variables, program, cpp_example):
 def main(name, program, cpp_example):
     assert shows("use width 16, at 0.435.", "width 16, at 0.44.")
     assert not shows("use width 16", "width 8") and not shows("use width", "width 16")
-    if not DATA.is_dir():
-        print(f"Skipped, since {DATA} is not there.")
+    if not any(DATA.glob("*")):
+        print(f"Skipped, since {DATA} has no files.")
         sys.exit(77)
     variables, output, compared = {}, "", 0
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -1,7 +1,7 @@
 // Runs CUDA sources as host C++. The emulated build includes this ahead of every .cu file.
 //
-// A kernel must use `launch` and `shared_memory` of device.cuh, with one-dimensional blocks of whole
-// warps. Each thread is a fiber, and the order of warps, blocks and streams is seeded.
+// A kernel must use `launch` and `shared_memory` of device.cuh, with one-dimensional blocks of
+// whole warps. Each thread is a fiber, and the order of warps, blocks and streams is seeded.
 // LATENTSWEEP_EMULATOR=t4,fill=63,seed=3 sets the card, the byte in fresh memory and that seed.
 //
 // It catches these faults, each of which a test in this folder plants:

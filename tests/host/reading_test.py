@@ -413,7 +413,7 @@ class SavedAgain(Reading):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["SharedFiles"] and not DATA.is_dir():
-        print("Skipped: shared/data is not beside the checkout.")
+    if sys.argv[1:] == ["SharedFiles"] and not any(DATA.glob("*")):
+        print("Skipped: there are no files in shared/data beside the checkout.")
         sys.exit(SKIPPED)
     unittest.main(verbosity=2)

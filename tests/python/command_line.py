@@ -9,7 +9,7 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 FAULTS, DATA = SHARED / "cases/faults", SHARED / "data"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason=f"{SHARED} is absent.")
+needs_shared = pytest.mark.skipif(not any(DATA.glob("*")), reason=f"{DATA} has no files.")
 
 QUICK_NOISE = ["--sigmas", "0", "--trials", "1", "--inducing", "4", "--iterations", "2"]
 QUICK_WIDTH = ["--widths", "4", "--trials", "1", "--steps", "5"]

@@ -1,7 +1,7 @@
 """The tuned recipe as the peers train it: h(x) = xW + MLP(x) with a softmax head, by AdamW.
 
 The rows and their noise are drawn beforehand, and the peers leave out the loss of pairs that our
-step also reports. See docs/kernels.md for the model and the rates.
+step also reports. See docs/kernels.md for the model.
 """
 
 import json

@@ -23,7 +23,8 @@ std::optional<double> least_score(Results results, const char* name) {
 TrainingSetup WidthStudy::setup_of(Index point) const {
   const WidthSettings& settings = grid_.at(point);
   // Against folded components: with three mixing layers it lifts mcc from about 0.83 to 0.92.
-  // Penalties on the Jacobian's determinant, or on the distance from the linear path, do less.
+  // A lower rate for the layers does less, as do penalties on the Jacobian's determinant or on the
+  // distance from the linear path.
   constexpr double kWarmUpShare = 0.3;
   const bool ica = settings.start == Start::ica;
   kernels::RateSchedule schedule;

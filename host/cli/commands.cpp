@@ -71,7 +71,8 @@ std::vector<CommandSpec> command_specs() {
        .forms = {{"SPEC --shards N", "Run a spec in shards on a Slurm cluster"}},
        .description =
            "Sends Slurm a job array of --shards tasks that runs the spec's trials, and a job that "
-           "then writes the report. Options after a -- go to sbatch. The nodes must see the "
+           "writes the report if a task fails. Options after a -- go to sbatch. The nodes must see "
+           "the "
            "folder and this program under the same paths. The same command again submits what is "
            "left.",
        .groups = {{"The jobs", in_scope(submit_options(), Scope::study)},

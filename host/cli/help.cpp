@@ -51,7 +51,7 @@ std::string program_help(const std::vector<CommandSpec>& commands) {
       "Usage: latentsweep COMMAND [options]\n\nCommands:\n{}{}\nExamples:\n{}\n"
       "latentsweep COMMAND --help gives a command's options, and more examples.\n"
       "Exit status: 0 done; 1 could not run; 2 bad input or usage; 3 finished with failed "
-      "trials;\n130 or 143 stopped by a signal.\n",
+      "trials;\n128 plus its number where a signal stopped it.\n",
       entries, entry("--version", "Print the version"), examples);
 }
 

@@ -30,7 +30,7 @@ void check_device(const SubmitSettings& settings, const std::string& device,
         fmt::format("--gpus-per-shard and sbatch's --{} both ask for GPUs.", passed->name),
         "Give one of them.");
   }
-  if (settings.gpus_per_shard && device == "cpu") {
+  if ((settings.gpus_per_shard || passed != options.end()) && device == "cpu") {
     throw InputError("the device is cpu, and the job asks for GPUs.",
                      "Give --device cuda, or ask for no GPU.");
   }
@@ -43,7 +43,10 @@ void check_device(const SubmitSettings& settings, const std::string& device,
 std::string device_remark(const slurm::Jobs& jobs, const std::string& device) {
   if (jobs.gpus_per_shard)
     return fmt::format("The job will run on {} a shard.", counted(*jobs.gpus_per_shard, "GPU"));
-  if (device.starts_with("cuda")) return "The job will run on the GPUs that Slurm gives it.";
+  if (device.starts_with("cuda") || jobs.names_gpus()) {
+    return fmt::format("The job will run on the GPUs that Slurm gives it{}.",
+                       jobs.names_gpus() ? "" : ", and fail if there are none");
+  }
   return fmt::format(
       "The job will run on CPUs{}. --gpus-per-shard asks for GPUs, and -- --cpus-per-task=N for N "
       "CPUs a shard.",
@@ -101,7 +104,8 @@ slurm::JobId send_array(const slurm::Jobs& jobs) {
                         reply.status, reply.text));
 }
 
-void send_report(const slurm::Jobs& jobs, const slurm::JobId& array, bool wait) {
+std::optional<slurm::JobId> send_report(const slurm::Jobs& jobs, const slurm::JobId& array,
+                                        bool wait) {
   const slurm::Reply reply = slurm::send(report_command(jobs, array, wait));
   // A job that a signal ends gives 1, so this is sbatch's own end.
   if (reply.status > kSignalled) {
@@ -114,6 +118,7 @@ void send_report(const slurm::Jobs& jobs, const slurm::JobId& array, bool wait) 
         "If one fails, run: {}",
         array.number, reply.text, how_to_report(jobs)));
   }
+  return reply.id;
 }
 
 // Those with a trial that is neither stored nor in Slurm's hands already.
@@ -134,11 +139,18 @@ std::vector<Index> shards_to_run(const slurm::Jobs& jobs, const RunSettings& run
   return all;
 }
 
-// As rarely as sbatch --wait asks.
+// Asks as rarely as sbatch --wait does, and outlasts a controller that is away for ten minutes.
 void wait_for_tasks(const slurm::Jobs& jobs) {
-  for (int seconds = 1; !slurm::busy_shards(jobs.sweep_folder, jobs.sweep).empty();
-       seconds = std::min(2 * seconds, 32))
+  constexpr int kMostFailures = 24;
+  for (int seconds = 1, failures = 0;; seconds = std::min(2 * seconds, 32)) {
+    try {
+      if (slurm::busy_shards(jobs.sweep_folder, jobs.sweep).empty()) return;
+      failures = 0;
+    } catch (const std::runtime_error&) {
+      if (++failures == kMostFailures) throw;
+    }
     std::this_thread::sleep_for(std::chrono::seconds(seconds));
+  }
 }
 
 // Once no task is left. Writes the report here if no job has. Returns the exit status.
@@ -170,7 +182,8 @@ OptionTable declared(Of<SubmitSettings>) {
       declare("shards", &S::shards, "The tasks of the job array, each with a share of the trials",
               {1}),
       declare("gpus_per_shard", &S::gpus_per_shard,
-              "GPUs for each task, which implies --device cuda; without it the tasks use CPUs", {1})
+              "GPUs for each task, with four CPUs each; a task uses the GPUs that Slurm gives it",
+              {1})
           .shown_as("G"),
       declare("wait", &S::wait,
               "Wait for the report and print its summary; the status is 1 if trials are missing")};
@@ -184,6 +197,8 @@ OptionTable submit_options() {
     if (option.key == option_of(&RunSettings::threads).key)
       option.help =
           "The most threads for each task; by default one for each CPU that Slurm gives it";
+    if (option.key == option_of(&StudySettings::adaptive).key)
+      option.help = "Refused, since an adaptive sweep runs as one process";
     if (option.key != option_of(&RunSettings::shard).key) table.push_back(option);
   }
   return table;
@@ -226,6 +241,7 @@ int run_submit(SubmitRequest request) {
     remark(fmt::format("The sweep has {}, and so {}.", counted(trials, "trial"),
                        counted(jobs.shards, "shard")));
   }
+  const bool sbatch_waits = settings.wait && !slurm::on_path("squeue");
   if (left > 0) jobs.tasks = shards_to_run(jobs, run);
   remark(left == 0 ? "No trial is left, so nothing is submitted."
          : jobs.tasks.empty()
@@ -235,7 +251,7 @@ int run_submit(SubmitRequest request) {
     print(stdout, fmt::format("{} of {} left to run. Nothing is submitted.\n", left,
                               counted(trials, "trial")));
     for (const slurm::Words& command :
-         {array_command(jobs), report_command(jobs, {"ARRAY", ""}, settings.wait)}) {
+         {array_command(jobs), report_command(jobs, {"ARRAY", ""}, sbatch_waits)}) {
       if (!jobs.tasks.empty()) print(stdout, slurm::command_line(command) + '\n');
     }
     return kDone;
@@ -259,12 +275,14 @@ int run_submit(SubmitRequest request) {
   }
   remark("Progress: " + how_to_follow(jobs));
   if (settings.wait) remark("Waiting. Ctrl-C ends the wait, and leaves the jobs running.");
-  if (array) send_report(jobs, *array, settings.wait);
+  const auto report_job = array ? send_report(jobs, *array, sbatch_waits) : std::nullopt;
   if (!settings.wait) {
     print(stdout, fmt::format("The report will be {}\n", (plan.folder / "report.html").string()));
     return kDone;
   }
   wait_for_tasks(jobs);
+  // It might queue for hours for a task's resources, and `conclude` does its work.
+  if (report_job) slurm::cancel(*report_job);
   return conclude(jobs);
 }
 

@@ -98,12 +98,12 @@ nb::list studies_of(const Result& result) {
                  "axis_label"_a = curve.axis_label, "score_label"_a = curve.score_label,
                  "logarithmic_axis"_a = curve.logarithmic_axis, "references"_a = curve.references));
     }
-    studies.append(record("StudyResult", "name"_a = study.name, "axes"_a = study.axes,
-                          "tables"_a = study.tables, "recommended"_a = study.recommended,
-                          "summary"_a = study.summary, "notes"_a = study.notes,
-                          "conclusion"_a = study.conclusion, "failed"_a = study.failed,
-                          "not_converged"_a = study.not_converged, "curves"_a = curves,
-                          "sweep"_a = study.sweep, "answer"_a = study.answer));
+    studies.append(record(
+        "StudyResult", "name"_a = study.name, "axes"_a = study.axes, "tables"_a = study.tables,
+        "recommended"_a = study.recommended, "summary"_a = study.summary, "notes"_a = study.notes,
+        "conclusion"_a = study.conclusion, "failed"_a = study.failed,
+        "not_converged"_a = study.not_converged, "curves"_a = curves, "sweep"_a = study.sweep,
+        "answer"_a = study.answer, "figures"_a = study.figures));
   }
   return studies;
 }

@@ -18,7 +18,6 @@ struct WrittenStudy : StudyResult {
   Index attempt = 0;
   Index trials = 0;
   bool compared = false;
-  std::vector<std::string> figures = {};              // those that may lie in figures/
   std::map<std::string, std::string> checksums = {};  // of its stored tables; 0.1.0 stored none
 };
 

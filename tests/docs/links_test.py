@@ -43,7 +43,9 @@ class Links(unittest.TestCase):
         self.assertEqual([page.name for page in PAGES[1:] if page not in linked], [])
 
     def test_broken_ones_are_found(self):
-        text = '[a](#the-manual) [b](#none) [c\nd](none.md) <img src="none.svg"> `[e](f)` [g](ftp://h)'
+        text = (
+            '[a](#the-manual) [b](#none) [c\nd](none.md) <img src="none.svg"> `[e](f)` [g](ftp://h)'
+        )
         self.assertEqual(broken(PAGES[0], text), ["#none", "none.md", "none.svg"])
 
 

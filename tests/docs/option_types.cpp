@@ -26,12 +26,13 @@ const std::set<std::string> kOwnParameters = {"data", "aux", "sources", "labels"
 
 std::string python_type(const Option& option) {
   if (option.path) return "Any";
-  std::string type = "str | int";  // a column may go by its number
+  std::string type = "str | float";  // a column, a size or a code may be a number
   if (option.type == OptionType::flag) type = "bool";
   if (option.type == OptionType::integer) type = "int";
   if (option.type == OptionType::real) type = "float";
   if (!option.choices.empty())
     type = fmt::format(R"(Literal["{}"])", fmt::join(option.choices, R"(", ")"));
+  if (option.choices == std::vector<std::string>{"yes", "no"}) type += " | bool";
   // A list may also be typed as on the command line.
   const char* const text = type.starts_with("str") ? "" : " | str";
   return (option.list ? fmt::format("{0} | Iterable[{0}]{1}", type, text) : type) + " | None";

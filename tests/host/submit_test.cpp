@@ -152,6 +152,10 @@ TEST_F(Submit, AsksForCpusWithTheCardsUnlessTheUserDoes) {
   EXPECT_THAT(words(1), Contains("--cpus-per-task=16"));
   submit("--shards 2 --gpus-per-shard 4 -- --cpus-per-g 2");
   EXPECT_THAT(words(3), Not(Contains(StartsWith("--cpus-per-task"))));
+  submit("--shards 2 -- --gres=gpu:a100:4 --exclusive=user");
+  EXPECT_THAT(words(5), Contains("--cpus-per-gpu=4"));
+  submit("--shards 2 --device cpu -- --gres=gpu:0");
+  EXPECT_THAT(words(7), Not(Contains(StartsWith("--cpus"))));
 }
 
 TEST_F(Submit, VariablesCountAsTheOptionsThatTheyStandFor) {
@@ -188,6 +192,7 @@ TEST_F(Submit, BadInputSubmitsAndWritesNothing) {
            {"--shards 2 --partition gpu", "after a --"},
            {"--shards 2 --device cuda", "Add --gpus-per-shard 1"},
            {"--shards 2 --device cpu --gpus-per-shard 1", "the device is cpu"},
+           {"--shards 2 --device cpu -- --gres=gpu:4", "the device is cpu"},
            {"--shards 2 --gpus-per-shard 1 -- -G1", "both ask for GPUs"},
            {"--shards 2 --gpus-per-shard 1 -- --gres=tmp:1,gpu", "both ask for GPUs"},
            {"--shards 2 -- --array=0-9", "--shards sets"},
@@ -271,6 +276,17 @@ TEST_F(Submit, WhatIsQueuedOrRunningIsNotSubmittedAgain) {
   // Of another split, a shard is sent if any of its trials is in no busy one.
   submit("--shards 2", 0, "BUSY='0\n1\n2'");
   EXPECT_THAT(words(5), Contains(::testing::MatchesRegex("--array=[01]")));
+}
+
+TEST_F(Submit, AQueueThatDoesNotAnswerIsNotAnEmptyOne) {
+  write_file(folder_ / "mock/squeue", "#!/bin/sh\necho \"$SAYS$SQUEUE_QOS\" >&2; exit 1\n");
+  fs::permissions(folder_ / "mock/squeue", fs::perms::owner_all);
+  submit("--shards 2");
+  submit("--shards 2", 1, "SAYS='Socket timed out' SQUEUE_QOS=long");
+  EXPECT_THAT(err_, HasSubstr("Socket timed out\n"));
+  EXPECT_FALSE(was_called(3));
+  submit("--shards 2", 0, "SAYS='slurm_load_jobs error: Invalid job id specified'");
+  EXPECT_THAT(words(3), Contains("--array=0-1"));
 }
 
 TEST_F(Submit, ASignalToSbatchEndsOnlyTheWait) {

@@ -136,6 +136,23 @@ def test_a_notebook_gets_the_bar_and_then_the_answer_with_its_figure(monkeypatch
     )
 
 
+def test_the_main_figure_shows_whichever_method_wins():
+    classes = np.repeat([0, 1, 2], 20)
+    y = np.random.default_rng(0).normal(size=(60, 4)) + 9 * np.eye(3, 4)[classes]
+    options = {"clustering": ["custom", "tied"], "embedding": "pca", "quiet": True}
+    result = ls.noise_sweep(y, labels=classes, cluster=lambda x, seed: np.arange(60) % 3, **options)
+    assert result.answer["method"] != "custom" and '<img alt="p_false"' in result._repr_html_()
+
+
+def test_the_bar_leaves_the_start_method_open():
+    script = (
+        "import latentsweep as ls, multiprocessing\n"
+        "ls.width_sweep(generate='tcl', samples=400, widths=4, steps=2000, trials=1)\n"
+        "multiprocessing.set_start_method('spawn')"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 @pytest.mark.parametrize("sweep, key", [(ls.width_sweep, "widths"), (ls.noise_sweep, "sigmas")])
 def test_help_shows_each_option_with_its_type_and_meaning(sweep, key):
     parameters = inspect.signature(sweep).parameters

@@ -136,15 +136,26 @@ expect gpu.err '1 trial of 2'
 expect "$out/store/jobs/1/shards.log" '^Ran 1 '
 expect "$out/width/trials.csv" ',emulated,'
 
-expect "$out/store/jobs/1/report.log" '^Report: '
+expect gpu.out '^Report: '
+
+echo "== Without a wait, the report job writes the report after a failure"
+"$program" submit tiny.toml --shards 2 --out unwatched -- --hold --gres=gpu:1 >/dev/null 2>&1
+array=$(job_named latentsweep)
+scancel "${array}_1"
+scontrol release "${array}_0"
+eventually grep -qs '^Report: ' unwatched/store/jobs/1/report.log
+expect unwatched/store/jobs/1/shard-0.log 'Device: cuda'
 
 echo "== Only what is left is sent again, and it uses what Slurm gives it"
 "$program" submit tiny.toml --shards 2 --out "$out" --wait -- --gres=gpu:0 >rest.out 2>rest.err
 expect rest.out '1 of 2 shards'
 expect "$out/width/trials.csv" ',cpu,'
-[[ ! -e $out/store/jobs/2/report.log ]] || fail "the report job ran, though no task failed"
 "$program" submit tiny.toml --shards 1 --out named --wait -- --gpus=1 >named.out 2>named.err
 expect named/width/trials.csv ',emulated,'
+"$program" submit tiny.toml --shards 1 --out quiet >/dev/null 2>&1
+queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
+eventually queue_is_empty
+[[ -e quiet/report.html && ! -e quiet/store/jobs/1/report.log ]] || fail "the task left no report"
 
 echo "== A refusal"
 status=0

@@ -85,11 +85,15 @@ Words sbatch_command(const Jobs& jobs, const Words& defaults, const Words& fixed
   }
   // By itself sbatch gives a task one CPU, however many cards it has to feed.
   const auto sets_cpus = [](const SbatchOption& option) {
-    return option.name.starts_with("cpus-per-") || option.name == "exclusive";
+    return option.name.starts_with("cpus-per-") ||
+           (option.name == "exclusive" && option.value.empty());
   };
-  if (jobs.gpus_per_shard && std::ranges::none_of(jobs.options, sets_cpus) &&
-      std::getenv("SBATCH_CPUS_PER_GPU") == nullptr)
-    words.push_back(fmt::format("--cpus-per-task={}", kCpusPerGpu * *jobs.gpus_per_shard));
+  if (std::ranges::none_of(jobs.options, sets_cpus) &&
+      std::getenv("SBATCH_CPUS_PER_GPU") == nullptr) {
+    if (jobs.gpus_per_shard)
+      words.push_back(fmt::format("--cpus-per-task={}", kCpusPerGpu * *jobs.gpus_per_shard));
+    if (jobs.names_gpus()) words.push_back(fmt::format("--cpus-per-gpu={}", kCpusPerGpu));
+  }
   // Unlike --gpus, --gres works with each of Slurm's select plug-ins.
   if (jobs.gpus_per_shard) {
     words.push_back(fmt::format("--gres=gpu:{}{}", *jobs.gpus_per_shard, other_resources));

@@ -69,8 +69,9 @@ std::string flag_of_variable(const std::string& variable) {
 
 Use use_with(const Known& known, const std::string& value) {
   const bool lists_gpus = std::ranges::any_of(split(value, ','), [](const std::string& resource) {
-    return resource == "gpu" || resource.starts_with("gpu:");
+    return resource == "gpu" || (resource.starts_with("gpu:") && !resource.ends_with(":0"));
   });
+  if (known.use == Use::gpus && (value == "0" || value.ends_with(":0"))) return Use::passed;
   return known.name == "gres" && lists_gpus ? Use::gpus : known.use;
 }
 

@@ -1,6 +1,7 @@
 // A sweep's two Slurm jobs: the options that a user gives them, their scripts, and sbatch.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -15,7 +16,7 @@ using Words = std::vector<std::string>;
 // What becomes of an option of sbatch.
 enum class Use {
   refused,
-  gpus,  // cannot go with --gpus-per-shard
+  gpus,  // plainly asks for some; the node has the last word
   passed,
 };
 
@@ -42,6 +43,7 @@ struct Jobs {
   std::optional<Index> gpus_per_shard;
   std::vector<SbatchOption> options;
 
+  bool names_gpus() const { return std::ranges::count(options, Use::gpus, &SbatchOption::use) > 0; }
   std::filesystem::path report_log() const { return folder / "report.log"; }
 };
 
@@ -72,10 +74,14 @@ bool on_path(const std::string& program);
 // With no shell between. Waits for its end. Throws std::system_error.
 Reply send(Words command);
 
+// Unless it has started.
+void cancel(const JobId& job);
+
 // Leaves a note in the jobs' folder, for `busy_shards`. Throws OutputError.
 void record_array(const Jobs& jobs, const JobId& array);
 
-// The sweep's shards that are queued or running, whichever submission they came from.
+// The sweep's shards that are queued or running, whichever submission they came from. Throws
+// std::runtime_error where squeue fails.
 std::vector<Shard> busy_shards(const std::filesystem::path& sweep_folder, const std::string& sweep);
 
 }  // namespace latentsweep::host::slurm

@@ -65,6 +65,8 @@ struct StudyResult {
   std::vector<Curve> curves;  // the main one first
   std::string sweep;          // the ID of the one that it is part of
   Answer answer = {};
+  std::vector<std::string> figures =
+      {};  // that may lie in figures/ as NAME.svg, the main one first
 };
 
 // Of a dry run.

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import threading
 import warnings
 from typing import TYPE_CHECKING, NoReturn
 
@@ -74,8 +75,11 @@ def _new_bar(text: str, done: float) -> "tqdm[NoReturn]":
     with warnings.catch_warnings(action="ignore"):
         from tqdm.auto import tqdm
 
+    # tqdm's own lock would fix multiprocessing's start method, and its monitor is a lasting thread.
+    bar: type[tqdm[NoReturn]] = type("Bar", (tqdm,), {"monitor_interval": 0})
+    bar.set_lock(threading.RLock())
     watched = _in_notebook() or sys.stderr.isatty()
-    return tqdm(
+    return bar(
         desc=text,
         total=1,
         initial=done,

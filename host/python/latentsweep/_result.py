@@ -5,9 +5,8 @@ import contextlib
 import copy
 import html
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -37,8 +36,6 @@ class SweepResult:
     estimate
         After ``dry_run=True``, the memory and time that the sweep would take; otherwise None.
     """
-
-    _figures: Mapping[str, str] = MappingProxyType({})  # none in a pickle of 0.1.0
 
     def __init__(self, result: _core.Result, plan: _core.Result | None = None) -> None:
         self.folder, self.status, self.estimate = result.folder, result.status, result.estimate
@@ -152,7 +149,7 @@ class SweepResult:
         for study in self._studies:
             parts.append(_element("h4", study.name))
             parts.extend(_element("p", sentence) for sentence in study.conclusion)
-            parts.append(self._figures.get(study.name, ""))
+            parts.append(self._figures[study.name])
             parts.append(_element("pre", f"Means ± half their 95% interval\n{study.summary}"))
             for heading, lines in [*_troubles(study), ("Notes", study.notes)]:
                 items = "".join(_element("li", line) for line in lines)
@@ -205,11 +202,11 @@ def _troubles(study: _core.StudyResult) -> list[tuple[str, list[str]]]:
 
 def _main_figure(folder: Path, study: _core.StudyResult) -> str:
     """The report's own, as an image that a saved notebook keeps."""
-    for curve in study.curves:
+    for name in study.figures[:1]:
         with contextlib.suppress(FileNotFoundError):
-            svg = (folder / study.name / "figures" / f"{curve.score}.svg").read_bytes()
+            svg = (folder / study.name / "figures" / f"{name}.svg").read_bytes()
             source = f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
-            return f'<img alt="{html.escape(curve.title)}" src="{source}">'
+            return f'<img alt="{html.escape(name)}" src="{source}">'
     return ""
 
 

@@ -48,17 +48,26 @@ std::string amount_text(const NoiseReport& report, double strength) {
 std::string interval_text(const NoiseReport& report, const MethodCurve& curve,
                           const Budget& budget) {
   if (!budget.interval) return "one trial gives no interval";
-  const auto end = [&](double strength) -> std::string {
+  // Counts are rounded outward to the budget's two digits, so that it lies between the ends.
+  const auto amount = [&](double strength, bool upper) {
+    if (!report.thins()) return amount_text(report, strength);
+    const double counts = report.counts_per_row(report.at(0).level_at(strength));
+    const double unit = counts > 0 ? std::pow(10, std::floor(std::log10(counts)) - 1) : 1;
+    return fmt::format(
+        "{}", two_digits(unit * (upper ? std::ceil(counts / unit) : std::floor(counts / unit))));
+  };
+  const auto end = [&](double strength, bool upper) -> std::string {
     if (strength == -HUGE_VAL) return report.thins() ? "more than there are" : "none";
-    if (strength < HUGE_VAL) return amount_text(report, strength);
+    if (strength < HUGE_VAL) return amount(strength, upper);
     return (report.thins() ? "under " : "beyond ") +
            amount_text(report, budget.levels.back().strength);
   };
   const auto [low, high] = *budget.interval;
   const std::size_t trials = curve.rates.groups.size();
-  return (low == HUGE_VAL ? "the 95% interval lies beyond it"
-                          : fmt::format("95% interval: {} to {}", end(report.thins() ? high : low),
-                                        end(report.thins() ? low : high))) +
+  return (low == HUGE_VAL
+              ? "the 95% interval lies beyond it"
+              : fmt::format("95% interval: {} to {}", end(report.thins() ? high : low, false),
+                            end(report.thins() ? low : high, true))) +
          (report.at(0).as_in_paper() && trials < kFewestResampledTrials
               ? fmt::format("; likely too narrow with only {} trials", trials)
               : "");

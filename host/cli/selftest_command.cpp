@@ -37,8 +37,9 @@ std::vector<SweepCase> sweep_cases(bool quick) {
                width),
            {"train_loss", "test_loss"},
            1e-3},
+          // By default only the CPU would begin in split precision, and so take another path.
           {"noise",
-           fmt::format("generate=clusters sigmas=0,0.5 {}", noise),
+           fmt::format("generate=clusters sigmas=0,0.5 precision=fp64 {}", noise),
            {"elbo", "noise_variance"},
            1e-5}};
 }

@@ -32,14 +32,22 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join((first, rule, *others))
 
 
-def kernel_table(records: list[Record], device: str, kernel: str) -> str:
-    """Each program's best form in its best round."""
+def best_times(
+    records: list[Record], device: str, kernel: str
+) -> dict[tuple[str, ...], dict[str, float]]:
+    """For each case, each program's best form in its best round. Calls from Python go by form."""
     best: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
     for record in records:
         if record.get("kernel") == kernel and "microseconds" in record:
             batch = (str(record["trials"]), record["precision"]) if device == "cuda" else ()
-            times, peer = best[record["case"], *batch], record["peer"]
-            times[peer] = min(record["microseconds"], times.get(peer, float("inf")))
+            times = best[record["case"], *batch]
+            name = record["form"] if record["peer"] == "python" else record["peer"]
+            times[name] = min(record["microseconds"], times.get(name, float("inf")))
+    return best
+
+
+def kernel_table(records: list[Record], device: str, kernel: str) -> str:
+    best = best_times(records, device, kernel)
     peers = [peer for peer in NAMES if peer != OURS and any(peer in x for x in best.values())]
     rows = []
     for (case, *others), times in best.items():
@@ -63,16 +71,10 @@ def kernel_table(records: list[Record], device: str, kernel: str) -> str:
 
 def python_table(records: list[Record], kernel: str) -> str:
     """The ELBO from Python against JAX, or the loss from Python against our whole step."""
-    best: dict[str, dict[str, float]] = defaultdict(dict)
-    for record in records:
-        if record.get("kernel") == kernel and "microseconds" in record:
-            name = record["form"] if record["peer"] == "python" else record["peer"]
-            times = best[record["case"]]
-            times[name] = min(record["microseconds"], times.get(name, float("inf")))
     elbo = kernel == "elbo"
     base, aims = ("jax", PYTHON_ELBO_TARGETS) if elbo else (OURS, PYTHON_LOSS_TARGETS)
     rows = []
-    for case, times in best.items():
+    for (case,), times in best_times(records, "cpu", kernel).items():
         if not {base, *aims} <= set(times):
             continue
         rows.append([case.replace("x", ", "), f"{times[base]:,.1f}"])

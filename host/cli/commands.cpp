@@ -71,10 +71,9 @@ std::vector<CommandSpec> command_specs() {
        .forms = {{"SPEC --shards N", "Run a spec in shards on a Slurm cluster"}},
        .description =
            "Sends Slurm a job array of --shards tasks that runs the spec's trials, and a job that "
-           "writes the report if a task fails. Options after a -- go to sbatch. The nodes must see "
-           "the "
-           "folder and this program under the same paths. The same command again submits what is "
-           "left.",
+           "writes the report if a task fails. Options after a -- go to sbatch. The nodes must "
+           "see the folder and this program under the same paths. The same command again submits "
+           "what is left.",
        .groups = {{"The jobs", in_scope(submit_options(), Scope::study)},
                   {kAnySweep, in_scope(submit_options(), Scope::sweep)}},
        .examples = {"sweep.toml --shards 4 --gpus-per-shard 1 -- --time=2:00:00"},

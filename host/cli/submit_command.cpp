@@ -139,6 +139,30 @@ std::vector<Index> shards_to_run(const slurm::Jobs& jobs, const RunSettings& run
   return all;
 }
 
+void print_dry_run(const slurm::Jobs& jobs, const Result& plan, bool sbatch_waits) {
+  print(stdout, fmt::format("{} of {} left to run. Nothing is submitted.\n", plan.trials_to_run,
+                            counted(plan.status.trials, "trial")));
+  if (jobs.tasks.empty()) return;
+  for (const slurm::Words& command :
+       {array_command(jobs), report_command(jobs, {"ARRAY", ""}, sbatch_waits)}) {
+    print(stdout, slurm::command_line(command) + '\n');
+  }
+}
+
+// Gives the jobs their folder and scripts, and sends the array.
+slurm::JobId submit_tasks(slurm::Jobs& jobs, const OptionMap& options) {
+  const std::string device = options.as<RunSettings>().device;
+  jobs.folder = job_folder(jobs.sweep_folder, true);
+  write_scripts(jobs, jobs.gpus_per_shard && device == "auto" ? "cuda" : device,
+                task_flags(options));
+  // These would change what is asked for, and the last two pass from a job to those it submits.
+  for (const slurm::Use use : {slurm::Use::refused, slurm::Use::gpus}) unset_variables(use);
+  for (const char* name : {"SLURM_JOB_GPUS", "SLURM_SHARDS_ON_NODE"}) ::unsetenv(name);
+  slurm::JobId array = send_array(jobs);
+  record_array(jobs, array);
+  return array;
+}
+
 // Asks as rarely as sbatch --wait does, and outlasts a controller that is away for ten minutes.
 void wait_for_tasks(const slurm::Jobs& jobs) {
   constexpr int kMostFailures = 24;
@@ -248,26 +272,14 @@ int run_submit(SubmitRequest request) {
              ? "What is left is already queued or running, so nothing is submitted."
              : device_remark(jobs, run.device));
   if (run.dry_run) {
-    print(stdout, fmt::format("{} of {} left to run. Nothing is submitted.\n", left,
-                              counted(trials, "trial")));
-    for (const slurm::Words& command :
-         {array_command(jobs), report_command(jobs, {"ARRAY", ""}, sbatch_waits)}) {
-      if (!jobs.tasks.empty()) print(stdout, slurm::command_line(command) + '\n');
-    }
+    print_dry_run(jobs, plan, sbatch_waits);
     return kDone;
   }
   if (left == 0) return conclude(jobs);
 
   std::optional<slurm::JobId> array;
   if (!jobs.tasks.empty()) {
-    jobs.folder = job_folder(plan.folder, true);
-    write_scripts(jobs, jobs.gpus_per_shard && run.device == "auto" ? "cuda" : run.device,
-                  task_flags(request.options));
-    // These would change what is asked for, and the last two pass from a job to those it submits.
-    for (const slurm::Use use : {slurm::Use::refused, slurm::Use::gpus}) unset_variables(use);
-    for (const char* name : {"SLURM_JOB_GPUS", "SLURM_SHARDS_ON_NODE"}) ::unsetenv(name);
-    array = send_array(jobs);
-    record_array(jobs, *array);
+    array = submit_tasks(jobs, request.options);
     print(stdout,
           fmt::format("Job array {}: {} of {}, with {} left in the sweep.\n", array->number,
                       jobs.tasks.size(), counted(jobs.shards, "shard"), counted(left, "trial")));

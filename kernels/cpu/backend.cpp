@@ -8,12 +8,6 @@
 namespace latentsweep::kernels {
 namespace {
 
-// Asking the processor takes tens of microseconds in a virtual machine.
-const std::vector<std::int64_t>& usable_targets() {
-  static const auto targets = hwy::SupportedAndGeneratedTargets();
-  return targets;
-}
-
 std::string name_of(std::int64_t target) {
   return target == HWY_AVX3 ? "AVX512" : hwy::TargetName(target);
 }
@@ -106,14 +100,14 @@ class CpuBackend final : public Backend {
 
 std::vector<std::string> cpu_instruction_sets() {
   std::vector<std::string> names;
-  for (const std::int64_t target : usable_targets()) {
+  for (const std::int64_t target : cpu::usable_targets()) {
     names.push_back(name_of(target));
   }
   return names;
 }
 
 std::shared_ptr<Backend> open_cpu(const std::string& instruction_set) {
-  for (const std::int64_t target : usable_targets()) {
+  for (const std::int64_t target : cpu::usable_targets()) {
     if (instruction_set.empty() || instruction_set == name_of(target)) {
       return std::make_shared<CpuBackend>(target);
     }

@@ -18,7 +18,7 @@ void find_corners(ProbeShape shape, const double* steps, ProbeProblem problem,
     identity[shape.outer.weight_offset(1) + unit % d * 2 * d + unit] = sign;
   }
   problem.outer = identity;
-  cpu::invert_corners(hwy::SupportedAndGeneratedTargets().front(), shape, steps, problem, run);
+  cpu::invert_corners(cpu::usable_targets().front(), shape, steps, problem, run);
 }
 
 }  // namespace latentsweep::kernels

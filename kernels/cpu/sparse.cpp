@@ -60,7 +60,7 @@ HWY_EXPORT(sparse_rows);
 
 void multiply_sparse(const SparseProduct& product, std::span<double> scores,
                      std::span<double> image) {
-  cpu::for_target(cpu::HWY_DISPATCH_TABLE(sparse_rows), hwy::SupportedTargets() & HWY_TARGETS)(
+  cpu::for_target(cpu::HWY_DISPATCH_TABLE(sparse_rows), cpu::usable_targets().front())(
       product, scores, image);
 }
 

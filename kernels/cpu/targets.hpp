@@ -13,11 +13,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 // For a lambda that handles vectors inside a register tile.
 #define LATENTSWEEP_INLINED HWY_ATTR __attribute__((always_inline))
 
 namespace latentsweep::kernels::cpu {
+
+// The best first. Asked once, since that takes tens of microseconds in a virtual machine.
+inline const std::vector<std::int64_t>& usable_targets() {
+  static const auto targets = hwy::SupportedAndGeneratedTargets();
+  return targets;
+}
 
 // One target's entry in a table made by HWY_EXPORT. Highway's own dispatch reads a global choice,
 // which would allow a process only one instruction set at a time.

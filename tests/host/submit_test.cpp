@@ -60,8 +60,12 @@ class Submit : public ::testing::Test {
  protected:
   Submit() {
     write_file(folder_ / "sweep.toml", kSpec);
-    write_file(folder_ / "mock/sbatch", kSbatch);
-    fs::permissions(folder_ / "mock/sbatch", fs::perms::owner_all);
+    mock("sbatch", kSbatch);
+  }
+
+  void mock(const std::string& program, std::string_view script) {
+    write_file(folder_ / "mock" / program, script);
+    fs::permissions(folder_ / "mock" / program, fs::perms::owner_all);
   }
 
   // `variables` stand before the command. scripts/sanitize.sh says why there is a zone.
@@ -264,9 +268,7 @@ TEST_F(Submit, ALostTaskFailsTheWaitAndTheSameCommandMakesItGood) {
 }
 
 TEST_F(Submit, WhatIsQueuedOrRunningIsNotSubmittedAgain) {
-  write_file(folder_ / "mock/squeue",
-             "#!/bin/sh\ncase $* in *--jobs=101*) echo \"$BUSY\";; esac\n");
-  fs::permissions(folder_ / "mock/squeue", fs::perms::owner_all);
+  mock("squeue", "#!/bin/sh\ncase $* in *--jobs=101*) echo \"$BUSY\";; esac\n");
   submit("--shards 4");
   submit("--shards 4", 0, "BUSY='0\n1\n2\n3'");
   EXPECT_THAT(err_, HasSubstr("already queued or running"));
@@ -279,8 +281,7 @@ TEST_F(Submit, WhatIsQueuedOrRunningIsNotSubmittedAgain) {
 }
 
 TEST_F(Submit, AQueueThatDoesNotAnswerIsNotAnEmptyOne) {
-  write_file(folder_ / "mock/squeue", "#!/bin/sh\necho \"$SAYS$SQUEUE_QOS\" >&2; exit 1\n");
-  fs::permissions(folder_ / "mock/squeue", fs::perms::owner_all);
+  mock("squeue", "#!/bin/sh\necho \"$SAYS$SQUEUE_QOS\" >&2; exit 1\n");
   submit("--shards 2");
   submit("--shards 2", 1, "SAYS='Socket timed out' SQUEUE_QOS=long");
   EXPECT_THAT(err_, HasSubstr("Socket timed out\n"));

@@ -117,15 +117,21 @@ std::vector<SbatchOption> parse_options(Words words) {
   return options;
 }
 
-void unset_variables(Use use) {
+Words variables_named(std::string_view prefix) {
   Words names;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(*entry, std::strcspn(*entry, "="));
-    const char* const value = name.starts_with("SBATCH_") ? std::getenv(name.c_str()) : nullptr;
-    if (value == nullptr) continue;
-    if (use_with(known_as(flag_of_variable(name), false), value) == use) names.push_back(name);
+    const std::string_view name(*entry, std::strcspn(*entry, "="));
+    if (name.starts_with(prefix)) names.emplace_back(name);
   }
-  for (const std::string& name : names) ::unsetenv(name.c_str());
+  return names;
+}
+
+void unset_variables(Use use) {
+  for (const std::string& name : variables_named("SBATCH_")) {
+    const char* const value = std::getenv(name.c_str());
+    if (value != nullptr && use_with(known_as(flag_of_variable(name), false), value) == use)
+      ::unsetenv(name.c_str());
+  }
 }
 
 }  // namespace latentsweep::host::slurm

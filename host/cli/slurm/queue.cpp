@@ -1,8 +1,6 @@
 // What earlier submissions still have in Slurm's queue.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cstring>
 #include <stdexcept>
 
 #include "host/cli/slurm/slurm.hpp"
@@ -21,10 +19,8 @@ constexpr const char* kArrayFile = "array";
 // Without the user's SQUEUE_ and SCANCEL_ variables, which would hide jobs from the command.
 Reply send_unfiltered(const Words& command) {
   Words words = {"env"};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string name(*entry, std::strcspn(*entry, "="));
-    if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_"))
-      words.push_back("--unset=" + name);
+  for (const char* prefix : {"SQUEUE_", "SCANCEL_"}) {
+    for (const std::string& name : variables_named(prefix)) words.push_back("--unset=" + name);
   }
   words.insert(words.end(), command.begin(), command.end());
   return send(words);
@@ -45,10 +41,11 @@ void record_array(const Jobs& jobs, const JobId& array) {
 
 std::vector<Shard> busy_shards(const fs::path& sweep_folder, const std::string& sweep) {
   std::vector<Shard> busy;
+  const bool can_ask = on_path("squeue");
   bool answered = false;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(sweep_folder / "store" / "jobs", absent)) {
-    if (!on_path("squeue") || !fs::exists(entry.path() / kArrayFile, absent)) continue;
+    if (!can_ask || !fs::exists(entry.path() / kArrayFile, absent)) continue;
     const Words note = split(read_file(entry.path() / kArrayFile), '\n');
     const Index shards = note.size() < 4 || note[0] != sweep ? 0 : to_index(note[1]).value_or(0);
     if (shards < 1) continue;

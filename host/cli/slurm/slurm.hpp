@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/options/table.hpp"
@@ -30,6 +31,9 @@ struct SbatchOption {
 // Throws InputError for a word that is no option, and for options that `submit` cannot work with.
 // It is for sbatch to judge the rest.
 std::vector<SbatchOption> parse_options(Words words);
+
+// The names in this process's environment that start so.
+Words variables_named(std::string_view prefix);
 
 // Takes the SBATCH_ variables that stand for such options out of this process's environment.
 void unset_variables(Use use);

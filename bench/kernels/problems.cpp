@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "kernels/shared/names.hpp"
 
 namespace latentsweep::bench {
@@ -46,11 +48,11 @@ std::string text_of(const ProbeCase& which, const std::string& trials) {
 }
 
 std::string text_of(const MixtureCase& which, const std::string& trials) {
-  constexpr const char* kCovariances[] = {"full", "tied", "diagonal", "spherical"};
+  constexpr std::array kCovariances = {"full", "tied", "diagonal", "spherical", "pooled"};
   const auto [rows, dimensions, components, covariance] = which.shape;
   return fmt::format("{}x{}, {}, {}, {}, {}", rows, dimensions, count_text(components, "component"),
-                     kCovariances[static_cast<int>(covariance)], count_text(which.starts, "start"),
-                     trials);
+                     kCovariances.at(static_cast<std::size_t>(covariance)),
+                     count_text(which.starts, "start"), trials);
 }
 
 }  // namespace

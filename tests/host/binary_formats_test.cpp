@@ -153,6 +153,9 @@ TEST(Npy, AHeaderIsAPythonLiteral) {
   for (const std::string& header : {std::string(60'000, '['), "{'descr': '|u1"s, "{}"s, ""s}) {
     EXPECT_THAT(read(with_header(header, "")), HasSubstr("header cannot be read"));
   }
+  for (const char* unquoted : {"[(\xDEs', '|u1')]", "[(('Title', 7), '|u1')]"}) {
+    EXPECT_THAT(read(npy(unquoted, "(1,)", "\1")), HasSubstr("header cannot be read"));
+  }
 }
 
 TEST(Npy, EachVersionAndPython2) {

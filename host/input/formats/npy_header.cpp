@@ -89,7 +89,9 @@ NpyType scalar_type(const std::string& written, const std::string& source) {
 // (name, type) or (name, type, shape), where the name may be (title, name).
 NpyType field_type(const std::vector<Literal>& field, const std::string& source) {
   NpyType type = field.at(1).is_list() ? NpyType{} : scalar_type(field[1].text, source);
-  type.name = field[0].is_list() ? field[0].items.at(1).text : field[0].text;
+  const Literal& name = field[0].is_list() ? field[0].items.at(1) : field[0];
+  if (name.opening != '\'' && name.opening != '"') throw std::out_of_range("name");
+  type.name = name.text;
   const auto is_one = [](const Literal& length) {
     return length.text == "1" || length.text == "1L";
   };

@@ -16,6 +16,7 @@ unset PYTHONPATH
 "$root/build/venv/bin/python" - <<'END'
 import anndata, numpy, scipy.sparse
 
+anndata.settings.allow_write_nullable_strings = True  # as pandas 3 holds text
 random, kinds = numpy.random.default_rng(1), numpy.arange(90) // 30
 counts = random.poisson(random.gamma(1, 3, (3, 40))[kinds]).astype("f4")
 cells = anndata.AnnData(scipy.sparse.csr_matrix(counts))

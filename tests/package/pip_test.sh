@@ -37,7 +37,7 @@ use wheel "$wheel"
 # What is not carried is on any Linux, or is NVIDIA's. Only the plug-in may need the latter.
 package=$(echo wheel/lib/python*/site-packages/latentsweep)
 if env -u LD_LIBRARY_PATH ldd "$package"/{latentsweep,_core*.so} | grep '=>' | grep -vF "=> $folder/" |
-  grep -vE '^\s*lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so'; then
+  grep -vE '^\s*lib(c|m|dl|rt|pthread|resolv|z|gcc_s|stdc\+\+)\.so'; then
   echo "error: these libraries come from outside the wheel" >&2
   exit 1
 fi

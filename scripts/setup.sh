@@ -194,8 +194,8 @@ configure() {
   echo "$(toolchain)|$cards" >"$record"
 }
 
-# Says nothing where there is nothing to do.
+# Says nothing where there is nothing to do. A dry run cannot tell, since it must first list the sources.
 build() {
-  [[ $(ninja -C "build/$1" -n 2>&1) == *"no work to do"* ]] ||
-    cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" |
+    sed --unbuffered '/Re-checking globbed directories/d; /^ninja: no work to do/d' >&2
 }

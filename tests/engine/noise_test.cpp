@@ -503,15 +503,19 @@ class Qpcr : public ::testing::Test {
     const auto within = [](double low, double high) { return AllOf(Ge(low), Le(high)); };
     const Trials clean = run_trials(study_, 0, trials);
     EXPECT_LE(mean_score(clean, "p_false"), 0.12);
+    EXPECT_LE(mean_score(clean, "p_false_full"), 0.12);
     EXPECT_THAT(mean_score(clean, "noise_variance"), within(0.198, 0.210));
     EXPECT_GE(mean_score(clean, "active_dims"), 9);
     EXPECT_GE(mean_score(clean, "elbo"), -20160);
     const Trials middle = run_trials(study_, 1, trials);
     EXPECT_LE(mean_score(middle, "p_false"), 0.20);
+    EXPECT_LE(mean_score(middle, "p_false_full"), 0.20);
     EXPECT_THAT(mean_score(middle, "noise_variance"), within(0.295, 0.335));
     EXPECT_THAT(mean_score(middle, "active_dims"), within(5, 10));
     const Trials noisy = run_trials(study_, 2, trials);
-    EXPECT_THAT(mean_score(noisy, "p_false"), within(0.16, 0.31));
+    // The band is that of the paper's method, which the default must beat.
+    EXPECT_THAT(mean_score(noisy, "p_false_full"), within(0.16, 0.31));
+    EXPECT_LT(mean_score(noisy, "p_false"), mean_score(noisy, "p_false_full"));
     EXPECT_THAT(mean_score(noisy, "noise_variance"), within(0.585, 0.650));
     EXPECT_THAT(mean_score(noisy, "active_dims"), within(2, 5));
   }

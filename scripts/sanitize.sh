@@ -54,7 +54,7 @@ for preset; do
   cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
   [[ $("build/$preset/fault_tests" --gtest_list_tests) == *SanitizerDeathTest* ]] ||
     fail "build/$preset has no sanitizer in it." "Remove that folder and run again."
-  TSAN_OPTIONS=halt_on_error=1 "build/$preset/host_fault_tests" --gtest_brief=1
+  "build/$preset/host_fault_tests" --gtest_brief=1
   test_host "$preset"
   "build/$preset/fault_tests" --gtest_brief=1 --gtest_filter="-${skipped[$preset]}"
 done

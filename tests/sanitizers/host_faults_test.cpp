@@ -5,6 +5,7 @@
 #include <tbb/task_group.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -62,9 +63,11 @@ TEST_F(SanitizerDeathTest, TasksAreOrderedWithTheirCaller) {
 
 TEST_F(SanitizerDeathTest, TasksThatShareAnOptionRace) {
   Option option;
-  // Several times, since two writes at the very same moment can miss each other.
+  // Several times, since two writes at the very same moment can miss each other. Any of the members
+  // may be reported first, so it goes on to the end, where the sanitizer changes the exit status.
   const auto race = [&](Runner runner) {
     for (int turn = 0; turn < 20; ++turn) on_two_threads(runner, [&](Index) { option.swept(); });
+    std::exit(0);
   };
   EXPECT_DEATH(race(as_tasks), "data race.*#0 latentsweep::host::Option::swept");
   EXPECT_DEATH(race(as_loop), "data race.*#0 latentsweep::host::Option::swept");
